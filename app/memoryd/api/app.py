@@ -1,0 +1,43 @@
+"""Assemble the ASGI application."""
+
+from functools import cache
+
+from fastapi import FastAPI
+
+from memoryd.api import openapi
+from memoryd.api.guard import Guard
+from memoryd.api.problems import add_problem_handlers
+from memoryd.api.routes import recall, records, transfer, upkeep
+from memoryd.memory import Memory
+from memoryd.version import VERSION
+from memoryd.web import add_pages
+
+_DESCRIPTION = (
+    "Memory for AI agents. Errors are RFC 9457 problem documents with a stable `code`. "
+    "The examples here write only to the project `docs-example`, which the example of `/v1/clear` empties."
+)
+
+
+def create_app(memory: Memory, *, api_key: str | None = None, own_name: str | None = None) -> FastAPI:
+    """`api_key` stands in when the settings have none. `own_name` is the host name the server was bound to."""
+    app = FastAPI(
+        title="memoryd",
+        version=VERSION,
+        description=_DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.memory = memory
+    for subject in (records, recall, transfer, upkeep):
+        app.include_router(subject.routes, generate_unique_id_function=lambda route: route.name)
+    add_pages(app)
+    add_problem_handlers(app)
+    app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    settings = memory.settings
+    app.add_middleware(
+        Guard,
+        api_key=settings.api_key.get_secret_value() if settings.api_key else api_key,
+        allowed_hosts=[*settings.allowed_hosts, *([own_name] if own_name else [])],
+    )
+    return app

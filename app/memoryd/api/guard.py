@@ -1,0 +1,124 @@
+"""The outermost layer: Host, Origin, API key and body size, for every route present and future."""
+
+import hmac
+import ipaddress
+import re
+from collections.abc import Sequence
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memoryd.api.problems import problem_response
+from memoryd.errors import ForbiddenError, MemorydError, TooLargeError, UnauthorizedError
+from memoryd.schemas.base import shown
+from memoryd.schemas.problems import to_problem
+from memoryd.web import is_static
+
+MAX_BODY_BYTES = 32 * 2**20
+
+_AUTHORITY = re.compile(r"(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(:\d{1,5})?")
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_TOO_LARGE = f"The body is over {MAX_BODY_BYTES // 2**20} MB. Send smaller batches, or use POST /v1/import."
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, *, api_key: str | None, allowed_hosts: Sequence[str]) -> None:
+        self._app = app
+        self._api_key = api_key.encode() if api_key else None
+        self._allowed_hosts = allowed_hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            headers, path = Headers(scope=scope), scope["path"]
+            try:
+                self._check_host(headers)
+                self._check_origin(headers, is_page=is_static(path))
+                if path != "/health" and not is_static(path):
+                    self._check_key(headers)
+                if path != "/v1/import":  # an import goes to disk as it arrives
+                    receive = _bounded(receive, headers)
+            except MemorydError as error:
+                await problem_response(to_problem(error))(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
+
+    def _check_host(self, headers: Headers) -> None:
+        """A web page can point a name of its own at this machine (DNS rebinding), but not hide that name."""
+        host = headers.get("host", "")
+        name = _name_in(host)
+        if name and (name in _LOOPBACK_NAMES or is_loopback(name) or self._is_listed(name)):
+            return
+        # With a key the server is meant to be reached from elsewhere, and an address cannot be rebound.
+        if name and ("*" in self._allowed_hosts or (self._api_key and _is_address(name))):
+            return
+        raise ForbiddenError(
+            f"The host {shown(host)} is not allowed. If this name is the server's, add it to allowed_hosts.",
+            code="host_not_allowed",
+        )
+
+    def _check_origin(self, headers: Headers, *, is_page: bool) -> None:
+        origin = headers.get("origin")
+        if origin is None:
+            # A browser sends no Origin for an image or a script, but does say that the request crosses sites.
+            allowed = is_page or headers.get("sec-fetch-site") not in ("cross-site", "same-site")
+            allowed = allowed or headers.get("sec-fetch-dest") == "document"
+        else:
+            authority = origin.lower().partition("://")[2]
+            allowed = authority == headers["host"].lower() or self._is_listed(_name_in(authority))
+        if not allowed:
+            raise ForbiddenError(
+                "A page from another origin may not call memoryd. Behind a proxy, add its name to allowed_hosts.",
+                code="origin_not_allowed",
+            )
+
+    def _check_key(self, headers: Headers) -> None:
+        if self._api_key is None:
+            return
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(key.strip().encode("latin-1"), self._api_key):
+            raise UnauthorizedError("Send the server's API key in the header Authorization: Bearer <key>.")
+
+    def _is_listed(self, name: str) -> bool:
+        return any(
+            name == allowed or (allowed.startswith("*.") and name.endswith(allowed[1:]))
+            for allowed in self._allowed_hosts
+        )
+
+
+def _name_in(authority: str) -> str:
+    found = _AUTHORITY.fullmatch(authority.lower())
+    return found["name"] if found else ""
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+def _bounded(receive: Receive, headers: Headers) -> Receive:
+    if (declared := headers.get("content-length", "")).isdecimal():
+        if int(declared) > MAX_BODY_BYTES:
+            raise TooLargeError(_TOO_LARGE)
+        if "transfer-encoding" not in headers:
+            return receive
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > MAX_BODY_BYTES:
+            raise TooLargeError(_TOO_LARGE)
+        return message
+
+    return counting

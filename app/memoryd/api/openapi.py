@@ -1,0 +1,42 @@
+"""The OpenAPI document, with the parts that FastAPI cannot see: problem replies and the key."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from memoryd.schemas.problems import MEDIA_TYPE, Problem
+
+_SCHEMAS = "#/components/schemas/"
+_PROBLEM = {
+    "description": "A problem document",
+    "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS + "Problem"}}},
+}
+
+
+def document(app: FastAPI) -> dict[str, Any]:
+    spec = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+    schemas = spec["components"]["schemas"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        del schemas[unused]
+    problem = Problem.model_json_schema(ref_template=_SCHEMAS + "{model}", mode="serialization")
+    schemas |= {"Problem": problem, "FieldProblem": problem.pop("$defs")["FieldProblem"]}
+    spec["components"]["securitySchemes"] = {"api_key": {"type": "http", "scheme": "bearer"}}
+    spec["security"] = [{"api_key": []}, {}]
+    for operation in (operation for path in spec["paths"].values() for operation in path.values()):
+        operation["responses"].pop("422", None)
+        operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
+        for parameter in operation.get("parameters", ()):
+            _simplify(parameter)
+    return spec
+
+
+def _simplify(parameter: dict[str, Any]) -> None:
+    """A parameter is absent or present, never null; and an object travels as JSON text."""
+    schema = parameter["schema"]
+    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
+    if len(choices) == 1:
+        del schema["anyOf"]
+        schema |= choices[0]
+    if schema.get("type") == "object":
+        parameter["schema"] = {"type": "string", "contentMediaType": "application/json"}

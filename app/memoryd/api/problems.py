@@ -1,0 +1,67 @@
+"""Turn every failure into a problem document."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from memoryd.errors import InvalidInputError, MemorydError
+from memoryd.schemas.base import field_errors, shown
+from memoryd.schemas.problems import MEDIA_TYPE, Problem, problem, to_problem
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_HEADERS.get(found.status, {}), **(headers or {})}
+    return Response(found.model_dump_json(), found.status, headers, MEDIA_TYPE)
+
+
+def add_problem_handlers(app: FastAPI) -> None:
+    @app.exception_handler(MemorydError)
+    async def refused(_: Request, error: MemorydError) -> Response:
+        return problem_response(to_problem(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return problem_response(to_problem(_invalid_input(request, error)))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        return problem_response(_http_problem(request, error), error.headers)
+
+    @app.exception_handler(Exception)
+    async def crashed(_: Request, __: Exception) -> Response:
+        return problem_response(problem(500, "internal_error", "memoryd hit a bug. The server's log has the cause."))
+
+
+def _invalid_input(request: Request, error: RequestValidationError) -> InvalidInputError:
+    faults: list[dict[str, Any]] = list(error.errors())
+    if faults[0]["type"] == "json_invalid":
+        return InvalidInputError.at(
+            "body", f"is not valid JSON: {faults[0]['ctx']['error']} (character {faults[0]['loc'][-1]})"
+        )
+    if isinstance(error.body, bytes):
+        return InvalidInputError.at("body", "must be JSON, sent with the header Content-Type: application/json")
+    known = getattr(request.scope.get("route"), "body_fields", ())
+    return InvalidInputError(field_errors([fault | {"loc": fault["loc"][1:]} for fault in faults], known=known))
+
+
+def _http_problem(request: Request, error: HTTPException) -> Problem:
+    if isinstance(error.__cause__, MemorydError):  # raised while FastAPI was reading the body
+        return to_problem(error.__cause__)
+    route = f"{request.method} {shown(request.scope['path'])}"
+    match error.status_code:
+        case 400:
+            return to_problem(
+                InvalidInputError.at("body", "cannot be read; send UTF-8 JSON without extreme nesting or numbers")
+            )
+        case 404:
+            return problem(404, "not_found", f"There is no route {route}. /docs lists the routes.")
+        case 405:
+            return problem(
+                405, "method_not_allowed", f"There is no route {route}. /docs lists the methods of each path."
+            )
+    return problem(error.status_code, "bad_request", str(error.detail))

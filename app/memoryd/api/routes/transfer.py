@@ -1,0 +1,64 @@
+"""Export and import."""
+
+import os
+from collections.abc import Iterator
+from typing import IO, Annotated
+
+from fastapi import Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
+
+from memoryd.api import examples
+from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.disk import spooling
+from memoryd.errors import InvalidInputError
+from memoryd.formats.jsonl import MEDIA_TYPE
+from memoryd.schemas.transfer import Export, Import, ImportReport
+
+routes = router("export and import")
+
+
+class JsonLines(StreamingResponse):
+    media_type = MEDIA_TYPE
+
+
+@routes.get("/v1/export", response_class=JsonLines)
+def export(memory: OpenMemory, request: Annotated[Export, Query()]) -> JsonLines:
+    """Every record with its history, archive included, in the order of writing."""
+    file = memory.export(request)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return JsonLines(_blocks(file), headers={"Content-Length": str(size), "X-Content-Type-Options": "nosniff"})
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while block := file.read(2**18):
+            yield block
+
+
+@routes.post(
+    "/v1/import",
+    name="import",
+    openapi_extra={
+        "requestBody": {
+            "required": True,
+            "content": {MEDIA_TYPE: {"schema": {"type": "string"}, "example": examples.IMPORT}},
+        }
+    },
+)
+async def import_file(
+    memory: OpenMemory, request: Request, options: Annotated[Import, Query()], key: IdempotencyKey = None
+) -> ImportReport:
+    """Import the file in the body, whatever its content type. A bad line is reported and the rest go in."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InvalidInputError.at("body", "must be the file itself, not a form; with curl, use --data-binary @file")
+    try:
+        with spooling(memory.settings.state_dir) as file:
+            async for block in request.stream():
+                await run_in_threadpool(file.write, block)
+    except ClientDisconnect:
+        raise InvalidInputError.at("body", "was cut off, so nothing was imported") from None
+    with file:
+        return await run_in_threadpool(memory.import_, file, options, idempotency_key=key)

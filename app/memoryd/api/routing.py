@@ -1,0 +1,71 @@
+"""What all routes share: strict query strings, the open `Memory`, and the idempotency header."""
+
+from collections.abc import Callable, Coroutine, Iterable
+from functools import cached_property
+from typing import Annotated, Any, get_origin
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from memoryd.errors import InvalidInputError
+from memoryd.memory import Memory
+from memoryd.schemas.base import shown, suggestion
+
+
+class StrictRoute(APIRoute):
+    """Refuses a query parameter that the route does not take, or one value given twice."""
+
+    @cached_property
+    def body_fields(self) -> dict[str, FieldInfo]:
+        return _fields(self.dependant.body_params)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = _fields(self.dependant.query_params)
+
+        async def checked(request: Request) -> Response:
+            if query := request.scope["query_string"]:
+                _check_query(query, known)
+            return await handle(request)
+
+        return checked
+
+
+def _fields(parameters: Iterable[Any]) -> dict[str, FieldInfo]:
+    fields: dict[str, FieldInfo] = {}
+    for parameter in parameters:
+        annotation = parameter.field_info.annotation
+        is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+        fields |= annotation.model_fields if is_model else {parameter.alias: parameter.field_info}
+    return fields
+
+
+def _check_query(query: bytes, known: dict[str, FieldInfo]) -> None:
+    try:
+        names = [name for name, _ in parse_qsl(query.decode("ascii"), keep_blank_values=True, errors="strict")]
+    except ValueError:
+        raise InvalidInputError.at("query string", "must be percent-encoded UTF-8") from None
+    for name in dict.fromkeys(names):
+        if name not in known:
+            raise InvalidInputError.at(shown(name), f"is not a query parameter of this route{suggestion(name, known)}")
+        if names.count(name) > 1 and get_origin(known[name].annotation) is not list:
+            raise InvalidInputError.at(name, "is given more than once")
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=StrictRoute)
+
+
+async def _memory(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
+
+
+OpenMemory = Annotated[Memory, Depends(_memory)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="For a day, a retry with this key has no second effect."),
+]

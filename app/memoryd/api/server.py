@@ -1,0 +1,87 @@
+"""Run the HTTP server."""
+
+import secrets
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+import uvicorn
+
+from memoryd.api.app import create_app
+from memoryd.api.guard import is_loopback
+from memoryd.config import Settings
+from memoryd.discovery import Server, announced
+from memoryd.disk import replacing
+from memoryd.errors import ConfigError
+from memoryd.memory import Memory
+
+_SHUTDOWN_SECONDS = 8  # under the ten that Docker allows
+
+
+def serve(settings: Settings, *, host: str, port: int) -> None:
+    """Serve until interrupted. Port 0 takes any free port."""
+    with _bind(host, port) as listener, Memory(settings) as memory:
+        address, port = listener.getsockname()[:2]
+        api_key = settings.api_key.get_secret_value() if settings.api_key else None
+        if api_key is None and not is_loopback(address):
+            api_key = _saved_key(settings.state_dir / "api_key")
+        # Requests that name loopback are allowed anyway; listing it would also admit its other ports as origins.
+        named = host.lower() if host != address and not is_loopback(host) else None
+        app = create_app(memory, api_key=api_key, own_name=named)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+        )
+        url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
+        # Once it has drained, uvicorn raises the signal again. By default that would end the process
+        # before the store is closed.
+        signal.signal(signal.SIGTERM, _interrupt)
+        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, api_key)):
+            listener.listen(config.backlog)
+            _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
+            uvicorn.Server(config).run(sockets=[listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+        family, kind, protocol, _, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
+        listener = socket.socket(family, kind, protocol)
+        if sys.platform != "win32":  # there it would let two servers share a port
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise ConfigError(f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port.") from None
+    return listener
+
+
+def _saved_key(path: Path) -> str:
+    with suppress(FileNotFoundError):
+        if key := path.read_text(encoding="utf-8-sig", errors="replace").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise ConfigError(f"{path} must hold one line of ASCII. Delete it to have a new key made.")
+            _say(f"Requests need the API key saved in {path}.")
+            return key
+    key = secrets.token_urlsafe(32)
+    with replacing(path) as file:
+        file.write(key.encode() + b"\n")
+    _say(
+        f"Other machines can reach this address, so requests need an API key.\n"
+        f"It is saved in {path} and shown only this once: {key}"
+    )
+    return key
+
+
+def _url(address: str, port: int) -> str:
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def _interrupt(signal_number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

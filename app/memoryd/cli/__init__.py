@@ -1,0 +1,7 @@
+"""The `memoryd` command."""
+
+
+def main() -> None:
+    from memoryd.cli.app import run
+
+    run()

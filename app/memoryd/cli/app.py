@@ -1,0 +1,48 @@
+"""The list of commands, and the one place where a failure becomes a message and an exit code."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from memoryd.cli import service, transfer
+from memoryd.cli.output import ExitCode, exit_code, warn
+from memoryd.errors import MemorydError
+from memoryd.version import VERSION
+
+app = typer.Typer(
+    name="memoryd",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(service.serve)
+app.command()(service.status)
+app.command()(service.compact)
+app.command("import")(transfer.import_files)
+app.command()(transfer.export)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"memoryd {VERSION}")
+        raise typer.Exit(ExitCode.OK)
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Memory for AI agents."""
+
+
+def run() -> None:
+    logging.basicConfig(level=logging.WARNING, format="memoryd: %(message)s", stream=sys.stderr)
+    try:
+        app(prog_name="memoryd")
+    except MemorydError as error:
+        warn(error.detail)
+        sys.exit(exit_code(error))

@@ -1,0 +1,40 @@
+"""Where a command does its work: the server at `url`, the one on this state folder, or the store itself.
+
+Imports here and in the commands are late on purpose: `--help` should load neither httpx nor the database.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from memoryd.client import Client
+    from memoryd.config import Settings
+    from memoryd.memory import Memory
+
+
+class Connection(NamedTuple):
+    memory: "Memory | Client"
+    settings: "Settings"
+    url: str | None
+    """None when the command opened the store itself."""
+
+
+@contextmanager
+def connect() -> Iterator[Connection]:
+    from memoryd.config import load_settings
+    from memoryd.discovery import Server, running_server
+
+    settings = load_settings()
+    api_key = settings.api_key.get_secret_value() if settings.api_key else None
+    server = Server(settings.url, api_key) if settings.url else running_server(settings.state_dir)
+    if server is None:
+        from memoryd.memory import Memory
+
+        with Memory(settings, background=False) as memory:
+            yield Connection(memory, settings, None)
+    else:
+        from memoryd.client import Client
+
+        with closing(Client(server.url, api_key=server.api_key)) as client:
+            yield Connection(client, settings, str(client.url))

@@ -1,0 +1,67 @@
+"""What commands print, and how they end."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any
+
+from memoryd import errors
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    NOT_FOUND = 3
+    CONFLICT = 4
+    UNAVAILABLE = 5
+    REFUSED = 6
+    PARTLY_DONE = 7
+
+
+_EXIT_CODES = {
+    errors.InvalidInputError: ExitCode.BAD_INPUT,
+    errors.ConfigError: ExitCode.BAD_INPUT,
+    errors.TooLargeError: ExitCode.BAD_INPUT,
+    errors.NotFoundError: ExitCode.NOT_FOUND,
+    errors.ConflictError: ExitCode.CONFLICT,
+    errors.UnavailableError: ExitCode.UNAVAILABLE,
+    errors.UnauthorizedError: ExitCode.REFUSED,
+    errors.ForbiddenError: ExitCode.REFUSED,
+}
+
+
+def exit_code(error: errors.MemorydError) -> ExitCode:
+    return _EXIT_CODES.get(type(error), ExitCode.FAILED)
+
+
+def inert(text: str) -> str:
+    """Stored text must not be able to send escape sequences to a terminal."""
+    return "".join(
+        char if char in "\n\t" or not (char < " " or "\x7f" <= char <= "\x9f") else "\ufffd" for char in text
+    )
+
+
+def say(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(inert(text).encode(encoding, "replace").decode(encoding))
+
+
+def warn(text: str) -> None:
+    print(f"memoryd: {inert(text)}", file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(inert(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

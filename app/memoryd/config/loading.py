@@ -1,0 +1,84 @@
+"""Gather the settings from their sources, and say where a wrong one came from."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import ValidationError
+from pydantic_settings import EnvSettingsSource
+
+from memoryd.config.settings import ENV_PREFIX, ProjectRoot, Settings
+from memoryd.config.yaml_block import BLOCK, Block, read_block
+from memoryd.errors import ConfigError
+from memoryd.schemas.base import field_errors, suggestion
+from memoryd.schemas.reports import Lifetime
+
+log = logging.getLogger(__name__)
+
+CONFIG_VARIABLE = "MEMORY_CONFIG"
+
+_NESTED_KEYS = {"lifetimes": Lifetime.model_fields, "project_roots": ProjectRoot.model_fields}
+
+
+def config_file() -> Path | None:
+    """The file in force. Never one from the working directory: a cloned repository could redirect memory."""
+    if named := os.environ.get(CONFIG_VARIABLE):
+        return Path(named).expanduser()
+    default = platformdirs.user_config_path("memoryd", appauthor=False) / "memory.yml"
+    return default if default.exists() else None
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Read the configuration once. `overrides` win over the file and the variables."""
+    block = _read_config_file()
+    variables = EnvSettingsSource(Settings)()
+    _warn_of_unknown_variables()
+    values = (block.values if block else {}) | variables | overrides
+    try:
+        # Passed as arguments, `_env_file` and its kin would steer pydantic-settings instead of being refused.
+        if reserved := [name for name in values if name.startswith("_")]:
+            faults: list[Any] = [{"type": "extra_forbidden", "loc": (name,)} for name in reserved]
+        else:
+            return Settings(**values)
+    except ValidationError as error:
+        faults = error.errors()
+
+    def source(fault: Mapping[str, Any]) -> str:
+        name: str = fault["loc"][0]
+        if name in variables and name not in overrides:
+            return ENV_PREFIX + name.upper()
+        return block.place(fault["loc"]) if block and name not in overrides else "argument"
+
+    raise ConfigError("\n".join(f"{source(fault)}: {_describe(fault)}" for fault in faults))
+
+
+def _read_config_file() -> Block | None:
+    path = config_file()
+    if path is None:
+        return None
+    block = read_block(path)
+    if block is None:
+        log.warning("%s has no settings under `%s:`, so none of it applies.", path, BLOCK)
+    elif isinstance(folder := block.values.get("state_dir"), str) and folder.strip()[:1] not in ("", "~"):
+        # Relative to the file, so that every working directory finds the same store.
+        block.values["state_dir"] = path.parent / folder
+    return block
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    error = field_errors([fault])[0]
+    if fault["type"] != "extra_forbidden":
+        return f"{error['field']}: {error['reason']}"
+    location = fault["loc"]
+    known = Settings.model_fields if len(location) == 1 else _NESTED_KEYS.get(location[0], {})
+    return f"{error['field']}: is not a setting{suggestion(str(location[-1]), known, cutoff=0)}"
+
+
+def _warn_of_unknown_variables() -> None:
+    known = {CONFIG_VARIABLE, *(ENV_PREFIX + name.upper() for name in Settings.model_fields)}
+    for variable in sorted(os.environ):
+        if variable.startswith(ENV_PREFIX) and variable.upper() not in known:
+            log.warning("%s is not a setting and is ignored%s", variable, suggestion(variable, known, cutoff=0.8))

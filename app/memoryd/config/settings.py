@@ -1,0 +1,117 @@
+"""Every setting, with its default and its bounds."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from memoryd.schemas.base import Request
+from memoryd.schemas.queries import MAX_MATCHES
+from memoryd.schemas.reports import Days, Lifetime
+from memoryd.schemas.values import Label, Name
+
+ENV_PREFIX = "MEMORY_"
+
+_HOST = re.compile(r"\*|(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9_])?|\[[0-9a-f:.]+\]")
+
+
+def _from_json_text(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError as error:
+        raise ValueError(f"is not valid JSON: {error}") from None
+
+
+def _list_from_text(value: Any) -> Any:
+    if isinstance(value, str) and not value.lstrip().startswith(('["', "[{", "[ ", "[]")):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return _from_json_text(value)
+
+
+def _host(name: str) -> str:
+    host = re.sub(r":\d+$", "", name.lower())
+    if not _HOST.fullmatch(host):
+        raise ValueError("must be a host name such as memory.example.org or *.example.org, with no scheme")
+    return host
+
+
+def _header_safe(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+        raise ValueError("must be ASCII with no spaces, because it travels in an HTTP header")
+    return key
+
+
+def _http_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", url):
+        raise ValueError("must be an address such as http://127.0.0.1:8750")
+    return url.rstrip("/")
+
+
+def _not_blank(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("must not be blank")
+    return value
+
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with a ~ that names no home folder") from None
+
+
+Folder = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_absolute)]
+Seconds = Annotated[float, Field(ge=0, le=10**9)]
+
+
+class ProjectRoot(Request):
+    """A folder that the server may write project files under, for one user or for all."""
+
+    path: Folder
+    user: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str | Path) else value
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+    )
+
+    enabled: bool = True
+    state_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("memoryd", appauthor=False))
+    database_url: SecretStr | None = None
+
+    max_matches: int = Field(default=3, ge=1, le=MAX_MATCHES)
+    dedup_window_seconds: Seconds = 86_400
+
+    retention_days: Days = 90
+    stale_grace_days: Days = 7
+    archive_days: Days | None = None
+    lifetimes: Annotated[dict[Name, Lifetime], NoDecode, BeforeValidator(_from_json_text)] = {}
+    compact_interval_seconds: Seconds = 3_600
+    compact_threshold: int = Field(default=1_000, ge=0)
+
+    api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    allowed_hosts: Annotated[
+        list[Annotated[str, AfterValidator(_host)]], NoDecode, BeforeValidator(_list_from_text)
+    ] = []
+    project_roots: Annotated[list[ProjectRoot], NoDecode, BeforeValidator(_list_from_text)] = []
+    embedding_model: Label | None = None
+
+    url: Annotated[str, AfterValidator(_http_url)] | None = None
+    user: Name | None = None
+    project: Name | None = None

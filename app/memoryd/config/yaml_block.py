@@ -1,0 +1,98 @@
+"""The `memory:` block of a YAML file, as text values that remember their lines."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from memoryd.errors import ConfigError
+from memoryd.schemas.base import shown
+
+BLOCK = "memory"
+
+Location = tuple[str | int, ...]
+
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+_DEEPEST = 8
+
+
+@dataclass
+class Block:
+    path: Path
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: dict[Location, int] = field(default_factory=dict)
+
+    def place(self, location: Location) -> str:
+        """`file:line` of a key, or of the nearest key above it."""
+        while location and location not in self.lines:
+            location = location[:-1]
+        return f"{self.path}:{self.lines.get(location, 1)}"
+
+
+def read_block(path: Path) -> Block | None:
+    """The block, or None if the file has none. Other blocks are parsed but never built: their tags are harmless."""
+    root = _compose(path)
+    if root is None or root.tag == _NULL:
+        return None
+    if not isinstance(root, yaml.MappingNode):
+        raise ConfigError(f"{path}:{root.start_mark.line + 1}: expected a `{BLOCK}:` block of settings")
+    ours = [(key, node) for key, node in root.value if str(key.value).lower() == BLOCK]
+    if not ours:
+        return None
+    key, node = ours[-1]
+    where = f"{path}:{key.start_mark.line + 1}"
+    if len(ours) > 1:
+        raise ConfigError(f"{where}: a second `{BLOCK}:` block; merge the two")
+    if key.value != BLOCK:
+        raise ConfigError(f"{where}: write `{key.value}:` in lower case")
+    if node.tag == _NULL:
+        return None
+    if not isinstance(node, yaml.MappingNode):
+        raise ConfigError(f"{where}: `{BLOCK}:` must hold indented `key: value` lines")
+    block = Block(path)
+    block.values = _mapping(node, (), block)
+    return block
+
+
+def _compose(path: Path) -> yaml.Node | None:
+    try:
+        node: yaml.Node | None = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+    except OSError as error:
+        raise ConfigError(f"Cannot read the config file {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{path}: holds bytes that are not text; save it as UTF-8") from None
+    return node
+
+
+def _value(node: yaml.Node, location: Location, block: Block) -> Any:
+    if len(location) > _DEEPEST:
+        raise ConfigError(f"{block.place(location)}: nested too deeply")
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node, location, block)
+    if isinstance(node, yaml.SequenceNode):
+        block.lines |= {(*location, index): item.start_mark.line + 1 for index, item in enumerate(node.value)}
+        return [_value(item, (*location, index), block) for index, item in enumerate(node.value)]
+    if node.tag.startswith("!"):
+        raise ConfigError(f"{block.place(location)}: the tag {node.tag} is not supported; write the value")
+    # Scalars stay text, and each setting reads its own: to YAML, `project: no` is false and `010` is 8.
+    return None if node.tag == _NULL else node.value
+
+
+def _mapping(node: yaml.MappingNode, location: Location, block: Block) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    values: dict[str, Any] = {}
+    for key, value in node.value:
+        name = str(key.value)
+        block.lines[(*location, name)] = key.start_mark.line + 1
+        if key.tag == _MERGE and isinstance(value, yaml.MappingNode) and value is not node:
+            merged |= _mapping(value, location, block)
+        elif name in values:
+            raise ConfigError(f"{block.place((*location, name))}: {shown(name)} is set twice; keep one")
+        else:
+            values[name] = _value(value, (*location, name), block)
+    return {name: value for name, value in (merged | values).items() if value is not None}

@@ -1,0 +1,72 @@
+"""The `files` folder: where each scope's files go, and which store the folder belongs to."""
+
+import hashlib
+import json
+import logging
+import re
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from memoryd.disk import make_private_folder, replacing
+from memoryd.store.scopes import Scope
+
+log = logging.getLogger(__name__)
+
+LIVE_FILE = "memory.jsonl"
+ARCHIVE_FILE = "memory-archived.jsonl"
+
+_MARKER = ".store.json"
+_PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]*[a-z0-9_-])?")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+def safe_name(name: str) -> str:
+    """A folder name that is valid everywhere, and distinct even where case and Unicode form are ignored."""
+    if _PLAIN.fullmatch(name) and not _RESERVED_ON_WINDOWS.fullmatch(name):
+        return name
+    readable = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
+    return f"{readable or 'x'}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+class Folder:
+    def __init__(self, root: Path, store_id: str) -> None:
+        self.root = root
+        self._store_id = store_id
+
+    def file(self, scope: Scope, *, archived: bool) -> Path:
+        return self.root / safe_name(scope.user) / safe_name(scope.project) / (ARCHIVE_FILE if archived else LIVE_FILE)
+
+    def adopt(self, *, position: int, moment: datetime) -> bool:
+        """Make the folder this store's. True if it was not, and so has to be filled.
+
+        A folder from another store, or from a later state of this one (the database was restored from a
+        backup), may hold the only copy of some records. It is moved aside, never rewritten.
+        """
+        try:
+            marker = json.loads((self.root / _MARKER).read_bytes())
+            if marker["store_id"] == self._store_id and marker["position"] <= position:
+                return False
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            pass
+        if self.root.is_dir() and any(self.root.glob("*/*/*.jsonl")):
+            self._move_aside(moment)
+        make_private_folder(self.root)
+        return True
+
+    def mark(self, position: int) -> None:
+        with replacing(self.root / _MARKER) as file:
+            file.write(json.dumps({"store_id": self._store_id, "position": position}).encode() + b"\n")
+
+    def _move_aside(self, moment: datetime) -> None:
+        stem = f"{self.root.name}-set-aside-{moment:%Y%m%d-%H%M%S}"
+        names = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))
+        aside = next(path for path in map(self.root.with_name, names) if not path.exists())
+        self.root.rename(aside)
+        log.warning(
+            "The folder %s was not written by this database, so it was moved to %s. "
+            'To bring its records in, run: memoryd import "%s"',
+            self.root,
+            aside,
+            aside,
+        )

@@ -1,0 +1,192 @@
+"""Keep `memory.jsonl` and `memory-archived.jsonl` in step with the database, by following the change log.
+
+Read on its own with "the last line for an id wins", each file gives exactly the records of its shelf.
+A file that is not as we left it, after a crash or an edit, is written again from the database.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from memoryd.disk import PARTIAL_SUFFIX, make_private_folder, replacing
+from memoryd.errors import StorageError, UnavailableError
+from memoryd.files.folder import Folder
+from memoryd.formats import jsonl
+from memoryd.store import bulk, changes, file_states, meta, scopes
+from memoryd.store.changes import Change
+from memoryd.store.database import Store
+from memoryd.store.file_states import NO_FILE, FileState
+from memoryd.store.scopes import Scope
+from memoryd.store.transaction import Shelf, Writing
+
+_LEASE = "files"
+_POSITION = "files_position"
+_BATCH = 1_000
+_AUDITED_AT_A_TIME = 50
+
+
+class Mirror:
+    def __init__(self, store: Store, root: Path) -> None:
+        self._store = store
+        self._folder = Folder(root, store.id)
+        self._audited_up_to = 0
+
+    def follow(self, *, wait: float = 0) -> None:
+        """Append what has changed, and check the next few scopes' files. Skipped while another process is at it."""
+        with self._turn(wait) as ours:
+            if ours:
+                self._catch_up()
+                with self._store.read() as tx:
+                    some = scopes.after(tx, self._audited_up_to, limit=_AUDITED_AT_A_TIME)
+                self._audited_up_to = some[-1].id if len(some) == _AUDITED_AT_A_TIME else 0
+                self._rewrite_where(some, lambda state, path: state.stamp != _stamp(path))
+
+    def tidy(self) -> int:
+        """Rewrite the files that hold outdated or deleted text, and count them. Forget empty scopes."""
+        with self._turn(wait=600) as ours:
+            if not ours:
+                raise UnavailableError("Another process is still writing the JSONL files; try again.", code="busy")
+            self._catch_up()
+            rewritten = 0
+            for some in self._all_scopes():
+                rewritten += self._rewrite_where(some, lambda state, path: state.untidy or state.stamp != _stamp(path))
+                self._forget_empty(some)
+            for partial_file in self._folder.root.rglob(f".*{PARTIAL_SUFFIX}"):
+                partial_file.unlink()
+            return rewritten
+
+    @contextmanager
+    def _turn(self, wait: float) -> Iterator[bool]:
+        try:
+            with self._store.lease(_LEASE, wait=wait) as held:
+                yield held
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write the JSONL files under {self._folder.root}: {error.strerror}. The records are safe "
+                "in the database, and the files catch up once this is mended.",
+                code="files_unwritable",
+            ) from error
+
+    def _catch_up(self) -> None:
+        with self._store.read() as tx:
+            position, head, moment = meta.number(tx, _POSITION), changes.head(tx), tx.moment
+        if self._folder.adopt(position=position, moment=moment):
+            # Marked first: a crash part of the way leaves files to mend, not a folder that looks like a stranger's.
+            self._folder.mark(position)
+            position = self._start_afresh(head)
+        while position < head:
+            with self._store.read() as tx:
+                batch = changes.after(tx, position, limit=_BATCH)
+            position = self._advance(batch[-1].position, self._append(batch)) if batch else self._start_afresh(head)
+
+    def _start_afresh(self, head: int) -> int:
+        for some in self._all_scopes():
+            self._rewrite_where(some, lambda state, path: True)
+        return self._advance(head, {})
+
+    def _advance(self, position: int, states: dict[Shelf, FileState]) -> int:
+        def save(tx: Writing) -> None:
+            file_states.save(tx, states)
+            meta.put(tx, _POSITION, position)
+
+        self._store.write(save)
+        self._folder.mark(position)
+        return position
+
+    def _append(self, batch: list[Change]) -> dict[Shelf, FileState]:
+        with self._store.read() as tx:
+            lines, outdating = _lines_for(batch, bulk.texts_of(tx, list({change.seq for change in batch})))
+            known = {scope_id: scopes.get(tx, scope_id) for scope_id in {shelf.scope_id for shelf in lines}}
+            before = file_states.load(tx, list(known))
+        states = {}
+        # The archive first, so that a record on its way there is never in neither file.
+        for shelf in sorted(lines, key=lambda shelf: not shelf.archived):
+            if (scope := known[shelf.scope_id]) is None:
+                continue
+            path, state = self._folder.file(scope, archived=shelf.archived), before.get(shelf, NO_FILE)
+            if state.stamp != _stamp(path):
+                states[shelf] = FileState(self._rewrite(shelf, path), untidy=True)
+                continue
+            if not state.stamp:
+                make_private_folder(path.parent)
+                path.touch(mode=0o600)
+            with path.open("ab") as file:
+                file.writelines(lines[shelf].values())
+            states[shelf] = FileState(_stamp(path), state.untidy or shelf in outdating)
+        return states
+
+    def _rewrite_where(self, some: Sequence[Scope], needed: Callable[[FileState, Path], bool]) -> int:
+        with self._store.read() as tx:
+            before = file_states.load(tx, [scope.id for scope in some])
+        states = {}
+        for scope in some:
+            for shelf in (Shelf(scope.id, archived=True), Shelf(scope.id, archived=False)):
+                path = self._folder.file(scope, archived=shelf.archived)
+                if needed(before.get(shelf, NO_FILE), path):
+                    states[shelf] = FileState(self._rewrite(shelf, path), untidy=False)
+        if states:
+            self._store.write(partial(file_states.save, states=states))
+        return len(states)
+
+    def _rewrite(self, shelf: Shelf, path: Path) -> str:
+        """Write a file from the database. A change made meanwhile may be appended once more, which is harmless."""
+        page = self._page(shelf, after=0)
+        if page or path.exists():
+            make_private_folder(path.parent)
+            with replacing(path) as file:
+                while page:
+                    file.writelines(jsonl.record_line(text.body, text.history) for text in page)
+                    page = self._page(shelf, after=page[-1].seq)
+        return _stamp(path)
+
+    def _page(self, shelf: Shelf, *, after: int) -> list[bulk.Text]:
+        with self._store.read() as tx:
+            return bulk.texts_on(tx, shelf, after=after, limit=_BATCH)
+
+    def _all_scopes(self) -> Iterator[list[Scope]]:
+        after = 0
+        while True:
+            with self._store.read() as tx:
+                some = scopes.after(tx, after, limit=_BATCH)
+            if not some:
+                return
+            yield some
+            after = some[-1].id
+
+    def _forget_empty(self, some: Sequence[Scope]) -> None:
+        with self._store.read() as tx:
+            empty = [scope for scope in some if scopes.is_empty(tx, scope.id)]
+        for scope in empty:
+            for archived in (True, False):
+                (path := self._folder.file(scope, archived=archived)).unlink(missing_ok=True)
+            with suppress(OSError):  # a folder stays if anything else is in it
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+            self._store.write(partial(scopes.drop_if_empty, scope_id=scope.id))
+
+
+def _lines_for(batch: list[Change], texts: dict[int, bulk.Text]) -> tuple[dict[Shelf, dict[int, bytes]], set[Shelf]]:
+    """The lines to append to each file, and the files in which they outdate or reorder earlier lines."""
+    lines: dict[Shelf, dict[int, bytes]] = defaultdict(dict)
+    outdating = set()
+    for change in batch:
+        text = texts.get(change.seq)
+        source = Shelf(change.scope_id, bool(change.was_archived))
+        target = Shelf(change.scope_id, text.archived) if text else source
+        if text:
+            lines[target][change.seq] = jsonl.record_line(text.body, text.history)
+        if text is None or source != target:
+            lines[source][change.seq] = jsonl.deletion_line(change.record_id)
+        if change.op != "add":
+            outdating |= {source, target}
+    return lines, outdating
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}"

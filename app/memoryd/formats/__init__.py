@@ -1,0 +1,1 @@
+"""Text to records and back. Nothing here touches a database."""

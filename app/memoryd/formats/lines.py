@@ -1,0 +1,86 @@
+"""A file's bytes as numbered lines of text, however the file was saved."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+MAX_LINE_BYTES = 256 * 2**20
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+class BadLine(NamedTuple):
+    number: int
+    reason: str
+
+
+def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
+    """`file` must be seekable. U+2028 and its kin are text here, where `str.splitlines` would break at them."""
+    number = 0
+    try:
+        text = _as_text(file)
+        try:
+            while line := text.readline(MAX_LINE_BYTES):
+                number += 1
+                if len(line) < MAX_LINE_BYTES or line.endswith("\n"):
+                    yield Line(number, _repaired(line.removesuffix("\n")))
+                    continue
+                while (rest := text.readline(2**20)) and not rest.endswith("\n"):
+                    pass
+                yield BadLine(number, f"is longer than {MAX_LINE_BYTES // 2**20} MB")
+        finally:
+            text.detach()  # the file is the caller's to close
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        yield BadLine(number + 1, "the gzip data is cut off or damaged here; the rest could not be read")
+
+
+def _as_text(file: IO[bytes]) -> io.TextIOWrapper:
+    binary: IO[bytes] | gzip.GzipFile = (
+        gzip.GzipFile(fileobj=file, mode="rb") if _peek(file)[:2] == b"\x1f\x8b" else file
+    )
+    head = _peek(binary)
+    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
+    if (
+        encoding is None
+        and len(head) == 4
+        and head.count(0) == 2
+        and (head[0] == head[2] == 0 or head[1] == head[3] == 0)
+    ):
+        encoding = "utf-16-be" if head[0] == 0 else "utf-16-le"
+    errors = _KEEP_DAMAGE if encoding else "surrogateescape"
+    return io.TextIOWrapper(binary, encoding=encoding or "utf-8", errors=errors, newline=None)
+
+
+def _peek(file: IO[bytes] | gzip.GzipFile) -> bytes:
+    start = file.tell()
+    head = file.read(4)
+    file.seek(start)
+    return head
+
+
+def _repaired(line: str) -> str:
+    """Bytes that are not UTF-8 arrive as escapes, and are read as Windows-1252."""
+    line = line.removeprefix("\ufeff")  # on any line, since files get concatenated
+    return line if line.isascii() else line.translate(_WINDOWS_1252)
+
+
+_WINDOWS_1252 = {
+    0xDC00 + byte: char for byte in range(0x80, 0x100) if (char := bytes([byte]).decode("cp1252", "ignore"))
+}
+
+# Damaged UTF-16 becomes a lone surrogate, which validation then reports on its line.
+_KEEP_DAMAGE = "memoryd.keep_damage"
+codecs.register_error(_KEEP_DAMAGE, lambda error: ("\ud800", getattr(error, "end", 0)))

@@ -1,0 +1,54 @@
+"""A background job: a thread that repeats one function and outlives its failures."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from memoryd.errors import MemorydError
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PAUSE = 60.0
+
+
+class Job:
+    """Runs `work` every `interval` seconds, or `rest` times as long as the last run took if that is more."""
+
+    def __init__(self, name: str, work: Callable[[], object], *, interval: float, rest: float = 0.0) -> None:
+        self.name = name
+        self.failure: str | None = None
+        self._work = work
+        self._interval = interval
+        self._rest = rest
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._loop, name=f"memoryd-{name}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def run_once(self) -> None:
+        try:
+            self._work()
+        except Exception as error:
+            # `failure` is shown by /health without a key, so it names the kind of fault and no path.
+            failure = error.code if isinstance(error, MemorydError) else type(error).__name__
+            if failure != self.failure:
+                foreseen = isinstance(error, MemorydError | OSError)
+                log.warning("The %s job failed and will retry: %s", self.name, error, exc_info=not foreseen)
+            self.failure = failure
+        else:
+            self.failure = None
+
+    def _loop(self) -> None:
+        pause = 0.0
+        while not self._stopping.wait(pause):
+            started = time.monotonic()
+            self.run_once()
+            rested = min(self._rest * (time.monotonic() - started), _LONGEST_PAUSE)
+            pause = max(self._interval, rested, 1.0 if self.failure else 0.0)

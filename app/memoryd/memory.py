@@ -1,0 +1,267 @@
+"""`Memory`: what every door calls, and the embedded library."""
+
+import os
+from concurrent.futures import Future
+from functools import partial
+from types import TracebackType
+from typing import IO, Any, Self, TypeVar
+
+from memoryd.clock import Clock, IdSource, system_clock, uuid7
+from memoryd.config import Settings, load_settings
+from memoryd.disk import make_private_folder
+from memoryd.files.exporting import export
+from memoryd.files.importing import import_file
+from memoryd.files.mirror import Mirror
+from memoryd.files.sources import digest_of, opened
+from memoryd.jobs import Job
+from memoryd.records import reads
+from memoryd.records.idempotency import attempt, once, once_in_steps
+from memoryd.records.writes import Writes, reach_of
+from memoryd.retention.compaction import Compactor
+from memoryd.retention.policy import Policy
+from memoryd.schemas.base import Request
+from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
+from memoryd.schemas.records import (
+    AddResult,
+    Batch,
+    BatchResult,
+    History,
+    NewRecord,
+    Patch,
+    Record,
+    Upsert,
+    UpsertResult,
+)
+from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
+from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.search.lookup import Search
+from memoryd.search.tokens import analyze
+from memoryd.store.database import Store
+from memoryd.store.transaction import Sources
+from memoryd.version import VERSION
+
+Q = TypeVar("Q", bound=Request)
+
+_NOT_ADDED = AddResult(added=False, reason="disabled")
+
+
+class Memory:
+    """An open store. Safe to share between threads, and between processes that each open their own.
+
+    Methods take the fields of the matching REST call as keywords. Keywords given here override the
+    configuration: `Memory(state_dir="./state", retention_days=0)`. With `background=False` no thread
+    maintains the files or compacts; `close` then does whatever is due.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        /,
+        *,
+        background: bool = True,
+        clock: Clock = system_clock,
+        new_id: IdSource = uuid7,
+        **overrides: Any,
+    ) -> None:
+        self.settings = settings = settings or load_settings(**overrides)
+        make_private_folder(settings.state_dir)
+        self._store = Store(
+            url=settings.database_url.get_secret_value() if settings.database_url else None,
+            state_dir=settings.state_dir,
+            sources=Sources(clock, new_id, analyze),
+        )
+        self._policy = Policy(settings)
+        self._writes = Writes(self._policy, dedup_window_seconds=settings.dedup_window_seconds)
+        self._search = Search(self._policy, default_limit=settings.max_matches)
+        self._mirror = Mirror(self._store, settings.state_dir / "files")
+        self._compactor = Compactor(self._store, self._policy, settings, tidy_files=self._mirror.tidy)
+        self._jobs = [
+            Job("files", self._mirror.follow, interval=0.25),
+            Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
+        ]
+        self._closed = False
+        if background:
+            for job in self._jobs:
+                job.start()
+
+    def add(
+        self, content: str | NewRecord | None = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> AddResult:
+        """Store a record, unless it repeats a recent one."""
+        return self._submit_add(self._scoped(NewRecord, content, fields, first="content"), idempotency_key).result()
+
+    def _submit_add(self, new: NewRecord, idempotency_key: str | None) -> Future[AddResult]:
+        """For the HTTP door, whose event loop awaits the commit without a thread for each request."""
+        retry = attempt(idempotency_key, "add", new, user=new.user)
+        if not self.settings.enabled:
+            refused: Future[AddResult] = Future()
+            refused.set_result(_NOT_ADDED)
+            return refused
+        return self._store.submit(once(retry, AddResult, partial(self._writes.add, new=new)))
+
+    def add_batch(self, records: Batch | list[dict[str, Any]], *, idempotency_key: str | None = None) -> BatchResult:
+        """Add up to 1,000 records, all or none."""
+        if not isinstance(records, Batch):
+            scope = self._default_scope()
+            records = Batch.parse({"records": [scope | one if isinstance(one, dict) else one for one in records]})
+        retry = attempt(idempotency_key, "batch", records, user=records.records[0].user if records.records else None)
+        if not self.settings.enabled:
+            return BatchResult(results=[_NOT_ADDED] * len(records.records))
+        return self._store.write(once(retry, BatchResult, partial(self._writes.add_batch, batch=records)))
+
+    def upsert(
+        self, content: str | Upsert | None = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> UpsertResult:
+        """Create the record with this `key`, or change the fields given."""
+        upsert = self._scoped(Upsert, content, fields, first="content")
+        retry = attempt(idempotency_key, "upsert", upsert, user=upsert.user)
+        if not self.settings.enabled:
+            return UpsertResult(id=None, version=None, created=False, reason="disabled")
+        return self._store.write(once(retry, UpsertResult, partial(self._writes.upsert, upsert=upsert)))
+
+    def get(self, id: str, *, user: str | None = None) -> Record:
+        with self._store.read() as tx:
+            return reads.get(tx, self._policy, id, user=user)
+
+    def history(self, id: str, *, user: str | None = None) -> History:
+        with self._store.read() as tx:
+            return reads.history(tx, self._policy, id, user=user)
+
+    def patch(
+        self,
+        id: str,
+        request: Patch | None = None,
+        /,
+        *,
+        user: str | None = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Record:
+        """Change only the fields given."""
+        patch = request or Patch.parse(fields)
+        retry = attempt(idempotency_key, "patch", id, patch, user=user)
+        return self._store.write(once(retry, Record, lambda tx: self._writes.patch(tx, id, patch, user=user)))
+
+    def delete(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
+        """Delete a record with its history, and return it."""
+        retry = attempt(idempotency_key, "delete", id, user=user)
+        return self._store.write(once(retry, Record, lambda tx: self._writes.delete(tx, id, user=user)))
+
+    def verify(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
+        """Confirm that a record still holds, which restarts its age."""
+        retry = attempt(idempotency_key, "verify", id, user=user)
+        return self._store.write(once(retry, Record, lambda tx: self._writes.verify(tx, id, user=user)))
+
+    def restore(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
+        """Bring a record back from the archive."""
+        retry = attempt(idempotency_key, "restore", id, user=user)
+        return self._store.write(once(retry, Record, lambda tx: self._writes.verify(tx, id, user=user, restore=True)))
+
+    def lookup(self, query: str | Lookup | None = None, **fields: Any) -> LookupResult:
+        """Find records by text, by paths or fingerprint, or by recency."""
+        lookup = self._scoped(Lookup, query, fields, first="query")
+        if not self.settings.enabled:
+            return LookupResult(results=[])
+        with self._store.read() as tx:
+            return self._search.lookup(tx, lookup)
+
+    def list(self, request: Listing | None = None, /, **fields: Any) -> Page:
+        """A page of records, newest first."""
+        listing = self._scoped(Listing, request, fields)
+        with self._store.read() as tx:
+            return reads.page(tx, self._policy, listing)
+
+    def clear(
+        self, request: Clear | None = None, /, *, idempotency_key: str | None = None, **fields: Any
+    ) -> ClearResult:
+        """Delete a user's records in one project or in all, archive and history included."""
+        clear = request or Clear.parse(fields)
+        if clear.dry_run:
+            with self._store.read() as tx:
+                return ClearResult(cleared=len(reach_of(tx, clear)))
+        retry = attempt(idempotency_key, "clear", clear, user=clear.user)
+        return self._store.write(once(retry, ClearResult, partial(self._writes.clear, clear=clear)))
+
+    def compact(self, *, idempotency_key: str | None = None) -> CompactResult:
+        """Archive what is due, tidy the files and erase deleted text, for the whole store."""
+        return once_in_steps(
+            self._store, attempt(idempotency_key, "compact", user=None), CompactResult, self._compactor.run
+        )
+
+    def export(self, request: Export | None = None, /, **fields: Any) -> IO[bytes]:
+        """A snapshot as an open temporary file, which the caller closes."""
+        return export(self._store, request or Export.parse(fields), spool_in=self.settings.state_dir)
+
+    def import_(
+        self,
+        source: str | os.PathLike[str] | IO[bytes],
+        request: Import | None = None,
+        /,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> ImportReport:
+        """Import a file, given as a path or opened in binary mode."""
+        defaults = {f"default_{name}": value for name, value in self._default_scope().items()}
+        options = request or Import.parse(defaults | fields)
+        if not self.settings.enabled:
+            return ImportReport(format=options.format or "jsonl", reason="disabled")
+        with opened(source, spool_in=self.settings.state_dir) as file, self._compactor.held_off():
+            content = digest_of(file) if idempotency_key else ""
+            retry = attempt(idempotency_key, "import", options, content, user=options.user)
+            return once_in_steps(
+                self._store,
+                retry,
+                ImportReport,
+                partial(import_file, self._store, self._policy, file, options),
+            )
+
+    def stats(self, request: Extent | None = None, /, **fields: Any) -> Stats:
+        extent = request or Extent.parse(fields)
+        with self._store.read() as tx:
+            return reads.stats(tx, self._policy, extent)
+
+    def projects(self, request: Extent | None = None, /, **fields: Any) -> Projects:
+        extent = request or Extent.parse(fields)
+        with self._store.read() as tx:
+            return reads.projects(tx, extent)
+
+    def policy(self) -> PolicyReport:
+        return self._policy.report()
+
+    def health(self) -> Health:
+        """Raises if the database cannot be read. A failing background job makes it `degraded`."""
+        self._store.check()
+        problems = [f"The {job.name} job is failing ({job.failure}); see the log." for job in self._jobs if job.failure]
+        return Health(
+            status="degraded" if problems else "ok",
+            version=VERSION,
+            enabled=self.settings.enabled,
+            problems=problems,
+        )
+
+    def close(self) -> None:
+        """Finish accepted writes, do the upkeep that is due, and bring the files up to date."""
+        if self._closed:
+            return
+        self._closed = True
+        for job in self._jobs:
+            job.stop()
+        Job("compaction", self._compactor.run_if_due, interval=0).run_once()
+        Job("files", partial(self._mirror.follow, wait=5), interval=0).run_once()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self.close()
+
+    def _default_scope(self) -> dict[str, Any]:
+        return {name: value for name in ("user", "project") if (value := getattr(self.settings, name))}
+
+    def _scoped(self, model: type[Q], given: Q | str | None, fields: dict[str, Any], *, first: str = "request") -> Q:
+        """A door passes a request that it has validated; a program passes keywords."""
+        if isinstance(given, model):
+            return given
+        return model.parse(self._default_scope() | fields | ({} if given is None else {first: given}))

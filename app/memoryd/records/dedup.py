@@ -1,0 +1,33 @@
+"""What makes two records the same. Similar text never does."""
+
+import hashlib
+import json
+import unicodedata
+
+from memoryd.schemas.records import Record
+
+# Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
+_REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
+
+
+def normalised_text(record: Record) -> tuple[str, str]:
+    # NFC and not NFKC, which would make x² and x2 one fact.
+    title, content = (
+        " ".join(unicodedata.normalize("NFC", text).split()) for text in (record.title or "", record.content)
+    )
+    return title, content
+
+
+def dedup_key(record: Record) -> bytes | None:
+    """None for a record that the dedup window does not apply to."""
+    if record.key is not None or (record.fingerprint is None and record.kind in _REPEATABLE_KINDS):
+        return None
+    identity = [record.user, record.project, record.kind, record.fingerprint, record.sha, record.pr_number]
+    if record.fingerprint is None:
+        identity += normalised_text(record)
+    return hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest()
+
+
+def is_rewritten(before: Record, after: Record) -> bool:
+    """Whether a change frees the record's dedup key."""
+    return dedup_key(before) != dedup_key(after) or normalised_text(before) != normalised_text(after)

@@ -1,0 +1,87 @@
+"""Idempotency keys: a retried write has no second effect and gets the first outcome."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from memoryd.clock import DAY
+from memoryd.errors import InvalidInputError
+from memoryd.schemas.records import DEFAULT_USER, Record
+from memoryd.store import claims, rows
+from memoryd.store.database import Store
+from memoryd.store.transaction import Reading, Writing
+
+R = TypeVar("R", bound=BaseModel)
+
+MAX_KEY_LENGTH = 255
+
+# All that a receipt keeps of a record: no memory text.
+_SKELETON = {"id", "version", "user", "project", "kind", "created_at", "updated_at"}
+
+
+class Attempt(NamedTuple):
+    key: bytes
+    request: bytes
+
+
+def attempt(key: str | None, *request: BaseModel | str, user: str | None) -> Attempt | None:
+    """Identify a write by its key, which belongs to one user, and by its verb and arguments."""
+    if key is None:
+        return None
+    if not key.strip() or len(key) > MAX_KEY_LENGTH:
+        raise InvalidInputError.at("Idempotency-Key", f"must be 1 to {MAX_KEY_LENGTH} characters")
+    parts = [part if isinstance(part, str) else part.model_dump(mode="json", exclude_unset=True) for part in request]
+    return Attempt(_digest([user or DEFAULT_USER, key]), _digest(parts))
+
+
+def once(attempt: Attempt | None, outcome: type[R], work: Callable[[Writing], R]) -> Callable[[Writing], R]:
+    """Wrap `work` so that its receipt is saved in its own transaction."""
+    if attempt is None:
+        return work
+
+    def guarded(tx: Writing) -> R:
+        result = _replay(tx, attempt, outcome)
+        if result is None:
+            result = work(tx)
+            saved = result.model_dump_json(include=_SKELETON if isinstance(result, Record) else None)
+            claims.save_receipt(tx, attempt.key, request=attempt.request, outcome=saved, until=tx.now + DAY)
+        return result
+
+    return guarded
+
+
+def once_in_steps(store: Store, attempt: Attempt | None, outcome: type[R], work: Callable[[], R]) -> R:
+    """For work of many transactions that is harmless to repeat. The receipt is saved when it ends."""
+    if attempt is None:
+        return work()
+    with store.read() as tx:
+        first = _replay(tx, attempt, outcome)
+    if first is not None:
+        return first
+    result = work()
+    return store.write(once(attempt, outcome, lambda _: result))
+
+
+def _replay(tx: Reading, attempt: Attempt, outcome: type[R]) -> R | None:
+    receipt = claims.receipt(tx, attempt.key)
+    if receipt is None:
+        return None
+    request, saved = receipt
+    if request != attempt.request:
+        raise InvalidInputError.at(
+            "Idempotency-Key",
+            "was already used for another request; send a new key",
+            code="idempotency_key_reused",
+        )
+    result = outcome.model_validate_json(saved)
+    if isinstance(result, Record) and (stored := rows.by_id(tx, result.id)):
+        versions = [stored.record, *rows.earlier_versions(tx, stored.seq)]
+        return next((one for one in versions if one.version == result.version and isinstance(one, outcome)), result)
+    return result
+
+
+def _digest(value: Any) -> bytes:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=20).digest()

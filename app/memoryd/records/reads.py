@@ -1,0 +1,99 @@
+"""Reading records by id, by page, and as counts."""
+
+import base64
+import struct
+from itertools import groupby
+
+from memoryd.clock import from_micros, to_micros
+from memoryd.errors import InvalidInputError, NotFoundError
+from memoryd.retention.compaction import compacted_at
+from memoryd.retention.policy import Policy
+from memoryd.schemas.base import shown
+from memoryd.schemas.queries import Extent, Listing, Page
+from memoryd.schemas.records import History, Record
+from memoryd.schemas.reports import Counts, Project, Projects, Stats
+from memoryd.store import bulk, rows, selection
+from memoryd.store.selection import Place
+from memoryd.store.transaction import Reading
+
+_CURSOR = struct.Struct(">qq")
+
+
+def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
+    """The record with this id. Another user's record is as absent as one that never was."""
+    stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
+    if stored is None or user not in (None, stored.record.user):
+        raise NotFoundError(f"No record has the id {shown(record_id)}. List or look up records to find ids.")
+    return stored
+
+
+def get(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> Record:
+    return policy.marked(require(tx, record_id, user=user).record, tx.now)
+
+
+def history(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> History:
+    stored = require(tx, record_id, user=user)
+    return History(versions=[*rows.earlier_versions(tx, stored.seq), policy.marked(stored.record, tx.now)])
+
+
+def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
+    chosen = selection.choose(
+        tx,
+        listing,
+        policy.stale_ages,
+        only_stale=listing.only_stale,
+        key=listing.key,
+        fingerprint=listing.fingerprint,
+    )
+    before = _place(listing.cursor) if listing.cursor else None
+    if listing.as_of is None:
+        moment = tx.now
+        found = selection.newest(tx, chosen, limit=listing.limit + 1, before=before)
+    else:
+        moment = to_micros(listing.as_of)
+        found = selection.newest_as_of(tx, chosen, moment, limit=listing.limit + 1, before=before)
+    shown_now = found[: listing.limit]
+    return Page(
+        records=[policy.marked(record, moment) for _, record in shown_now],
+        next_cursor=_cursor(shown_now[-1][0]) if len(found) > listing.limit else None,
+    )
+
+
+def stats(tx: Reading, policy: Policy, extent: Extent) -> Stats:
+    last_compaction = compacted_at(tx)
+    return Stats(
+        **_summed(bulk.count_by_kind(tx, extent)).model_dump(),
+        stale=bulk.count_stale(tx, extent, policy.stale_ages),
+        pending_embeddings=0,
+        compacted_at=from_micros(last_compaction) if last_compaction else None,
+    )
+
+
+def projects(tx: Reading, extent: Extent) -> Projects:
+    by_scope = groupby(bulk.count_by_kind(tx, extent), key=lambda count: (count.user, count.project))
+    return Projects(
+        projects=[
+            Project(user=user, project=project, **_summed(list(counts)).model_dump())
+            for (user, project), counts in by_scope
+        ]
+    )
+
+
+def _summed(counts: list[bulk.KindCount]) -> Counts:
+    kinds: dict[str, int] = {}
+    for count in sorted(counts, key=lambda count: count.kind):
+        if not count.archived:
+            kinds[count.kind] = kinds.get(count.kind, 0) + count.records
+    archived = sum(count.records for count in counts if count.archived)
+    return Counts(records=sum(kinds.values()), archived=archived, kinds=kinds)
+
+
+def _cursor(place: Place) -> str:
+    return base64.urlsafe_b64encode(_CURSOR.pack(*place)).decode().rstrip("=")
+
+
+def _place(cursor: str) -> Place:
+    try:
+        return Place(*_CURSOR.unpack(base64.b64decode(cursor + "==", altchars=b"-_", validate=True)))
+    except (ValueError, struct.error):
+        raise InvalidInputError.at("cursor", "is not a next_cursor from an earlier page") from None

@@ -1,0 +1,171 @@
+"""Each way to write a record, as a step inside the write transaction."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memoryd.clock import HOUR, SECOND, to_micros
+from memoryd.errors import ConflictError, InvalidInputError
+from memoryd.records import dedup
+from memoryd.records.reads import require
+from memoryd.retention.policy import Policy
+from memoryd.schemas.queries import Clear, ClearResult
+from memoryd.schemas.records import (
+    BLANK_RECORD,
+    AddResult,
+    Batch,
+    BatchResult,
+    NewRecord,
+    Patch,
+    Record,
+    ScopedFields,
+    Upsert,
+    UpsertResult,
+    is_blank,
+)
+from memoryd.store import claims, rows, scopes, selection
+from memoryd.store.rows import Stored
+from memoryd.store.transaction import Reading, Writing
+
+
+def first_version(tx: Writing, fields: ScopedFields, *, record_id: str | None = None) -> Record:
+    values = fields.sent()
+    created_at = values.setdefault("created_at", tx.moment)
+    values.setdefault("updated_at", created_at)
+    values["kind"] = fields.kind
+    return Record(id=record_id or tx.new_id(), version=1, user=fields.user, project=fields.project, **values)
+
+
+def key_holder(tx: Reading, record: Record | ScopedFields) -> Stored | None:
+    if record.key is None:
+        return None
+    return rows.by_key(tx, user=record.user, project=record.project, kind=record.kind, key=record.key)
+
+
+def store_version(
+    tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
+) -> Stored:
+    if dedup.is_rewritten(old.record, record):
+        claims.release(tx, record.id)
+    return rows.replace(tx, old, record, between=between, imported=imported)
+
+
+class Writes:
+    def __init__(self, policy: Policy, *, dedup_window_seconds: float) -> None:
+        self._policy = policy
+        self._window = round(dedup_window_seconds * SECOND)
+
+    def add(self, tx: Writing, new: NewRecord) -> AddResult:
+        record = first_version(tx, new)
+        if holder := key_holder(tx, record):
+            if dedup.normalised_text(holder.record) != dedup.normalised_text(record):
+                raise self._key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
+            return AddResult(added=False, reason="duplicate", existing_id=holder.record.id)
+        if self._window and (digest := dedup.dedup_key(record)):
+            first = claims.take(tx, digest, record_id=record.id, until=tx.now + self._window)
+            if first != record.id and new.dedup:
+                return AddResult(added=False, reason="duplicate", existing_id=first)
+        rows.add(tx, record)
+        return AddResult(added=True, id=record.id)
+
+    def add_batch(self, tx: Writing, batch: Batch) -> BatchResult:
+        results = []
+        for index, new in enumerate(batch.records):
+            try:
+                results.append(self.add(tx, new))
+            except ConflictError as error:
+                # A holder from this same batch is about to be undone, so it is no stored record to show.
+                earlier = error.record is not None and any(one.id == error.record.id for one in results)
+                reason = "An earlier record in this batch has the same key." if earlier else error.detail
+                raise ConflictError(
+                    f"records[{index}]: {reason} Nothing in the batch was stored.",
+                    code=error.code,
+                    record=None if earlier else error.record,
+                ) from None
+        return BatchResult(results=results)
+
+    def upsert(self, tx: Writing, upsert: Upsert) -> UpsertResult:
+        holder = key_holder(tx, upsert)
+        self._check_version(tx, holder, upsert.expected_version)
+        if holder is None:
+            return UpsertResult(id=rows.add(tx, first_version(tx, upsert)).record.id, version=1, created=True)
+        changes = upsert.sent()
+        if holder.record.expires_at is not None and holder.record.expires_at <= tx.moment:
+            changes.setdefault("expires_at", None)  # or the new text would be stale from the start
+        record = self.revise(tx, holder, changes).record
+        if record is holder.record and self._needs_renewal(tx, record) and "updated_at" not in changes:
+            rows.replace(tx, holder, record.model_copy(update={"verified_at": tx.moment}))
+        return UpsertResult(id=record.id, version=record.version, created=False)
+
+    def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
+        stored = require(tx, record_id, user=user)
+        self._check_version(tx, stored, patch.expected_version)
+        return self._policy.marked(self.revise(tx, stored, patch.sent()).record, tx.now)
+
+    def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
+        """Apply `changes` as a new version, unless they change nothing."""
+        record = old.record.model_copy(update=changes)
+        if record.says_the_same_as(old.record):
+            if record.verified_at == old.record.verified_at:
+                return old
+            return rows.replace(tx, old, old.record.model_copy(update={"verified_at": record.verified_at}))
+        if is_blank(record):
+            raise InvalidInputError.at("content", BLANK_RECORD)
+        if record.archived_at is None and (record.kind, record.key) != (old.record.kind, old.record.key):
+            self._check_key_is_free(tx, record, "Choose another key, or delete that record first.")
+        record.version += 1
+        record.updated_at = changes.get("updated_at", tx.moment)
+        return store_version(tx, old, record)
+
+    def delete(self, tx: Writing, record_id: str, *, user: str | None) -> Record:
+        stored = require(tx, record_id, user=user)
+        rows.remove(tx, [rows.handle(stored)])
+        return self._policy.marked(stored.record, tx.now)
+
+    def verify(self, tx: Writing, record_id: str, *, user: str | None, restore: bool = False) -> Record:
+        stored = require(tx, record_id, user=user)
+        record = stored.record.model_copy(update={"verified_at": tx.moment})
+        if record.expires_at is not None and record.expires_at <= tx.moment:
+            record.expires_at = None
+        if restore and record.archived_at is not None:
+            self._check_key_is_free(
+                tx, record, "Change the key of either record, or delete that one, and restore again."
+            )
+            record.archived_at = None
+        return rows.replace(tx, stored, record).record
+
+    def clear(self, tx: Writing, clear: Clear) -> ClearResult:
+        handles = reach_of(tx, clear)
+        rows.remove(tx, handles)
+        return ClearResult(cleared=len(handles))
+
+    def _needs_renewal(self, tx: Writing, record: Record) -> bool:
+        """Writing the same text again confirms it. Once an hour is enough, and spares the files a line each time."""
+        ages = record.expires_at is None and self._policy.archived_from(record) is not None
+        return ages and (tx.now - to_micros(record.touched_at) >= HOUR or self._policy.is_stale(record, tx.now))
+
+    def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
+        actual = stored.record.version if stored else 0
+        if expected is None or expected == actual:
+            return
+        found = f"the stored record is at version {actual}" if stored else "no live record has this key"
+        raise ConflictError(
+            f"expected_version is {expected}, but {found}. Read it again, reapply your change and retry.",
+            code="version_conflict",
+            record=stored and self._policy.marked(stored.record, tx.now),
+        )
+
+    def _check_key_is_free(self, tx: Writing, record: Record, advice: str) -> None:
+        if holder := key_holder(tx, record):
+            raise self._key_taken(tx, holder, advice)
+
+    def _key_taken(self, tx: Writing, holder: Stored, advice: str) -> ConflictError:
+        return ConflictError(
+            f"This key already names another live record of the same scope and kind. {advice}",
+            code="key_conflict",
+            record=self._policy.marked(holder.record, tx.now),
+        )
+
+
+def reach_of(tx: Reading, clear: Clear) -> list[rows.Handle]:
+    scope_ids = [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
+    return selection.to_clear(tx, scope_ids, session=clear.session, kinds=clear.kinds or (), term=clear.term)

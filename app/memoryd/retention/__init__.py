@@ -1,0 +1,1 @@
+"""How long records live, and the compaction that acts on it."""

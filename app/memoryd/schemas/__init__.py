@@ -1,0 +1,1 @@
+"""The shapes of requests and replies, shared by every door."""

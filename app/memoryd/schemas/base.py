@@ -1,0 +1,86 @@
+"""The two model bases, and the one place that words a validation failure."""
+
+import difflib
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from memoryd.errors import FieldError, InvalidInputError
+
+_MOST_ERRORS = 20
+
+
+class Request(BaseModel):
+    """Input. An unknown field is refused, and null stands for the field's default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_as_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        defaults = {
+            name: field.get_default(call_default_factory=True)
+            for name, field in cls.model_fields.items()
+            if name in data and data[name] is None and not field.is_required()
+        }
+        return data | defaults
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidInputError(field_errors(error.errors(), known=cls.model_fields)) from None
+
+
+class Reply(BaseModel):
+    """Output. Unknown fields are ignored, so that a client can talk to a newer server."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def omitted_when_absent() -> Any:
+    """An optional field that is left out of the JSON instead of being null."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+def field_errors(errors: Iterable[Mapping[str, Any]], *, known: Collection[str] = ()) -> list[FieldError]:
+    """Name each field and its fault. The value is never echoed: it may be private, or not encodable."""
+    reasons: dict[str, str] = {}
+    for error in errors:
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+        reasons.setdefault(shown(field.removeprefix(".")) or "body", _reason(error, known))
+        if len(reasons) == _MOST_ERRORS:
+            break
+    return [FieldError(field=field, reason=reason) for field, reason in reasons.items()]
+
+
+def shown(text: str) -> str:
+    """A caller's text as it may appear in a message: short, on one line, and encodable."""
+    escaped = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:120])
+    return escaped + "..." * (len(text) > 120)
+
+
+def suggestion(name: str, known: Collection[str], *, cutoff: float = 0.6) -> str:
+    spellings = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name[:120].lower(), spellings, n=1, cutoff=cutoff)
+    return f"; did you mean {spellings[nearest[0]]}?" if nearest else ""
+
+
+def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
+    match error["type"]:
+        case "extra_forbidden":
+            return "is not a known field" + suggestion(str(error["loc"][-1]), known)
+        case "missing":
+            return "is required"
+        case "string_unicode":
+            return "holds a lone surrogate; remove it"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return "must be a JSON object"
+        case "datetime_from_date_parsing" | "datetime_parsing" | "datetime_type":
+            return "is not a time; write it like 2026-03-04T09:30:00Z"
+    message: str = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return message[0].lower() + message[1:]

@@ -1,0 +1,148 @@
+"""Requests that select records (lookup, list, clear) and their replies."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.records import DEFAULT_USER, GLOBAL, Record
+from memoryd.schemas.values import (
+    MAX_ITEMS,
+    JsonObject,
+    Key,
+    Label,
+    Labels,
+    Name,
+    OptionalKey,
+    OptionalText,
+    OptionalTimestamp,
+    PrNumber,
+    storable,
+)
+
+MAX_QUERY = 10_000
+MAX_MATCHES = 200
+MAX_FILTER_VALUES = 100
+
+Term = Literal["short", "long"]
+
+
+def _decoded(value: Any) -> Any:
+    """A query string can carry an object only as JSON text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        raise ValueError('must be a JSON object, such as {"ref": "a1"}') from None
+
+
+class View(Request):
+    """Whose records a read sees."""
+
+    user: Name = DEFAULT_USER
+    project: Name = GLOBAL
+    all_projects: bool = False
+    """See every project of this user."""
+    include_global: bool = True
+    """See this user's `global` project as well."""
+
+
+class Filters(View):
+    kinds: list[Name] = Field(default_factory=list, max_length=MAX_FILTER_VALUES)
+    tags: list[Label] = Field(default_factory=list, max_length=MAX_FILTER_VALUES)
+    """All of them must be on the record."""
+    term: Term | None = None
+    """`short` is messages and scratch; `long` is the rest."""
+    session: OptionalKey = None
+    phase: OptionalText = None
+    author: OptionalText = None
+    sha: OptionalText = None
+    pr_number: PrNumber = None
+    metadata: Annotated[
+        Annotated[JsonObject, Field(max_length=MAX_FILTER_VALUES)] | None, BeforeValidator(_decoded)
+    ] = None
+    """Each of these top-level entries must equal the record's."""
+    since: OptionalTimestamp = None
+    """Created at or after this time."""
+    until: OptionalTimestamp = None
+    """Created at or before this time."""
+    archived: bool = False
+    """Read the archive instead of the live records."""
+    include_stale: bool = False
+    include_superseded: bool = False
+
+
+class Lookup(Filters):
+    query: Annotated[str, Field(max_length=MAX_QUERY), AfterValidator(storable)] | None = None
+    """Plain text, never query syntax. One matching term is enough."""
+    paths: Labels = Field(default_factory=list)
+    fingerprint: OptionalText = None
+    limit: Annotated[int, Field(ge=1, le=MAX_MATCHES)] | None = None
+    """Defaults to the `max_matches` setting."""
+
+    @property
+    def text(self) -> str:
+        return (self.query or "").strip()
+
+
+class Match(Record):
+    score: float
+    """Comparable within one reply only."""
+    why: dict[str, float]
+    """The signals that placed this result, each with its part of the score."""
+
+
+class LookupResult(Reply):
+    results: list[Match]
+    hint: str | None = omitted_when_absent()
+    """Present when nothing live matches but the archive does."""
+
+
+class Listing(Filters):
+    include_stale: bool = True
+    only_stale: bool = False
+    """List just the records that need a re-check."""
+    key: OptionalKey = None
+    fingerprint: OptionalText = None
+    as_of: OptionalTimestamp = None
+    """List the versions that were current at this time."""
+    limit: int = Field(default=50, ge=1, le=MAX_ITEMS)
+    cursor: OptionalText = None
+    """The `next_cursor` of the page before."""
+
+
+class Page(Reply):
+    records: list[Record]
+    next_cursor: str | None
+
+
+class Clear(Request):
+    """Unlike in a read, a blank or empty filter is refused here: it would widen a delete."""
+
+    user: Name
+    project: Name | None = None
+    all_projects: bool = False
+    session: Key | None = None
+    kinds: Annotated[list[Name], Field(min_length=1, max_length=MAX_FILTER_VALUES)] | None = None
+    term: Term | None = None
+    dry_run: bool = False
+    """Only count."""
+
+    @model_validator(mode="after")
+    def _names_its_reach(self) -> Self:
+        if (self.project is not None) == self.all_projects:
+            raise ValueError("name either a project or all_projects: true")
+        return self
+
+
+class ClearResult(Reply):
+    cleared: int
+
+
+class Extent(Request):
+    """A part of the store. An omitted user or project means all, and a project does not bring `global`."""
+
+    user: Name | None = None
+    project: Name | None = None

@@ -1,0 +1,227 @@
+"""The record, as callers send it and as it is stored, and the outcomes of writing one."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
+
+from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.values import (
+    MAX_ITEMS,
+    Content,
+    Count,
+    JsonObject,
+    Key,
+    Label,
+    Labels,
+    Name,
+    OptionalKey,
+    OptionalText,
+    OptionalTimestamp,
+    PrNumber,
+    Text,
+    blank_as_absent,
+)
+
+DEFAULT_USER = "default"
+GLOBAL = "global"
+SUPERSEDES = "supersedes"
+SHORT_TERM_KINDS = ("message", "scratch")
+MAX_BATCH = 1_000
+BLANK_RECORD = "at least one of content and title must not be blank"
+
+
+def _number_or_word(value: Any, validate: Any) -> Any:
+    try:
+        return validate(value)
+    except ValueError:
+        raise ValueError("must be a whole number from 0 (most urgent), or a word such as high") from None
+
+
+Priority = Annotated[Count | Name | None, WrapValidator(_number_or_word), BeforeValidator(blank_as_absent)]
+
+
+class Link(Request):
+    url: Label
+    type: OptionalText = None
+
+
+class Relation(Request):
+    type: Name
+    """Free text. `supersedes` hides the other record from lookup, lists and context."""
+    to: Key
+    """The other record's id."""
+
+
+class RecordFields(Request):
+    """What a caller may set on a record."""
+
+    kind: Name = "note"
+    """Free text. It picks the lifetime."""
+    key: OptionalKey = None
+    """A name, unique among the live records of one scope and kind."""
+    title: Annotated[Text | None, AfterValidator(lambda title: title or None)] = None
+    content: Content = ""
+    session: OptionalKey = None
+    author: OptionalText = None
+    source: OptionalText = None
+    phase: OptionalText = None
+    iteration: Count | None = None
+    tags: Labels = Field(default_factory=list)
+    paths: Labels = Field(default_factory=list)
+    """Files or folders that the record concerns."""
+    links: list[Link] = Field(default_factory=list, max_length=MAX_ITEMS)
+    relations: list[Relation] = Field(default_factory=list, max_length=MAX_ITEMS)
+    severity: OptionalText = None
+    fingerprint: OptionalText = None
+    """The identity of an incident. Two records with one fingerprint are duplicates, whatever they say."""
+    sha: OptionalText = None
+    pr_number: PrNumber = None
+    status: OptionalText = None
+    assignee: OptionalText = None
+    priority: Priority = None
+    category: OptionalText = None
+    """For `research`: the class that sets how soon it goes stale."""
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    pinned: bool = False
+    """A pinned record is never stale or archived."""
+    metadata: JsonObject = Field(default_factory=dict)
+    created_at: OptionalTimestamp = None
+    updated_at: OptionalTimestamp = None
+    verified_at: OptionalTimestamp = None
+    expires_at: OptionalTimestamp = None
+    """When the record goes stale, whatever its kind."""
+
+    def sent(self) -> dict[str, Any]:
+        """The record fields that the caller gave. A null creation or update time counts as not given."""
+        values = {name: getattr(self, name) for name in self.model_fields_set & RECORD_FIELDS}
+        for name in ("created_at", "updated_at"):
+            if values.get(name) is None:
+                values.pop(name, None)
+        return values
+
+
+RECORD_FIELDS = frozenset(RecordFields.model_fields)
+
+
+class ScopedFields(RecordFields):
+    user: Name = DEFAULT_USER
+    project: Name = GLOBAL
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if is_blank(self):
+            raise ValueError(BLANK_RECORD)
+        return self
+
+
+class NewRecord(ScopedFields):
+    dedup: bool = True
+    """False stores the record even if it repeats a recent one."""
+
+
+class Batch(Request):
+    records: list[NewRecord] = Field(max_length=MAX_BATCH)
+
+
+class Upsert(NewRecord):
+    key: Key
+    expected_version: Count | None = None
+    """Write only if the stored record has this version; 0 means that there must be none."""
+
+
+class Patch(RecordFields):
+    expected_version: Count | None = None
+    """Write only if the stored record has this version."""
+
+
+class Record(Reply):
+    """A stored record. Its fields carry no input limits, so whatever was once accepted always loads."""
+
+    id: str
+    version: int
+    user: str
+    project: str
+    kind: str
+    key: str | None = None
+    title: str | None = None
+    content: str = ""
+    session: str | None = None
+    author: str | None = None
+    source: str | None = None
+    phase: str | None = None
+    iteration: int | None = None
+    tags: list[str] = Field(default_factory=list)
+    paths: list[str] = Field(default_factory=list)
+    links: list[Link] = Field(default_factory=list)
+    relations: list[Relation] = Field(default_factory=list)
+    severity: str | None = None
+    fingerprint: str | None = None
+    sha: str | None = None
+    pr_number: int | None = None
+    status: str | None = None
+    assignee: str | None = None
+    priority: int | str | None = None
+    category: str | None = None
+    confidence: float | None = None
+    pinned: bool = False
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    created_at: datetime
+    updated_at: datetime
+    verified_at: datetime | None = None
+    expires_at: datetime | None = None
+    archived_at: datetime | None = None
+    stale: bool = False
+    """True when the record needs a re-check. Worked out at each read, never stored."""
+
+    @property
+    def touched_at(self) -> datetime:
+        """The moment that the record's age runs from."""
+        return max(self.updated_at, self.verified_at or self.updated_at)
+
+    def to_json(self) -> str:
+        """The stored form: compact, without empty or computed fields."""
+        return self.model_dump_json(exclude_defaults=True, exclude={"stale"})
+
+    def says_the_same_as(self, other: "Record") -> bool:
+        """Whether the two differ in nothing that makes a new version."""
+        return all(
+            same_json(getattr(self, name), getattr(other, name))
+            for name in RECORD_FIELDS - {"updated_at", "verified_at"}
+        )
+
+
+def is_blank(record: RecordFields | Record) -> bool:
+    return not record.content.strip() and not (record.title or "").strip()
+
+
+def same_json(one: Any, other: Any) -> bool:
+    """Equality that keeps true apart from 1, as JSON does and Python does not."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same_json(one[name], other[name]) for name in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_json, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+class AddResult(Reply):
+    added: bool
+    id: str | None = omitted_when_absent()
+    reason: Literal["duplicate", "disabled"] | None = omitted_when_absent()
+    existing_id: str | None = omitted_when_absent()
+
+
+class BatchResult(Reply):
+    results: list[AddResult]
+
+
+class UpsertResult(Reply):
+    id: str | None
+    version: int | None
+    created: bool
+    reason: Literal["disabled"] | None = omitted_when_absent()
+
+
+class History(Reply):
+    versions: list[Record]
+    """Oldest first; the last is the current one."""

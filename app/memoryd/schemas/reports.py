@@ -1,0 +1,78 @@
+"""What the store says about itself: counts, the policy in force, compaction and health."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from memoryd.schemas.base import Reply, Request
+from memoryd.schemas.values import Name
+
+Days = Annotated[float, Field(ge=0, le=36_500)]
+
+
+class Lifetime(Request):
+    """How long the records of one kind live."""
+
+    days: Days | None = None
+    """Archived at this age. 0 is for good; unset is `retention_days`."""
+    stale_days: Days | None = None
+    """Stale at this age, and archived `stale_grace_days` later. Takes the place of `days`."""
+    stale_days_by_category: dict[Name, Days] = Field(default_factory=dict)
+    keep_newest: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """Only this many stay live in a scope. Those of an open session are never archived."""
+    ends_with_session: bool = False
+
+
+class PolicyReport(Reply):
+    enabled: bool
+    retention_days: float
+    archive_days: float | None
+    stale_grace_days: float
+    dedup_window_seconds: float
+    max_matches: int
+    compact_interval_seconds: float
+    compact_threshold: int
+    lifetimes: dict[str, Lifetime]
+    """By kind. Any other kind lives `retention_days`."""
+
+
+class Counts(Reply):
+    records: int
+    """Live records, stale and superseded ones included."""
+    archived: int
+    kinds: dict[str, int]
+    """Live records by kind."""
+
+
+class Stats(Counts):
+    stale: int
+    pending_embeddings: int
+    compacted_at: datetime | None
+
+
+class Project(Counts):
+    user: str
+    project: str
+
+
+class Projects(Reply):
+    projects: list[Project]
+
+
+class Compact(Request):
+    """Compaction takes no options."""
+
+
+class CompactResult(Reply):
+    archived: int
+    deleted: int
+    """Archived records removed for good because `archive_days` had passed."""
+    files_rewritten: int
+
+
+class Health(Reply):
+    status: Literal["ok", "degraded"]
+    version: str
+    enabled: bool
+    problems: list[str]

@@ -1,0 +1,71 @@
+"""Export and import: their options, the shape of a JSONL line, and the import report."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.queries import Extent
+from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
+from memoryd.schemas.values import Count, Name, OptionalKey, OptionalText, OptionalTimestamp
+
+OnConflict = Literal["newer", "keep", "replace"]
+
+
+class Export(Extent):
+    format: Literal["jsonl"] = "jsonl"
+
+
+class Import(Request):
+    user: Name | None = None
+    """Put every record under this user, whatever the file says."""
+    project: Name | None = None
+    """Put every record in this project, whatever the file says."""
+    default_user: Name = DEFAULT_USER
+    """The user of entries that name none."""
+    default_project: Name = GLOBAL
+    """The project of entries that name none."""
+    format: Literal["jsonl"] | None = None
+    """Detected when omitted."""
+    name: OptionalText = None
+    """The file's name."""
+    on_conflict: OnConflict = "newer"
+    """What to do when a stored record differs from the file's."""
+
+
+class EntryVersion(ScopedFields):
+    id: OptionalKey = None
+    version: Annotated[Count, Field(ge=1)] = 1
+    archived_at: OptionalTimestamp = None
+
+
+class Entry(EntryVersion):
+    """One record in a file. With a `format_version` it is one of ours, and its id is a record's id."""
+
+    format_version: Count | None = None
+    history: list[EntryVersion] = Field(default_factory=list)
+
+
+class LineFault(Reply):
+    line: int
+    reason: str
+
+
+class LineConflict(LineFault):
+    id: str
+    """The stored record, which was left as it is."""
+
+
+class ImportReport(Reply):
+    format: str
+    imported: int = 0
+    updated: int = 0
+    skipped: int = 0
+    """Entries that the store already holds."""
+    past_retention: int = 0
+    """Records just written that are old enough for the next compaction to archive."""
+    conflicts: list[LineConflict] = Field(default_factory=list)
+    errors: list[LineFault] = Field(default_factory=list)
+    unlisted: int = 0
+    """Conflicts and errors beyond the first 1,000 of each."""
+    reason: Literal["disabled"] | None = omitted_when_absent()

@@ -1,0 +1,114 @@
+"""Text to search terms. Records and queries go through the same steps, here and not in the database."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+_LONGEST_TERM = 100
+_LONGEST_CACHED = 60
+
+# Scripts written without spaces. They are indexed as overlapping pairs, since many words are two characters.
+_UNSPACED = (
+    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+)
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
+_WORD = rf"{_LETTER}+(?:'\p{{L}}{_LETTER}*)*"
+_PIECE = regex.compile(
+    rf"(?V1)(?P<unspaced>{_UNSPACED}+)"
+    rf"|(?P<compound>{_WORD}(?:[-_./\\:@]+{_WORD})*)(?P<suffix>(?:\+\+|#)(?!{_LETTER}))?"
+    r"|(?P<symbol>\p{Emoji_Presentation})"
+)
+_SEPARATOR = regex.compile(r"[-_./\\:@]+")
+_PATH_SEPARATOR = regex.compile(r"[./\\:@]+")
+_HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})")
+# Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic. In other scripts a mark
+# is part of the letter.
+_OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0640\u00ad]")
+_PLAIN_LETTERS = str.maketrans("’ʼøØłŁđĐı", "''oOlLdDi") | str.maketrans({"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"})
+
+_STOP_WORDS = """
+    a about after again all also am an and any are as at be because been before being both but by can could
+    did do does doing during each for from had has have having he her here hers him his how i if in into is it
+    its just me my of on or our ours she should so some such than that the their theirs them then there these
+    they this those to too us very was we were what when where which while who whom whose why will with would
+    you your yours i'm i've i'd i'll it's that's what's we're we've they're you're
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+_local = threading.local()
+
+
+def document_terms(text: str) -> list[str]:
+    """Every term of a text, with repeats."""
+    terms: list[str] = []
+    for chunk in text.split():
+        terms += _cached_terms(chunk) if len(chunk) <= _LONGEST_CACHED else _terms(chunk)
+    return terms
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms of a query, without stop words unless nothing else is left."""
+    chunks = text.split()
+    meaningful = [chunk for chunk in chunks if not _is_stop_word(chunk)]
+    for choice in (meaningful, chunks):
+        if terms := [term for chunk in choice for term in _terms(chunk, single_characters=False)]:
+            return list(dict.fromkeys(terms))
+    return []
+
+
+def fold(text: str) -> str:
+    """Drop the differences that people do not type reliably, except case."""
+    if text.isascii():
+        return text
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def _is_stop_word(chunk: str) -> bool:
+    return fold(chunk).strip("\"'?!.,;:()").lower() in STOP_WORDS
+
+
+def _terms(chunk: str, *, single_characters: bool = True) -> tuple[str, ...]:
+    terms: list[str] = []
+    for piece in _PIECE.finditer(fold(chunk)):
+        if run := piece["unspaced"]:
+            terms += [run[start : start + 2] for start in range(len(run) - 1)]
+            if single_characters or len(run) == 1:
+                terms += run
+        elif compound := piece["compound"]:
+            terms += _compound_terms(compound, piece["suffix"] or "")
+        else:
+            terms.append(piece["symbol"])
+    return tuple(term[:_LONGEST_TERM] for term in terms if term)
+
+
+_cached_terms = lru_cache(maxsize=30_000)(_terms)
+
+
+def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
+    """A word; or for an identifier or a path, its parts and the whole, so that an exact mention ranks first."""
+    names = _PATH_SEPARATOR.split(compound)
+    if suffix:
+        yield _SEPARATOR.split(compound)[-1].casefold().replace("'", "") + suffix  # c++ and c# are not c
+        names = _SEPARATOR.split(compound)[:-1]
+    for name in names:
+        parts = [part for word in _SEPARATOR.split(name) for part in _HUMP.split(word) if part]
+        yield from map(_stem, parts)
+        if len(parts) > 1:
+            yield _stem("".join(parts))  # MAX_POOL, maxPool and max-pool are one name
+    if len(names) > 1:
+        segments = compound.casefold().replace("'", "").replace("\\", "/").split("/")
+        yield "/".join(segments)[-_LONGEST_TERM:]
+        if len(segments) > 1 and "." in segments[-1]:
+            yield segments[-1]
+
+
+def _stem(word: str) -> str:
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
+    stem: str = _local.stemmer.stemWord(word.casefold())
+    return stem.replace("'", "")

@@ -1,0 +1,69 @@
+"""What the index holds of a record.
+
+The index knows only whether a record has a token. Anything more, such as how often a term occurs or that
+it is in the title, is a further token. A mark that no term can start with keeps the sorts apart.
+"""
+
+import hashlib
+from collections import Counter
+
+from memoryd.schemas.records import Record
+from memoryd.search.terms import document_terms
+from memoryd.store.transaction import Document
+
+# A term that occurs at least this often gets a token, and is then taken to occur about that often.
+REPEATS = {2: 2.0, 3: 3.5, 5: 6.5, 9: 12.0, 17: 25.0}
+
+
+def repeated(term: str, times: int) -> str:
+    return f"*{times}*{term}"
+
+
+def in_heading(term: str) -> str:
+    return f"^{term}"
+
+
+def by_author(term: str) -> str:
+    return f"@{term}"
+
+
+def fingerprint(value: str) -> str:
+    return _exact("!", value)
+
+
+def at_path(path: str) -> str:
+    return _exact("=", path)
+
+
+def under_folder(folder: str) -> str:
+    return _exact("<", folder)
+
+
+def lineage(path: str) -> list[str]:
+    """A path in normal form, then the folders above it."""
+    plain = path.strip().replace("\\", "/")
+    root = "/" if plain.startswith("/") else ""
+    segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
+    return [root + "/".join(segments[:end]) for end in range(len(segments), 0, -1)] or [root or "."]
+
+
+def analyze(record: Record) -> Document:
+    heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
+    terms = document_terms(record.content) + heading + document_terms(" ".join(record.paths))
+    counts = Counter(terms)
+    tokens = set(counts)
+    tokens.update(map(in_heading, heading))
+    for term, count in counts.items():
+        if count > 1:
+            tokens.update(repeated(term, times) for times in REPEATS if count >= times)
+    if record.author:
+        tokens.update(map(by_author, document_terms(record.author)))
+    if record.fingerprint:
+        tokens.add(fingerprint(record.fingerprint))
+    for path, *folders in map(lineage, record.paths):
+        tokens.update([at_path(path), *map(under_folder, folders)])
+    return Document(tokens, len(terms))
+
+
+def _exact(mark: str, value: str) -> str:
+    return mark + hashlib.blake2b(value.encode(), digest_size=10).hexdigest()

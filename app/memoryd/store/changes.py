@@ -1,0 +1,82 @@
+"""The change log: ids and no text, written with each change, and followed by cursor."""
+
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, exists, func, insert, select
+
+from memoryd.clock import DAY
+from memoryd.store import meta
+from memoryd.store.tables import CHANGES
+from memoryd.store.transaction import Op, Prepared, Reading, Writing
+
+KEPT_CHANGES = 100_000
+KEPT_FOR = 7 * DAY
+
+_FLOOR = "changes_floor"
+
+
+class Change(NamedTuple):
+    position: int
+    op: Op
+    scope_id: int
+    seq: int
+    record_id: str
+    was_archived: bool
+    at: int
+
+
+_WRITTEN = Change._fields[1:]
+_APPEND = Prepared(insert(CHANGES).inline().values({name: bindparam(name) for name in _WRITTEN}))
+_HEAD = Prepared(select(func.max(CHANGES.c.position)))
+_LATER = CHANGES.c.position > bindparam("position")
+_AFTER = Prepared(
+    select(*(CHANGES.c[name] for name in Change._fields))
+    .where(_LATER)
+    .order_by(CHANGES.c.position)
+    .limit(bindparam("limit"))
+)
+_IN_SCOPE = Prepared(
+    select(CHANGES.c.seq).where(CHANGES.c.scope_id == bindparam("scope_id"), _LATER).limit(bindparam("limit"))
+)
+
+
+def append(tx: Writing) -> None:
+    tx.each(_APPEND, (dict(zip(_WRITTEN, change, strict=False)) for change in tx.pending))
+
+
+def head(tx: Reading) -> int:
+    """The position of the latest change."""
+    position: int = tx.value(_HEAD) or floor(tx)
+    return position
+
+
+def floor(tx: Reading) -> int:
+    """A cursor below this has missed changes that were trimmed, and must start afresh."""
+    return meta.number(tx, _FLOOR)
+
+
+def after(tx: Reading, position: int, *, limit: int) -> list[Change] | None:
+    """The changes that follow a cursor, or None if it fell behind."""
+    if position < floor(tx):
+        return None
+    return [Change(*row) for row in tx.rows(_AFTER, position=position, limit=limit)]
+
+
+def touched_in_scope(tx: Reading, scope_id: int, position: int, *, limit: int) -> set[int] | None:
+    """The records of a scope that changed after a cursor, or None if it fell behind or there are too many."""
+    rows = tx.rows(_IN_SCOPE, scope_id=scope_id, position=position, limit=limit + 1)
+    return None if len(rows) > limit or position < floor(tx) else {row[0] for row in rows}
+
+
+def any_deletion_after(tx: Reading, position: int) -> bool:
+    return bool(tx.value(select(exists().where(CHANGES.c.position > position, CHANGES.c.op == "delete"))))
+
+
+def trim(tx: Writing, *, up_to: int) -> None:
+    """Drop old changes, but none after `up_to`."""
+    recent = select(CHANGES.c.position).where(CHANGES.c.at > tx.now - KEPT_FOR).order_by(CHANGES.c.position)
+    first_recent = tx.value(recent.limit(1)) or up_to + 1
+    new_floor = min(up_to, max(first_recent - 1, head(tx) - KEPT_CHANGES))
+    if new_floor > floor(tx):
+        tx.rows(delete(CHANGES).where(CHANGES.c.position <= new_floor))
+        meta.put(tx, _FLOOR, new_floor)

@@ -1,0 +1,55 @@
+"""How a record maps onto the columns that queries test."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from memoryd.clock import to_micros
+from memoryd.schemas.records import Record
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
+    """A digest for each tag and each top-level metadata entry.
+
+    Matching digests is exact, needs no escaping, and works alike on any database and on past versions.
+    """
+    texts = [f"t{tag}" for tag in tags]
+    texts += [f"m{name}\0{_canonical(_whole_if_possible(value))}" for name, value in metadata.items()]
+    return [f"<{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}>" for text in texts]
+
+
+def _whole_if_possible(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def current_from(record: Record) -> int:
+    return to_micros(record.created_at if record.version == 1 else record.updated_at)
+
+
+def filterable(record: Record, scope_id: int) -> dict[str, Any]:
+    return {
+        "scope_id": scope_id,
+        "id": record.id,
+        "version": record.version,
+        "kind": record.kind,
+        "key": record.key,
+        "session": record.session,
+        "author": record.author,
+        "phase": record.phase,
+        "sha": record.sha,
+        "pr_number": record.pr_number,
+        "fingerprint": record.fingerprint,
+        "severity": record.severity,
+        "status": record.status,
+        "category": record.category,
+        "pinned": record.pinned,
+        "labels": "".join(labels(record.tags, record.metadata)),
+        "created_at": to_micros(record.created_at),
+        "current_from": current_from(record),
+        "touched_at": to_micros(record.touched_at),
+        "expires_at": record.expires_at and to_micros(record.expires_at),
+        "body": record.to_json(),
+    }

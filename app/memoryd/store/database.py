@@ -1,0 +1,71 @@
+"""`Store`: an open database, up to date, with its writer running."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from memoryd.errors import StorageError
+from memoryd.store import meta, postings
+from memoryd.store.migrate import migrate
+from memoryd.store.sqlite import Sqlite, database_path
+from memoryd.store.transaction import Reading, Sources, Writing
+from memoryd.store.writer import Writer
+
+T = TypeVar("T")
+
+
+class Store:
+    def __init__(self, *, url: str | None, state_dir: Path, sources: Sources) -> None:
+        self._clock = sources.clock
+        self._closed = False
+        self._database = Sqlite(database_path(url, state_dir))
+        connection = None
+        try:
+            connection = self._database.open_writer()
+            with self._database.writing(connection, wait=120):
+                tx = Writing(connection, sources)
+                migrate(tx, name=str(self._database.path))
+                self.id = meta.setdefault(tx, "store_id", sources.new_id)
+                meta.setdefault(tx, "created_at", lambda: str(tx.now))
+        except BaseException:
+            self._database.close(connection)
+            raise
+        self._connection = connection
+        self._writer = Writer(self._database, connection, sources)
+
+    @contextmanager
+    def read(self) -> Iterator[Reading]:
+        if self._closed:
+            raise StorageError("This Memory has been closed; open a new one.", code="closed")
+        with self._database.reading() as connection:
+            yield Reading(connection, self._clock())
+
+    def check(self) -> None:
+        """Raise unless the database answers."""
+        with self.read() as tx:
+            meta.get(tx, "store_id")
+
+    def submit(self, work: Callable[[Writing], T]) -> Future[T]:
+        """Queue a write without waiting for it. `work` takes effect whole or not at all."""
+        return self._writer.submit(work)
+
+    def write(self, work: Callable[[Writing], T]) -> T:
+        return self._writer.submit(work).result()
+
+    def lease(self, name: str, *, wait: float = 0) -> AbstractContextManager[bool]:
+        """Be the only one, in any process, doing the named work. Yields False if another still is."""
+        return self._database.lease(name, wait=wait)
+
+    def erase_deleted(self) -> None:
+        """Remove what deleted records left behind in the index's old segments and in the WAL."""
+        self.write(lambda tx: postings.merge_step(tx, first=True))
+        while self.write(lambda tx: postings.merge_step(tx, first=False)):
+            pass
+        self._database.empty_log()
+
+    def close(self) -> None:
+        self._closed = True
+        self._writer.close()
+        self._database.close(self._connection)

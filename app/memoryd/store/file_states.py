@@ -1,0 +1,37 @@
+"""What each JSONL file looked like when it was last written, to tell when one is lost or damaged."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import select, text
+
+from memoryd.store.tables import FILES
+from memoryd.store.transaction import Prepared, Reading, Shelf, Writing, chunks
+
+
+class FileState(NamedTuple):
+    stamp: str
+    """Size and modification time; empty when there is no file."""
+    untidy: bool
+
+
+NO_FILE = FileState("", untidy=False)
+
+_SAVE = Prepared(
+    text(
+        "INSERT INTO files (scope_id, archived, stamp, untidy) VALUES (:scope_id, :archived, :stamp, :untidy) "
+        "ON CONFLICT (scope_id, archived) DO UPDATE SET stamp = :stamp, untidy = :untidy"
+    )
+)
+
+
+def load(tx: Reading, scope_ids: Sequence[int]) -> dict[Shelf, FileState]:
+    return {
+        Shelf(row.scope_id, row.archived): FileState(row.stamp, row.untidy)
+        for part in chunks(scope_ids)
+        for row in tx.rows(select(FILES).where(FILES.c.scope_id.in_(part)))
+    }
+
+
+def save(tx: Writing, states: Mapping[Shelf, FileState]) -> None:
+    tx.each(_SAVE, (shelf._asdict() | state._asdict() for shelf, state in states.items()))

@@ -1,0 +1,45 @@
+"""Bring a database up to this release's schema, inside the caller's transaction."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, inspect
+
+from memoryd.errors import StorageError
+from memoryd.store import meta
+from memoryd.store.tables import META
+from memoryd.store.transaction import Writing
+from memoryd.version import VERSION
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def alembic_config(connection: Connection) -> Config:
+    shipped = _PACKAGE / "_migrations"
+    folder = shipped if shipped.is_dir() else _PACKAGE.parents[1] / "migrations"
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def migrate(tx: Writing, *, name: str) -> None:
+    config = alembic_config(tx.connection)
+    scripts = ScriptDirectory.from_config(config)
+    current = MigrationContext.configure(tx.connection).get_current_revision()
+    if current == scripts.get_current_head():
+        return
+    tables = set(inspect(tx.connection).get_table_names())
+    if tables and (current is None or META.name not in tables):
+        raise StorageError(f"{name} belongs to another program; give memoryd a database of its own.")
+    if current is not None and current not in {script.revision for script in scripts.walk_revisions()}:
+        raise StorageError(
+            f"{name} has schema {current}, from a newer release (last migrated by memoryd "
+            f"{meta.get(tx, 'migrated_by')}). This is memoryd {VERSION}, which knows schemas up to "
+            f"{scripts.get_current_head()}. Upgrade memoryd; the database was left as it is.",
+            code="database_too_new",
+        )
+    command.upgrade(config, "head")
+    meta.put(tx, "migrated_by", VERSION)

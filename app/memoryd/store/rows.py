@@ -1,0 +1,155 @@
+"""Single records: load, insert, replace, remove. Each change here also reaches the log and the index."""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from memoryd.clock import to_micros
+from memoryd.schemas.records import SUPERSEDES, Record
+from memoryd.store import claims, columns, scopes
+from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
+from memoryd.store.transaction import Op, Pending, Prepared, Reading, Shelf, Writing, chunks
+
+
+class Stored(NamedTuple):
+    seq: int
+    scope_id: int
+    imported: bool
+    record: Record
+
+
+class Handle(NamedTuple):
+    """Enough of a record to remove it."""
+
+    seq: int
+    scope_id: int
+    id: str
+    archived: bool
+
+
+STORED = select(RECORDS.c.seq, RECORDS.c.scope_id, RECORDS.c.imported, RECORDS.c.body)
+HANDLES = select(*(RECORDS.c[name] for name in Handle._fields))
+
+
+def _bound(table: Any, *, without: str = "") -> dict[str, Any]:
+    return {column.name: bindparam(column.name) for column in table.columns if column.name != without}
+
+
+_BY_ID = Prepared(STORED.where(RECORDS.c.id == bindparam("id")))
+_BY_KEY = Prepared(
+    STORED.where(
+        *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind", "key")),
+        RECORDS.c.archived_at.is_(None),
+    )
+)
+_HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
+_INSERT = Prepared(insert(RECORDS).values(_bound(RECORDS, without="seq")).returning(RECORDS.c.seq))
+_UPDATE = Prepared(update(RECORDS).where(RECORDS.c.seq == bindparam("at_seq")).values(_bound(RECORDS, without="seq")))
+_INSERT_VERSION = Prepared(insert(VERSIONS).values(_bound(VERSIONS)))
+_RELATE = Prepared(insert(RELATIONS).values(_bound(RELATIONS)))
+_UNRELATE = Prepared(
+    delete(RELATIONS).where(*(RELATIONS.c[name] == bindparam(name) for name in ("seq", "type", "target")))
+)
+_REMOVALS = [Prepared(delete(table).where(table.c.seq == bindparam("seq"))) for table in (RELATIONS, VERSIONS, RECORDS)]
+
+
+def stored(row: Sequence[Any]) -> Stored:
+    """From a row of `STORED`."""
+    return Stored(row[0], row[1], bool(row[2]), Record.model_validate_json(row[3]))
+
+
+def by_id(tx: Reading, record_id: str) -> Stored | None:
+    return next(map(stored, tx.rows(_BY_ID, id=record_id)), None)
+
+
+def by_key(tx: Reading, *, user: str, project: str, kind: str, key: str) -> Stored | None:
+    """The live record that holds a key."""
+    scope_id = scopes.find(tx, user, project)
+    return next(map(stored, tx.rows(_BY_KEY, scope_id=scope_id, kind=kind, key=key)), None)
+
+
+def by_seqs(tx: Reading, seqs: Sequence[int]) -> dict[int, Stored]:
+    return {row[0]: stored(row) for part in chunks(seqs) for row in tx.rows(STORED.where(RECORDS.c.seq.in_(part)))}
+
+
+def earlier_versions(tx: Reading, seq: int) -> list[Record]:
+    return [Record.model_validate_json(row[0]) for row in tx.rows(_HISTORY, seq=seq)]
+
+
+def add(tx: Writing, record: Record, *, earlier: Sequence[Record] = (), imported: bool = False) -> Stored:
+    scope_id = scopes.ensure(tx, record.user, record.project)
+    document = tx.analyze(record)
+    seq = tx.value(_INSERT, **_row(record, scope_id), length=document.length, imported=imported)
+    new = Stored(seq, scope_id, imported, record)
+    _follow_versions(tx, new, [None, *earlier, record])
+    _note(tx, "add", new, record, document.tokens)
+    return new
+
+
+def replace(
+    tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
+) -> Stored:
+    """Store another state of a record. If its version is new, the old one and any `between` join the history."""
+    revised = record.version != old.record.version
+    new = Stored(old.seq, old.scope_id, imported if revised else old.imported, record)
+    document = tx.analyze(record)
+    tx.rows(_UPDATE, **_row(record, old.scope_id), length=document.length, imported=new.imported, at_seq=old.seq)
+    if revised:
+        _follow_versions(tx, new, [old.record, *between, record])
+    op: Op = "update" if revised else "verify"
+    if (record.archived_at is None) != (old.record.archived_at is None):
+        op = "restore" if record.archived_at is None else "archive"
+        claims.release(tx, record.id)
+    _note(tx, op, new, old.record, document.tokens)
+    return new
+
+
+def handle(one: Stored) -> Handle:
+    return Handle(one.seq, one.scope_id, one.record.id, one.record.archived_at is not None)
+
+
+def remove(tx: Writing, handles: Sequence[Handle]) -> None:
+    """Delete records with their history, relations and dedup claims."""
+    for statement in _REMOVALS:
+        tx.each(statement, ({"seq": one.seq} for one in handles))
+    claims.release(tx, *(one.id for one in handles))
+    tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now) for one in handles]
+
+
+def _row(record: Record, scope_id: int) -> dict[str, Any]:
+    row = columns.filterable(record, scope_id)
+    row["archived"] = record.archived_at is not None
+    row["archived_at"] = record.archived_at and to_micros(record.archived_at)
+    return row
+
+
+def _note(tx: Writing, op: Op, new: Stored, before: Record, tokens: Collection[str]) -> None:
+    shelf = Shelf(new.scope_id, new.record.archived_at is not None)
+    was_archived = before.archived_at is not None
+    tx.pending.append(Pending(op, new.scope_id, new.seq, new.record.id, was_archived, tx.now, (shelf, tokens)))
+
+
+def _follow_versions(tx: Writing, new: Stored, versions: Sequence[Record | None]) -> None:
+    """Put each version but the last into the history, and keep the relations in step along the way."""
+    for before, after in pairwise(versions):
+        assert after is not None
+        if before is not None:
+            past = columns.filterable(before, new.scope_id)
+            tx.rows(_INSERT_VERSION, **past, seq=new.seq, current_until=columns.current_from(after))
+        if after.relations or (before and before.relations):
+            _update_relations(tx, new, before, after)
+
+
+def _update_relations(tx: Writing, new: Stored, before: Record | None, after: Record) -> None:
+    had = {(relation.type, relation.to) for relation in before.relations} if before else set()
+    has = {(relation.type, relation.to) for relation in after.relations}
+    for type_, target in had - has:
+        tx.rows(_UNRELATE, seq=new.seq, type=type_, target=target)
+    for type_, target in has - had:
+        since = columns.current_from(after)
+        tx.rows(_RELATE, seq=new.seq, type=type_, target=target, scope_id=new.scope_id, since=since)
+        # A hidden record must not go on refusing its text as a duplicate: the old fact may come true again.
+        if type_ == SUPERSEDES and (hidden := by_id(tx, target)) and hidden.scope_id == new.scope_id:
+            claims.release(tx, target)

@@ -1,0 +1,72 @@
+"""Users and projects. Every read starts here, by turning names into the ids it may see."""
+
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, exists, insert, select
+
+from memoryd.schemas.queries import View
+from memoryd.schemas.records import GLOBAL
+from memoryd.store.tables import FILES, RECORDS, SCOPES
+from memoryd.store.transaction import Prepared, Reading, Writing
+
+
+class Scope(NamedTuple):
+    id: int
+    user: str
+    project: str
+
+
+_ALL = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
+_OF_USER = _ALL.where(SCOPES.c.owner == bindparam("user"))
+_FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
+_BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
+_INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
+
+
+def find(tx: Reading, user: str, project: str) -> int | None:
+    scope_id: int | None = tx.value(_FIND, user=user, project=project)
+    return scope_id
+
+
+def get(tx: Reading, scope_id: int) -> Scope | None:
+    return next((Scope(*row) for row in tx.rows(_BY_ID, id=scope_id)), None)
+
+
+def ensure(tx: Writing, user: str, project: str) -> int:
+    if (user, project) not in tx.scope_ids:
+        tx.scope_ids[user, project] = find(tx, user, project) or tx.value(_INSERT, user=user, project=project)
+    return tx.scope_ids[user, project]
+
+
+def visible(tx: Reading, view: View) -> list[int]:
+    """The scopes that a read sees. They all belong to the view's user."""
+    if view.all_projects:
+        return [scope.id for scope in matching(tx, user=view.user) if view.include_global or scope.project != GLOBAL]
+    projects = dict.fromkeys([view.project, GLOBAL] if view.include_global else [view.project])
+    return [scope_id for project in projects if (scope_id := find(tx, view.user, project))]
+
+
+def matching(tx: Reading, *, user: str | None = None, project: str | None = None) -> list[Scope]:
+    """Scopes by name, where None matches any."""
+    statement = _ALL.order_by(SCOPES.c.id)
+    if user is not None:
+        statement = statement.where(SCOPES.c.owner == user)
+    if project is not None:
+        statement = statement.where(SCOPES.c.project == project)
+    return [Scope(*row) for row in tx.rows(statement)]
+
+
+def after(tx: Reading, scope_id: int, *, limit: int) -> list[Scope]:
+    return [Scope(*row) for row in tx.rows(_ALL.where(SCOPES.c.id > scope_id).order_by(SCOPES.c.id).limit(limit))]
+
+
+def is_empty(tx: Reading, scope_id: int) -> bool:
+    return not tx.value(select(exists().where(RECORDS.c.scope_id == scope_id)))
+
+
+def drop_if_empty(tx: Writing, scope_id: int) -> None:
+    """Forget a scope that holds nothing: the names of a user and a project are personal data too."""
+    if is_empty(tx, scope_id):
+        tx.rows(delete(FILES).where(FILES.c.scope_id == scope_id))
+        tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
+        tx.scope_ids.clear()

@@ -1,0 +1,186 @@
+"""What is particular to SQLite: connections, locks between processes, checkpoints and error codes."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from memoryd.disk import make_private_folder
+from memoryd.errors import ConfigError, MemorydError, StorageError, UnavailableError
+
+LOCK_WAIT_SECONDS = 5.0
+
+_OLDEST_SQLITE = (3, 35)  # RETURNING
+_URL_PREFIX = "sqlite:///"
+_WAL_BYTES_KEPT = 16 * 2**20
+_BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
+
+
+def database_path(url: str | None, state_dir: Path) -> Path:
+    """A relative path is taken from the state folder, so that it names one file from anywhere."""
+    if url is None:
+        return state_dir / "memory.db"
+    path = url.removeprefix(_URL_PREFIX)
+    if not url.startswith(_URL_PREFIX) or path in ("", ":memory:"):
+        raise ConfigError(f"database_url must name a SQLite file, as in {_URL_PREFIX}/var/lib/memoryd/memory.db")
+    return state_dir / Path(path).expanduser()
+
+
+class Sqlite:
+    def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StorageError(f"memoryd needs SQLite 3.35 or later; this Python has {sqlite3.sqlite_version}.")
+        make_private_folder(path.parent)
+        self.path = path.resolve()
+        # SQLite up to 3.51.2 can corrupt a WAL when two connections write or checkpoint at the same
+        # instant, so every commit and checkpoint, in every process, happens under this lock.
+        self._write_lock = self._lock("write")
+        # We say BEGIN and COMMIT ourselves: the driver's own rules would leave schema changes outside.
+        self._engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=QueuePool,
+            pool_size=8,
+            max_overflow=-1,
+            pool_use_lifo=True,
+            paramstyle="named",
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+        )
+
+    def open_writer(self) -> Connection:
+        with self.translating(), self.exclusive(wait=120):  # another process may be migrating
+            # O_EXCL, because opening and closing a live database file would drop SQLite's locks on it.
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            connection = self._engine.connect()
+            connection.detach()
+            for pragma in (
+                "query_only = OFF",
+                "journal_mode = WAL",
+                "synchronous = FULL",
+                "fullfsync = ON",  # macOS does not reach the disk without it
+                "secure_delete = ON",
+                "temp_store = MEMORY",
+                "cache_size = -16000",
+                f"journal_size_limit = {_WAL_BYTES_KEPT}",
+            ):
+                connection.exec_driver_sql(f"PRAGMA {pragma}").close()
+            return connection
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self.translating(), self._engine.connect() as connection, _transaction(connection, "BEGIN"):
+            yield connection
+
+    @contextmanager
+    def writing(self, connection: Connection, *, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        with self.translating(), self.exclusive(wait=wait), _transaction(connection, "BEGIN IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def exclusive(self, *, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        try:
+            held = self._write_lock.acquire(timeout=wait, poll_interval=0.002)
+        except Timeout:
+            raise UnavailableError(_BUSY, code="busy") from None
+        with held:
+            yield
+
+    @contextmanager
+    def lease(self, name: str, *, wait: float) -> Iterator[bool]:
+        lock = self._lock(name)
+        with suppress(Timeout), self.translating():
+            lock.acquire(timeout=wait, poll_interval=0.02)
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+    def empty_log(self, *, patience: float = 30.0) -> None:
+        """Cut the WAL to nothing, so that no earlier image of a page stays in it."""
+        deadline = time.monotonic() + patience
+        while True:
+            with self.translating(), self.exclusive():
+                # A checkpoint that waits for a reader keeps writers waiting too: wait briefly, and often.
+                connection = sqlite3.connect(self.path, timeout=0.05)
+                try:
+                    busy = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                finally:
+                    connection.close()
+            if not busy:
+                return
+            if time.monotonic() > deadline:
+                raise UnavailableError("A long read keeps deleted text in the WAL; compact again.", code="busy")
+            time.sleep(0.05)
+
+    def close(self, writer: Connection | None) -> None:
+        # The last connection to close makes a checkpoint, so this too wants the lock. If another process
+        # holds it, that process has a connection open, and ours is not the last.
+        with suppress(Timeout, OSError):
+            self._write_lock.acquire(timeout=LOCK_WAIT_SECONDS, poll_interval=0.002)
+        try:
+            self._engine.dispose()
+            if writer is not None:
+                writer.close()
+        finally:
+            self._write_lock.release()
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, DBAPIError, PermissionError) as error:
+            raise self.translate(error) from error
+
+    def translate(self, error: Exception) -> Exception:
+        """A typed error for a fault of the disk or the file. Anything else is a bug and stays as it is."""
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        if isinstance(cause, PermissionError):
+            return StorageError(f"Cannot use {cause.filename}: {cause.strerror}. Check who owns it.")
+        return self._typed(cause) or error if isinstance(cause, sqlite3.Error) else error
+
+    def _typed(self, error: sqlite3.Error) -> MemorydError | None:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                return UnavailableError(_BUSY, code="busy")
+            case sqlite3.SQLITE_FULL:
+                return StorageError(f"The disk that holds {self.path} is full. Free space and retry.", code="disk_full")
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                return StorageError(
+                    f"{self.path} is damaged or is not a database ({error}). It was left as it is. To rebuild, move it "
+                    "and its -wal file away, then run `memoryd import` on the `files` folder in the state folder.",
+                    code="database_damaged",
+                )
+            case sqlite3.SQLITE_IOERR | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                return StorageError(f"Cannot use {self.path}: {error}. Check the disk and the folder's permissions.")
+        return None
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self.path.with_name(f"{self.path.name}.{name}.lock"), mode=0o600)
+
+
+@contextmanager
+def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+    driver = connection.connection.dbapi_connection
+    assert isinstance(driver, sqlite3.Connection)
+    driver.execute(begin)
+    try:
+        yield
+        driver.commit()
+    except BaseException:
+        driver.rollback()
+        raise

@@ -1,0 +1,207 @@
+"""The schema. Times are microseconds since 1970, and `migrations/` must agree with it (a test checks)."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+metadata = MetaData()
+
+# SQLite generates values only for a column declared exactly INTEGER, which holds 64 bits there.
+_SERIAL: Any = BigInteger().with_variant(Integer(), "sqlite")
+_NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class _Table(SQLModel, registry=registry(metadata=metadata)):
+    """On a registry of our own, so that an application's SQLModel tables never mix with ours."""
+
+
+class MetaRow(_Table, table=True):
+    __tablename__ = "meta"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+    value: str = Field(sa_type=Text)
+
+
+class ScopeRow(_Table, table=True):
+    __tablename__ = "scopes"
+    __table_args__ = (UniqueConstraint("owner", "project", name="scopes_by_name"), _NEVER_REUSE_IDS)
+
+    id: int = Field(primary_key=True, sa_type=_SERIAL)
+    owner: str = Field(sa_type=Text)  # `user` is a reserved word in PostgreSQL
+    project: str = Field(sa_type=Text)
+
+
+class _Filterable(_Table):
+    """Copies of the fields that queries test. The record itself is the JSON in `body`."""
+
+    scope_id: int = Field(sa_type=BigInteger)
+    id: str = Field(sa_type=Text)
+    kind: str = Field(sa_type=Text)
+    key: str | None = Field(sa_type=Text)
+    session: str | None = Field(sa_type=Text)
+    author: str | None = Field(sa_type=Text)
+    phase: str | None = Field(sa_type=Text)
+    sha: str | None = Field(sa_type=Text)
+    pr_number: int | None = Field(sa_type=BigInteger)
+    fingerprint: str | None = Field(sa_type=Text)
+    severity: str | None = Field(sa_type=Text)
+    status: str | None = Field(sa_type=Text)
+    category: str | None = Field(sa_type=Text)
+    pinned: bool = Field(sa_type=Boolean)
+    labels: str = Field(sa_type=Text)  # a digest for each tag and metadata entry
+    created_at: int = Field(sa_type=BigInteger)
+    current_from: int = Field(sa_type=BigInteger)
+    touched_at: int = Field(sa_type=BigInteger)
+    expires_at: int | None = Field(sa_type=BigInteger)
+
+
+class RecordRow(_Filterable, table=True):
+    __tablename__ = "records"
+    __table_args__ = (
+        Index("records_by_id", "id", unique=True),
+        Index("records_by_order", "scope_id", "archived", "seq"),
+        Index("records_by_time", "scope_id", "archived", "created_at", "seq"),
+        Index("records_by_kind", "scope_id", "archived", "kind", "created_at", "seq"),
+        _partial(
+            "records_by_key",
+            "scope_id",
+            "kind",
+            "key",
+            where="key IS NOT NULL AND archived_at IS NULL",
+            unique=True,
+        ),
+        _partial(
+            "records_by_session",
+            "scope_id",
+            "archived",
+            "session",
+            "created_at",
+            "seq",
+            where="session IS NOT NULL",
+        ),
+        _partial("records_by_age", "kind", "touched_at", "seq", where="archived_at IS NULL"),
+        _partial("records_by_expiry", "expires_at", where="expires_at IS NOT NULL AND archived_at IS NULL"),
+        _partial("records_by_archiving", "archived_at", where="archived_at IS NOT NULL"),
+        Index(
+            "records_by_pin",
+            "scope_id",
+            "archived",
+            "pinned",
+            "created_at",
+            "seq",
+            sqlite_where=text("pinned = 1"),
+            postgresql_where=text("pinned"),
+        ),
+        _NEVER_REUSE_IDS,
+    )
+
+    seq: int = Field(primary_key=True, sa_type=_SERIAL)  # the order of writing
+    version: int = Field(sa_type=BigInteger)
+    archived: bool = Field(sa_type=Boolean)
+    archived_at: int | None = Field(sa_type=BigInteger)
+    length: int = Field(sa_type=Integer)  # in search terms
+    imported: bool = Field(sa_type=Boolean)  # nobody has edited it since it came from a file
+    body: str = Field(sa_type=Text)  # last, so that a scan of the other columns never reads through it
+
+
+class VersionRow(_Filterable, table=True):
+    """A version that a later one replaced."""
+
+    __tablename__ = "versions"
+    __table_args__ = (Index("versions_by_scope", "scope_id", "created_at"),)
+
+    seq: int = Field(primary_key=True, sa_type=BigInteger)
+    version: int = Field(primary_key=True, sa_type=BigInteger)
+    current_until: int = Field(sa_type=BigInteger)
+    body: str = Field(sa_type=Text)
+
+
+class RelationRow(_Table, table=True):
+    """The relations of current versions, so that they can be followed backwards."""
+
+    __tablename__ = "relations"
+    __table_args__ = (Index("relations_by_target", "target", "type"),)
+
+    seq: int = Field(primary_key=True, sa_type=BigInteger)
+    type: str = Field(primary_key=True, sa_type=Text)
+    target: str = Field(primary_key=True, sa_type=Text)
+    scope_id: int = Field(sa_type=BigInteger)
+    since: int = Field(sa_type=BigInteger)
+
+
+class ClaimRow(_Table, table=True):
+    """The dedup window. The primary key is what lets exactly one of several writers win."""
+
+    __tablename__ = "claims"
+    __table_args__ = (
+        Index("claims_by_record", "record_id"),
+        Index("claims_by_expiry", "expires_at"),
+        {"sqlite_with_rowid": False},
+    )
+
+    digest: bytes = Field(primary_key=True, sa_type=LargeBinary)
+    record_id: str = Field(sa_type=Text)
+    expires_at: int = Field(sa_type=BigInteger)
+
+
+class ReceiptRow(_Table, table=True):
+    """The outcome of a write that carried an idempotency key. It holds no memory text."""
+
+    __tablename__ = "receipts"
+    __table_args__ = (Index("receipts_by_expiry", "expires_at"),)
+
+    key: bytes = Field(primary_key=True, sa_type=LargeBinary)
+    request: bytes = Field(sa_type=LargeBinary)
+    outcome: str = Field(sa_type=Text)
+    expires_at: int = Field(sa_type=BigInteger)
+
+
+class ChangeRow(_Table, table=True):
+    __tablename__ = "changes"
+    __table_args__ = (Index("changes_by_scope", "scope_id", "position"), _NEVER_REUSE_IDS)
+
+    position: int = Field(primary_key=True, sa_type=_SERIAL)
+    scope_id: int = Field(sa_type=BigInteger)
+    seq: int = Field(sa_type=BigInteger)
+    record_id: str = Field(sa_type=Text)
+    op: str = Field(sa_type=Text)
+    was_archived: bool = Field(sa_type=Boolean)
+    at: int = Field(sa_type=BigInteger)
+
+
+class FileRow(_Table, table=True):
+    """What a JSONL file looked like when we last wrote it."""
+
+    __tablename__ = "files"
+
+    scope_id: int = Field(primary_key=True, sa_type=BigInteger)
+    archived: bool = Field(primary_key=True, sa_type=Boolean)
+    stamp: str = Field(sa_type=Text)
+    untidy: bool = Field(sa_type=Boolean)  # it holds lines that later ones outdate
+
+
+META = metadata.tables["meta"]
+SCOPES = metadata.tables["scopes"]
+RECORDS = metadata.tables["records"]
+VERSIONS = metadata.tables["versions"]
+RELATIONS = metadata.tables["relations"]
+CLAIMS = metadata.tables["claims"]
+RECEIPTS = metadata.tables["receipts"]
+CHANGES = metadata.tables["changes"]
+FILES = metadata.tables["files"]

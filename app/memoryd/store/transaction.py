@@ -1,0 +1,139 @@
+"""Transactions, and statements compiled once for the hot paths."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from sqlalchemy import ClauseElement, Connection, Dialect, Executable
+
+from memoryd.clock import Clock, IdSource, to_micros
+from memoryd.schemas.records import Record
+
+T = TypeVar("T")
+
+Op = Literal["add", "update", "verify", "archive", "restore", "delete"]
+
+
+class Shelf(NamedTuple):
+    """The live records of one scope, or its archive. Each has its own index terms, statistics and file."""
+
+    scope_id: int
+    archived: bool
+
+
+class Document(NamedTuple):
+    """What the search index holds of a record."""
+
+    tokens: Collection[str]
+    length: int
+
+
+Analyzer = Callable[[Record], Document]
+
+
+class Prepared:
+    """A Core statement that runs straight on the driver, which costs a tenth of SQLAlchemy's execution."""
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def compiled(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+        """The SQL, and the values of the constants in it."""
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            constants = {name: value for name, value in (compiled.params or {}).items() if value is not None}
+            self._compiled[dialect.name] = str(compiled), constants
+        return self._compiled[dialect.name]
+
+
+class Reading:
+    """A consistent view of the database, at one reading of the clock."""
+
+    def __init__(self, connection: Connection, moment: datetime) -> None:
+        self.connection = connection
+        self.moment = moment
+        self.now = to_micros(moment)
+        self._cursor = connection.connection.cursor()
+
+    def rows(self, statement: Prepared | Executable, /, **values: Any) -> Sequence[Any]:
+        """Run a statement of any kind, and return whatever rows it gives."""
+        if isinstance(statement, Prepared):
+            sql, constants = statement.compiled(self.connection.dialect)
+            self._cursor.execute(sql, constants | values if constants else values)
+            return self._cursor.fetchall() if self._cursor.description else ()
+        result = self.connection.execute(statement, values)
+        return result.all() if result.returns_rows else ()
+
+    def value(self, statement: Prepared | Executable, /, **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, **values)
+        return rows[0][0] if rows else None
+
+    def stream(self, statement: Executable) -> Iterator[Any]:
+        with self.connection.execute(statement, execution_options={"yield_per": 200}) as result:
+            yield from result
+
+    def command(self, sql: str) -> None:
+        self._cursor.execute(sql)
+
+
+class Pending(NamedTuple):
+    """A change to a record, waiting for the end of the transaction to reach the log and the index."""
+
+    op: Op
+    scope_id: int
+    seq: int
+    record_id: str
+    was_archived: bool
+    at: int
+    indexed: tuple[Shelf, Collection[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What the store is given rather than makes."""
+
+    clock: Clock
+    new_id: IdSource
+    analyze: Analyzer
+
+
+class Writing(Reading):
+    """The write transaction. The requests of one group take turns in it."""
+
+    def __init__(self, connection: Connection, sources: Sources) -> None:
+        super().__init__(connection, sources.clock())
+        self.new_id = sources.new_id
+        self.analyze = sources.analyze
+        self.pending: list[Pending] = []
+        self.scope_ids: dict[tuple[str, str], int] = {}
+        self._clock = sources.clock
+
+    def each(self, statement: Prepared, values: Iterable[Mapping[str, Any]]) -> None:
+        """Run a statement that has no constants once for each set of values."""
+        self._cursor.executemany(statement.compiled(self.connection.dialect)[0], list(values))
+
+    def read_clock(self) -> None:
+        self.moment = self._clock()
+        self.now = to_micros(self.moment)
+
+    def begin_part(self) -> int:
+        """Start work that can be undone without undoing the rest of the transaction."""
+        self.command("SAVEPOINT part")
+        return len(self.pending)
+
+    def keep_part(self) -> None:
+        self.command("RELEASE SAVEPOINT part")
+
+    def undo_part(self, mark: int) -> None:
+        self.command("ROLLBACK TO SAVEPOINT part")
+        self.keep_part()
+        del self.pending[mark:]
+        self.scope_ids.clear()
+
+
+def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """Pieces short enough for an IN list."""
+    return (items[start : start + size] for start in range(0, len(items), size))

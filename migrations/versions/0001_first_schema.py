@@ -1,0 +1,186 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "changes",
+        sa.Column("position", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("op", sa.Text(), nullable=False),
+        sa.Column("was_archived", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("position"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("changes_by_scope", "changes", ["scope_id", "position"])
+    op.create_table(
+        "claims",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("claims_by_expiry", "claims", ["expires_at"])
+    op.create_index("claims_by_record", "claims", ["record_id"])
+    op.create_table(
+        "files",
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("untidy", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("scope_id", "archived"),
+    )
+    op.create_table(
+        "meta",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "receipts",
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("request", sa.LargeBinary(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("receipts_by_expiry", "receipts", ["expires_at"])
+    op.create_table(
+        "records",
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("phase", sa.Text(), nullable=True),
+        sa.Column("sha", sa.Text(), nullable=True),
+        sa.Column("pr_number", sa.BigInteger(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("severity", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("current_from", sa.BigInteger(), nullable=False),
+        sa.Column("touched_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
+        sa.Column("archived_at", sa.BigInteger(), nullable=True),
+        sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("imported", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "records_by_age",
+        "records",
+        ["kind", "touched_at", "seq"],
+        sqlite_where=sa.text("archived_at IS NULL"),
+        postgresql_where=sa.text("archived_at IS NULL"),
+    )
+    op.create_index(
+        "records_by_archiving",
+        "records",
+        ["archived_at"],
+        sqlite_where=sa.text("archived_at IS NOT NULL"),
+        postgresql_where=sa.text("archived_at IS NOT NULL"),
+    )
+    op.create_index(
+        "records_by_expiry",
+        "records",
+        ["expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
+    )
+    op.create_index("records_by_id", "records", ["id"], unique=True)
+    op.create_index(
+        "records_by_key",
+        "records",
+        ["scope_id", "kind", "key"],
+        unique=True,
+        sqlite_where=sa.text("key IS NOT NULL AND archived_at IS NULL"),
+        postgresql_where=sa.text("key IS NOT NULL AND archived_at IS NULL"),
+    )
+    op.create_index("records_by_kind", "records", ["scope_id", "archived", "kind", "created_at", "seq"])
+    op.create_index("records_by_order", "records", ["scope_id", "archived", "seq"])
+    op.create_index(
+        "records_by_pin",
+        "records",
+        ["scope_id", "archived", "pinned", "created_at", "seq"],
+        sqlite_where=sa.text("pinned = 1"),
+        postgresql_where=sa.text("pinned"),
+    )
+    op.create_index(
+        "records_by_session",
+        "records",
+        ["scope_id", "archived", "session", "created_at", "seq"],
+        sqlite_where=sa.text("session IS NOT NULL"),
+        postgresql_where=sa.text("session IS NOT NULL"),
+    )
+    op.create_index("records_by_time", "records", ["scope_id", "archived", "created_at", "seq"])
+    op.create_table(
+        "relations",
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("since", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", "type", "target"),
+    )
+    op.create_index("relations_by_target", "relations", ["target", "type"])
+    op.create_table(
+        "scopes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("owner", "project", name="scopes_by_name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "versions",
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("phase", sa.Text(), nullable=True),
+        sa.Column("sha", sa.Text(), nullable=True),
+        sa.Column("pr_number", sa.BigInteger(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("severity", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("current_from", sa.BigInteger(), nullable=False),
+        sa.Column("touched_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("current_until", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", "version"),
+    )
+    op.create_index("versions_by_scope", "versions", ["scope_id", "created_at"])
+    # Tokens are made in Python and joined by spaces; `tokenchars` keeps FTS5 from splitting them further.
+    op.execute(
+        "CREATE VIRTUAL TABLE postings USING fts5(tokens, detail = none, columnsize = 0, "
+        "tokenize = \"ascii tokenchars '!#$%&*+,-./:;<=>?@^_|~'\")"
+    )

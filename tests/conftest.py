@@ -1,0 +1,56 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from fastapi.testclient import TestClient
+
+from memoryd import Memory
+from memoryd.api.app import create_app
+from tests.clock import FakeClock
+from tests.processes import running_server
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test, and no process that it starts, sees the developer's own settings or store."""
+    for name in [name for name in os.environ if name.upper().startswith("MEMORY_")]:
+        monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.setenv("MEMORY_STATE_DIR", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def state_dir(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def open_memory(clock):
+    """Opens stores on the fake clock, with no background threads unless asked, and closes them afterwards."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Memory(**{"clock": clock, "background": False, **options}))
+
+
+@pytest.fixture
+def memory(open_memory):
+    return open_memory()
+
+
+@pytest.fixture
+def api(memory):
+    """The REST door of `memory`, in this process."""
+    with TestClient(create_app(memory), base_url="http://localhost") as client:
+        yield client
+
+
+@pytest.fixture
+def start_server():
+    """Starts real `memoryd serve` processes on loopback. Keywords become MEMORY_* variables."""
+    with ExitStack() as stack:
+        yield lambda *flags, **settings: stack.enter_context(running_server(*flags, **settings))

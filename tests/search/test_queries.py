@@ -1,0 +1,41 @@
+import pytest
+
+
+def found(memory, query=None, **fields):
+    return [match.content for match in memory.lookup(query, **{"limit": 20, **fields}).results]
+
+
+@pytest.mark.parametrize("query", ['3"wide', "pre-edit", "don't", "a:b", "(x", "AND", "*", '"', "a OR", "^x", "%", "\\"])
+def test_a_query_is_text_and_never_syntax(api, query):
+    api.post("/v1/records", json={"content": 'the pipe is 3"wide'})
+
+    reply = api.post("/v1/lookup", json={"query": query})
+
+    assert reply.status_code == 200
+    assert [one["content"] for one in reply.json()["results"]] == (['the pipe is 3"wide'] if query == '3"wide' else [])
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("src/app/main.py", "fixed src/app/main.py"),
+        ("C:\\repo\\run.py", "see C:\\repo\\run.py"),
+        ("http header", "retry in parseHttpHeader"),
+        ("parse_http_header", "retry in parseHttpHeader"),
+        ("which orphaned plugin version?", "The plugin was orphaned after a version bump"),
+        ("bumping plugins", "The plugin was orphaned after a version bump"),
+        ("用户", "我们修改了用户身份验证"),
+    ],
+)
+def test_each_query_finds_its_own_record_first(memory, query, first):
+    for content in (
+        "fixed src/app/main.py",
+        "see C:\\repo\\run.py",
+        "retry in parseHttpHeader",
+        "The plugin was orphaned after a version bump",
+        "我们修改了用户身份验证",
+        "the main app src py",
+    ):
+        memory.add(content)
+
+    assert found(memory, query)[0] == first
