@@ -26,6 +26,9 @@ openapi: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.add_rate $(ARGS)
 
+# Pins for the build backend, which --constraint does not reach. Newer pips read the second name.
+$(INSTALLED): export PIP_CONSTRAINT := constraints.txt
+$(INSTALLED): export PIP_BUILD_CONSTRAINT := constraints.txt
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memoryd needs Python 3.11 or later; try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
