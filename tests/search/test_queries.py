@@ -5,7 +5,9 @@ def found(memory, query=None, **fields):
     return [match.content for match in memory.lookup(query, **{"limit": 20, **fields}).results]
 
 
-@pytest.mark.parametrize("query", ['3"wide', "pre-edit", "don't", "a:b", "(x", "AND", "*", '"', "a OR", "^x", "%", "\\"])
+@pytest.mark.parametrize(
+    "query", ['3"wide', "pre-edit", "don't", "a:b", "(x", "AND", "*", '"', "a OR", "^x", "%", "\\"]
+)
 def test_a_query_is_text_and_never_syntax(api, query):
     api.post("/v1/records", json={"content": 'the pipe is 3"wide'})
 
