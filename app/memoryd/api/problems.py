@@ -5,7 +5,9 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 
 from memoryd.errors import InvalidInputError, MemorydError
 from memoryd.schemas.base import field_errors, shown
@@ -30,7 +32,8 @@ def add_problem_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
-        return problem_response(_http_problem(request, error), error.headers)
+        headers = {"Allow": _allowed_methods(request)} if error.status_code == 405 else error.headers
+        return problem_response(_http_problem(request, error), headers)
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, __: Exception) -> Response:
@@ -47,6 +50,16 @@ def _invalid_input(request: Request, error: RequestValidationError) -> InvalidIn
         return InvalidInputError.at("body", "must be JSON, sent with the header Content-Type: application/json")
     known = getattr(request.scope.get("route"), "body_fields", ())
     return InvalidInputError(field_errors([fault | {"loc": fault["loc"][1:]} for fault in faults], known=known))
+
+
+def _allowed_methods(request: Request) -> str:
+    """Starlette names only those of the first route with this path."""
+    path = request.scope["path"]
+    methods: set[str] = set()
+    for route in iter_route_contexts(request.app.routes):
+        if route.methods and route.path and compile_path(route.path)[0].match(path):
+            methods |= route.methods
+    return ", ".join(sorted(methods)) or "GET, HEAD"  # no route: a static file
 
 
 def _http_problem(request: Request, error: HTTPException) -> Problem:

@@ -1,5 +1,6 @@
 """What all routes share: strict query strings, the open `Memory`, and the idempotency header."""
 
+import json
 from collections.abc import Callable, Coroutine, Iterable
 from functools import cached_property
 from typing import Annotated, Any, get_origin
@@ -9,6 +10,7 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from starlette.requests import ClientDisconnect
 
 from memoryd.errors import InvalidInputError
 from memoryd.memory import Memory
@@ -16,7 +18,7 @@ from memoryd.schemas.base import shown, suggestion
 
 
 class StrictRoute(APIRoute):
-    """Refuses a query parameter that the route does not take, or one value given twice."""
+    """Refuses a query parameter or a body that the route does not take, or one value given twice."""
 
     @cached_property
     def body_fields(self) -> dict[str, FieldInfo]:
@@ -25,10 +27,13 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = _fields(self.dependant.query_params)
+        takes_body = bool(self.dependant.body_params) or "requestBody" in (self.openapi_extra or {})
 
         async def checked(request: Request) -> Response:
             if query := request.scope["query_string"]:
                 _check_query(query, known)
+            if not takes_body:
+                _check_no_body(await _body_of(request))
             return await handle(request)
 
         return checked
@@ -53,6 +58,24 @@ def _check_query(query: bytes, known: dict[str, FieldInfo]) -> None:
             raise InvalidInputError.at(shown(name), f"is not a query parameter of this route{suggestion(name, known)}")
         if names.count(name) > 1 and get_origin(known[name].annotation) is not list:
             raise InvalidInputError.at(name, "is given more than once")
+
+
+async def _body_of(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise InvalidInputError.at("body", "was cut off") from None
+
+
+def _check_no_body(body: bytes) -> None:
+    """Ignoring one would let a DELETE with `{"user": ...}` or `{"expected_version": ...}` go ahead unchecked."""
+    try:
+        fields = json.loads(body) if body.strip() else None
+    except (ValueError, RecursionError):
+        fields = body
+    if fields not in (None, {}):
+        name = shown(next(iter(fields))) if isinstance(fields, dict) else "body"
+        raise InvalidInputError.at(name, "is not expected: this route takes no body, only its query parameters")
 
 
 def router(tag: str) -> APIRouter:

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FrameType
 
 import uvicorn
+from fastapi import FastAPI
 
 from memoryd.api.app import create_app
 from memoryd.api.guard import is_loopback
@@ -18,12 +19,13 @@ from memoryd.disk import replacing
 from memoryd.errors import ConfigError
 from memoryd.memory import Memory
 
+_BACKLOG = 2048
 _SHUTDOWN_SECONDS = 8  # under the ten that Docker allows
 
 
 def serve(settings: Settings, *, host: str, port: int) -> None:
     """Serve until interrupted. Port 0 takes any free port."""
-    with _bind(host, port) as listener, Memory(settings) as memory:
+    with listen(host, port) as listener, Memory(settings) as memory:
         address, port = listener.getsockname()[:2]
         api_key = settings.api_key.get_secret_value() if settings.api_key else None
         if api_key is None and not is_loopback(address):
@@ -31,20 +33,23 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         # Requests that name loopback are allowed anyway; listing it would also admit its other ports as origins.
         named = host.lower() if host != address and not is_loopback(host) else None
         app = create_app(memory, api_key=api_key, own_name=named)
-        config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
-        )
         url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
         # Once it has drained, uvicorn raises the signal again. By default that would end the process
         # before the store is closed.
         signal.signal(signal.SIGTERM, _interrupt)
         with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, api_key)):
-            listener.listen(config.backlog)
             _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
-            uvicorn.Server(config).run(sockets=[listener])
+            run(app, listener)
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def run(app: FastAPI, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+    )
+    uvicorn.Server(config).run(sockets=[listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
     try:
         choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
         family, kind, protocol, _, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
@@ -52,6 +57,7 @@ def _bind(host: str, port: int) -> socket.socket:
         if sys.platform != "win32":  # there it would let two servers share a port
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
+        listener.listen(_BACKLOG)  # at once: until then, SO_REUSEADDR lets a second server bind the same port
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", error)
         raise ConfigError(f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port.") from None
