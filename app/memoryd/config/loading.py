@@ -10,6 +10,7 @@ import platformdirs
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
 
+from memoryd.config.folders import anchored
 from memoryd.config.settings import ENV_PREFIX, ProjectRoot, Settings
 from memoryd.config.yaml_block import BLOCK, Block, read_block
 from memoryd.errors import ConfigError
@@ -26,9 +27,13 @@ _NESTED_KEYS = {"lifetimes": Lifetime.model_fields, "project_roots": ProjectRoot
 def config_file() -> Path | None:
     """The file in force. Never one from the working directory: a cloned repository could redirect memory."""
     if named := os.environ.get(CONFIG_VARIABLE):
-        return Path(named).expanduser()
+        return Path(os.path.expanduser(named))  # noqa: PTH111 - pathlib raises on a ~ that names nobody
     default = platformdirs.user_config_path("memoryd", appauthor=False) / "memory.yml"
-    return default if default.exists() else None
+    if default.exists():
+        return default
+    if (misnamed := default.with_suffix(".yaml")).exists():
+        log.warning("%s is ignored; rename it to %s.", misnamed, default.name)
+    return None
 
 
 def load_settings(**overrides: Any) -> Settings:
@@ -36,15 +41,16 @@ def load_settings(**overrides: Any) -> Settings:
     block = _read_config_file()
     variables = EnvSettingsSource(Settings)()
     _warn_of_unknown_variables()
-    values = (block.values if block else {}) | variables | overrides
+    values = (_given_in(block) if block else {}) | variables | overrides
+    # Checked here, because pydantic-settings would obey `_env_file` and its kin, and accept any case.
+    known = {name: value for name, value in values.items() if name in Settings.model_fields}
+    faults: list[Any] = [{"type": "extra_forbidden", "loc": (name,)} for name in values if name not in known]
     try:
-        # Passed as arguments, `_env_file` and its kin would steer pydantic-settings instead of being refused.
-        if reserved := [name for name in values if name.startswith("_")]:
-            faults: list[Any] = [{"type": "extra_forbidden", "loc": (name,)} for name in reserved]
-        else:
-            return Settings(**values)
+        settings = Settings(**known)
+        if not faults:
+            return settings
     except ValidationError as error:
-        faults = error.errors()
+        faults += error.errors()
 
     def source(fault: Mapping[str, Any]) -> str:
         name: str = fault["loc"][0]
@@ -62,10 +68,16 @@ def _read_config_file() -> Block | None:
     block = read_block(path)
     if block is None:
         log.warning("%s has no settings under `%s:`, so none of it applies.", path, BLOCK)
-    elif isinstance(folder := block.values.get("state_dir"), str) and folder.strip()[:1] not in ("", "~"):
-        # Relative to the file, so that every working directory finds the same store.
-        block.values["state_dir"] = path.parent / folder
     return block
+
+
+def _given_in(block: Block) -> dict[str, Any]:
+    """A setting with no value keeps its default. An unknown key with no value stays, to be refused."""
+    known = Settings.model_fields
+    values = {name: value for name, value in block.values.items() if value is not None or name not in known}
+    for name in values.keys() & {"state_dir", "project_roots"}:
+        values[name] = anchored(values[name], block.path.parent)
+    return values
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

@@ -2,13 +2,16 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from memoryd.config.folders import Folder
 from memoryd.schemas.base import Request
 from memoryd.schemas.queries import MAX_MATCHES
 from memoryd.schemas.reports import Days, Lifetime
@@ -24,8 +27,13 @@ def _from_json_text(value: Any) -> Any:
         return value
     try:
         return json.loads(value)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"is not valid JSON: {error}") from None
+
+
+def _mapping_from_text(value: Any) -> Any:
+    value = _from_json_text(value)
+    return {name: item for name, item in value.items() if item is not None} if isinstance(value, dict) else value
 
 
 def _list_from_text(value: Any) -> Any:
@@ -48,25 +56,13 @@ def _header_safe(key: SecretStr) -> SecretStr:
 
 
 def _http_url(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", url):
-        raise ValueError("must be an address such as http://127.0.0.1:8750")
-    return url.rstrip("/")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if re.fullmatch(r"https?://[^\s?#]+", url) and url.isprintable() and parts.hostname and parts.port != 0:
+            return url.rstrip("/")
+    raise ValueError("must be an address such as http://127.0.0.1:8750")
 
 
-def _not_blank(value: Any) -> Any:
-    if isinstance(value, str) and not value.strip():
-        raise ValueError("must not be blank")
-    return value
-
-
-def _absolute(path: Path) -> Path:
-    try:
-        return path.expanduser().absolute()
-    except RuntimeError:
-        raise ValueError("starts with a ~ that names no home folder") from None
-
-
-Folder = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_absolute)]
 Seconds = Annotated[float, Field(ge=0, le=10**9)]
 
 
@@ -101,7 +97,7 @@ class Settings(BaseSettings):
     retention_days: Days = 90
     stale_grace_days: Days = 7
     archive_days: Days | None = None
-    lifetimes: Annotated[dict[Name, Lifetime], NoDecode, BeforeValidator(_from_json_text)] = {}
+    lifetimes: Annotated[dict[Name, Lifetime], NoDecode, BeforeValidator(_mapping_from_text)] = {}
     compact_interval_seconds: Seconds = 3_600
     compact_threshold: int = Field(default=1_000, ge=0)
 

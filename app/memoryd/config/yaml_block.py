@@ -1,5 +1,7 @@
 """The `memory:` block of a YAML file, as text values that remember their lines."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ Location = tuple[str | int, ...]
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 _DEEPEST = 8
+_VARIABLE = re.compile(r"\$\{[A-Za-z_][^}]*\}")
 
 
 @dataclass
@@ -33,12 +36,14 @@ class Block:
 
 def read_block(path: Path) -> Block | None:
     """The block, or None if the file has none. Other blocks are parsed but never built: their tags are harmless."""
-    root = _compose(path)
-    if root is None or root.tag == _NULL:
-        return None
-    if not isinstance(root, yaml.MappingNode):
-        raise ConfigError(f"{path}:{root.start_mark.line + 1}: expected a `{BLOCK}:` block of settings")
-    ours = [(key, node) for key, node in root.value if str(key.value).lower() == BLOCK]
+    try:
+        return _read_block(path)
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+
+
+def _read_block(path: Path) -> Block | None:
+    ours = [(key, node) for key, node in _top_level(path) if str(key.value).lower() == BLOCK]
     if not ours:
         return None
     key, node = ours[-1]
@@ -56,17 +61,30 @@ def read_block(path: Path) -> Block | None:
     return block
 
 
-def _compose(path: Path) -> yaml.Node | None:
+def _top_level(path: Path) -> Iterator[tuple[yaml.Node, yaml.Node]]:
+    for root in _documents(path):
+        if root.tag == _NULL:
+            continue
+        if not isinstance(root, yaml.MappingNode):
+            raise ConfigError(f"{path}:{root.start_mark.line + 1}: expected a `{BLOCK}:` block of settings")
+        for key, node in root.value:
+            # Pasted from a web page. To YAML it is part of a name, so the setting would pass for another tool's block.
+            if str(key.value).startswith("\u00a0"):
+                raise ConfigError(f"{path}:{key.start_mark.line + 1}: indented with a no-break space; use plain spaces")
+            yield key, node
+
+
+def _documents(path: Path) -> list[yaml.Node]:
     try:
-        node: yaml.Node | None = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        return list(yaml.compose_all(path.read_bytes(), Loader=yaml.SafeLoader))
     except OSError as error:
         raise ConfigError(f"Cannot read the config file {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+        advice = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}{advice}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: holds bytes that are not text; save it as UTF-8") from None
-    return node
 
 
 def _value(node: yaml.Node, location: Location, block: Block) -> Any:
@@ -79,6 +97,10 @@ def _value(node: yaml.Node, location: Location, block: Block) -> Any:
         return [_value(item, (*location, index), block) for index, item in enumerate(node.value)]
     if node.tag.startswith("!"):
         raise ConfigError(f"{block.place(location)}: the tag {node.tag} is not supported; write the value")
+    if _VARIABLE.search(node.value):
+        raise ConfigError(
+            f"{block.place(location)}: variables are not expanded here; write the value, or set a MEMORY_* variable"
+        )
     # Scalars stay text, and each setting reads its own: to YAML, `project: no` is false and `010` is 8.
     return None if node.tag == _NULL else node.value
 
@@ -89,10 +111,12 @@ def _mapping(node: yaml.MappingNode, location: Location, block: Block) -> dict[s
     for key, value in node.value:
         name = str(key.value)
         block.lines[(*location, name)] = key.start_mark.line + 1
-        if key.tag == _MERGE and isinstance(value, yaml.MappingNode) and value is not node:
-            merged |= _mapping(value, location, block)
+        sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
+        if key.tag == _MERGE and all(isinstance(source, yaml.MappingNode) for source in sources):
+            for source in reversed(sources):  # the first one listed wins
+                merged |= _mapping(source, location, block)
         elif name in values:
             raise ConfigError(f"{block.place((*location, name))}: {shown(name)} is set twice; keep one")
         else:
             values[name] = _value(value, (*location, name), block)
-    return {name: value for name, value in (merged | values).items() if value is not None}
+    return merged | values
