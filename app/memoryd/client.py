@@ -40,6 +40,8 @@ class Client:
             self._http.stream("GET", "/v1/export", params=params, timeout=_PATIENT) as response,
         ):
             self._check(response)
+            if not response.headers.get("content-type", "").startswith("application/jsonl"):
+                raise self._not_ours(response)
             for block in response.iter_bytes():
                 spool.write(block)
         spool.seek(0)
@@ -66,11 +68,24 @@ class Client:
         with self._reaching():
             response = self._http.request(method, path, **options)
             self._check(response)
-            return reply.model_validate_json(response.content)
+            return self._parse(reply, response)
 
     def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
-            raise to_error(Problem.model_validate_json(response.read()))
+            raise to_error(self._parse(Problem, response))
+
+    def _parse(self, reply: type[R], response: httpx.Response) -> R:
+        try:
+            return reply.model_validate_json(response.read())
+        except ValidationError as error:
+            raise self._not_ours(response) from error
+
+    def _not_ours(self, response: httpx.Response) -> MemorydError:
+        return MemorydError(
+            f"{self.url} does not answer like memoryd (HTTP {response.status_code}). "
+            "Check the address, and any proxy in front of it.",
+            code="bad_reply",
+        )
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -80,8 +95,4 @@ class Client:
             raise UnavailableError(
                 f"No complete answer from {self.url}: {error}. Check that memoryd is running there.",
                 code="unreachable",
-            ) from error
-        except ValidationError as error:
-            raise MemorydError(
-                f"{self.url} does not answer like memoryd. Check the address.", code="bad_reply"
             ) from error

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from memoryd.cli import service, transfer
-from memoryd.cli.output import ExitCode, exit_code, warn
-from memoryd.errors import MemorydError
+from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
+from memoryd.errors import MemorydError, UnauthorizedError
 from memoryd.version import VERSION
 
 app = typer.Typer(
@@ -43,6 +43,13 @@ def run() -> None:
     logging.basicConfig(level=logging.WARNING, format="memoryd: %(message)s", stream=sys.stderr)
     try:
         app(prog_name="memoryd")
+    except UnauthorizedError as error:
+        warn("The server wants its API key, and got none or another. Set MEMORY_API_KEY to it.")
+        sys.exit(exit_code(error))
     except MemorydError as error:
         warn(error.detail)
         sys.exit(exit_code(error))
+    except OSError as error:
+        warn(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        abandon_output()
+        sys.exit(ExitCode.FAILED)

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any
 
@@ -50,6 +51,15 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     print(f"memoryd: {inert(text)}", file=sys.stderr)
+
+
+def abandon_output() -> None:
+    """Send what can still be sent. Otherwise Python tries again as it exits, and reports the failure twice."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()
 
 
 def print_json(value: Any) -> None:

@@ -39,7 +39,7 @@ def import_files(
     as_json: Json = False,
 ) -> None:
     """Import JSONL files. --user and --project move every record into that scope."""
-    files = [file for path in paths for file in _files_in(path)]
+    files = dict.fromkeys(file for path in paths for file in _files_in(path))
     reports = {}
     with connect() as (memory, settings, _):
         options = {"user": user, "project": project, "on_conflict": on_conflict.value}
@@ -91,7 +91,7 @@ def _describe(path: Path, report: "ImportReport") -> None:
     if report.past_retention:
         warn(
             f"{path}: {report.past_retention} records are past retention, so compaction moves them to the archive. "
-            "To keep such records live, set MEMORY_RETENTION_DAYS=0 before importing."
+            "To keep such records live, set retention_days to 0, on the server if one runs, before importing."
         )
 
 
