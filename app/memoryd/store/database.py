@@ -29,6 +29,7 @@ class Store:
                 migrate(tx, name=str(self._database.path))
                 self.id = meta.setdefault(tx, "store_id", sources.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
+            self._database.use_log(connection)
         except BaseException:
             self._database.close(connection)
             raise
@@ -59,10 +60,12 @@ class Store:
         return self._database.lease(name, wait=wait)
 
     def erase_deleted(self) -> None:
-        """Remove what deleted records left behind in the index's old segments and in the WAL."""
+        """Remove what deleted records left behind in the index's old segments, in the pages and in the WAL."""
         self.write(lambda tx: postings.merge_step(tx, first=True))
         while self.write(lambda tx: postings.merge_step(tx, first=False)):
             pass
+        with self._writer.paused():
+            self._database.rebuild()
         self._database.empty_log()
 
     def close(self) -> None:

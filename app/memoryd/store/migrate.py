@@ -10,7 +10,7 @@ from sqlalchemy import Connection, inspect
 
 from memoryd.errors import StorageError
 from memoryd.store import meta
-from memoryd.store.tables import META
+from memoryd.store.tables import META, SCOPES
 from memoryd.store.transaction import Writing
 from memoryd.version import VERSION
 
@@ -28,12 +28,11 @@ def alembic_config(connection: Connection) -> Config:
 def migrate(tx: Writing, *, name: str) -> None:
     config = alembic_config(tx.connection)
     scripts = ScriptDirectory.from_config(config)
+    if not _is_empty_or_ours(tx.connection):
+        raise StorageError(f"{name} belongs to another program; give memoryd a database of its own.")
     current = MigrationContext.configure(tx.connection).get_current_revision()
     if current == scripts.get_current_head():
         return
-    tables = set(inspect(tx.connection).get_table_names())
-    if tables and (current is None or META.name not in tables):
-        raise StorageError(f"{name} belongs to another program; give memoryd a database of its own.")
     if current is not None and current not in {script.revision for script in scripts.walk_revisions()}:
         raise StorageError(
             f"{name} has schema {current}, from a newer release (last migrated by memoryd "
@@ -43,3 +42,12 @@ def migrate(tx: Writing, *, name: str) -> None:
         )
     command.upgrade(config, "head")
     meta.put(tx, "migrated_by", VERSION)
+
+
+def _is_empty_or_ours(connection: Connection) -> bool:
+    """The revision cannot tell: other programs use Alembic too, and number their revisions as we do."""
+    schema = inspect(connection)
+    tables = set(schema.get_table_names())
+    if not tables >= {"alembic_version", META.name, SCOPES.name}:
+        return not tables
+    return {column["name"] for column in schema.get_columns(META.name)} >= set(META.columns.keys())

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +19,12 @@ LOCK_WAIT_SECONDS = 5.0
 _OLDEST_SQLITE = (3, 35)  # RETURNING
 _URL_PREFIX = "sqlite:///"
 _WAL_BYTES_KEPT = 16 * 2**20
+_WRITING = (
+    "query_only = OFF",
+    "synchronous = FULL",
+    "fullfsync = ON",  # macOS does not reach the disk without it
+    "secure_delete = ON",
+)
 _BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
 
 
@@ -62,17 +68,18 @@ class Sqlite:
             connection = self._engine.connect()
             connection.detach()
             for pragma in (
-                "query_only = OFF",
-                "journal_mode = WAL",
-                "synchronous = FULL",
-                "fullfsync = ON",  # macOS does not reach the disk without it
-                "secure_delete = ON",
+                *_WRITING,
                 "temp_store = MEMORY",
                 "cache_size = -16000",
                 f"journal_size_limit = {_WAL_BYTES_KEPT}",
             ):
                 connection.exec_driver_sql(f"PRAGMA {pragma}").close()
             return connection
+
+    def use_log(self, writer: Connection) -> None:
+        """Switch to WAL. That is saved in the file, so it waits until the database is known to be ours."""
+        with self.translating(), self.exclusive(wait=120):
+            writer.exec_driver_sql("PRAGMA journal_mode = WAL").close()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -102,6 +109,18 @@ class Sqlite:
             yield lock.is_locked
         finally:
             lock.release()
+
+    def rebuild(self) -> None:
+        """Copy the live rows into fresh pages.
+
+        `secure_delete` wipes a row where it last lay. When SQLite moves rows between pages it leaves their old
+        bytes in the unused middle of a page, which nothing short of this overwrites.
+        """
+        # On a connection of its own: the writer's keeps temporary data in memory, and this is the whole store.
+        with self.translating(), self.exclusive(), closing(self._connect()) as connection:
+            for pragma in _WRITING:
+                connection.execute(f"PRAGMA {pragma}")
+            connection.execute("VACUUM")
 
     def empty_log(self, *, patience: float = 30.0) -> None:
         """Cut the WAL to nothing, so that no earlier image of a page stays in it."""

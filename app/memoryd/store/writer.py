@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
@@ -33,6 +34,7 @@ class Writer:
         self._sources = sources
         self._queue: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._door = threading.Lock()
+        self._turn = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="memoryd-writer", daemon=True)
         self._thread.start()
@@ -50,6 +52,10 @@ class Writer:
             self._queue.put(_Request(work, reply))
         return reply
 
+    def paused(self) -> AbstractContextManager[bool]:
+        """Start no transaction meanwhile. Writes queue up, where waiting for the database's lock would time out."""
+        return self._turn
+
     def close(self) -> None:
         """Finish the writes already accepted."""
         with self._door:
@@ -65,7 +71,7 @@ class Writer:
         group = [first]
         outcomes: list[tuple[Any, Exception | None]] = []
         try:
-            with self._database.writing(self._connection):
+            with self._turn, self._database.writing(self._connection):
                 tx = Writing(self._connection, self._sources)
                 deadline = time.monotonic() + _GROUP_SECONDS
                 outcomes.append(self._attempt(tx, first))
