@@ -18,8 +18,10 @@ R = TypeVar("R", bound=BaseModel)
 
 MAX_KEY_LENGTH = 255
 
+# These can change within one version, so the history cannot give them back.
+_STATE = {"verified_at", "expires_at", "archived_at", "stale"}
 # All that a receipt keeps of a record: no memory text.
-_SKELETON = {"id", "version", "user", "project", "kind", "created_at", "updated_at"}
+_SKELETON = {"id", "version", "user", "project", "kind", "created_at", "updated_at", *_STATE}
 
 
 class Attempt(NamedTuple):
@@ -77,10 +79,15 @@ def _replay(tx: Reading, attempt: Attempt, outcome: type[R]) -> R | None:
             code="idempotency_key_reused",
         )
     result = outcome.model_validate_json(saved)
-    if isinstance(result, Record) and (stored := rows.by_id(tx, result.id)):
-        versions = [stored.record, *rows.earlier_versions(tx, stored.seq)]
-        return next((one for one in versions if one.version == result.version and isinstance(one, outcome)), result)
-    return result
+    return result.model_copy(update=_text_of(tx, result)) if isinstance(result, Record) else result
+
+
+def _text_of(tx: Reading, skeleton: Record) -> dict[str, Any]:
+    """The fields that the receipt left out, unless the record has since been deleted."""
+    stored = rows.by_id(tx, skeleton.id)
+    versions = [stored.record, *rows.earlier_versions(tx, stored.seq)] if stored else []
+    same = next((one for one in versions if (one.user, one.version) == (skeleton.user, skeleton.version)), ())
+    return {name: value for name, value in same if name not in _SKELETON}
 
 
 def _digest(value: Any) -> bytes:

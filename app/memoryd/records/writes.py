@@ -89,11 +89,11 @@ class Writes:
         if holder is None:
             return UpsertResult(id=rows.add(tx, first_version(tx, upsert)).record.id, version=1, created=True)
         changes = upsert.sent()
-        if holder.record.expires_at is not None and holder.record.expires_at <= tx.moment:
-            changes.setdefault("expires_at", None)  # or the new text would be stale from the start
-        record = self.revise(tx, holder, changes).record
-        if record is holder.record and self._needs_renewal(tx, record) and "updated_at" not in changes:
-            rows.replace(tx, holder, record.model_copy(update={"verified_at": tx.moment}))
+        if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
+            record = self._confirm(tx, holder, changes)
+        else:
+            # A past expiry goes, or the new text would be stale from the start.
+            record = self.revise(tx, holder, _without_past_expiry(tx, holder.record) | changes).record
         return UpsertResult(id=record.id, version=record.version, created=False)
 
     def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
@@ -104,7 +104,7 @@ class Writes:
     def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
         """Apply `changes` as a new version, unless they change nothing."""
         record = old.record.model_copy(update=changes)
-        if record.says_the_same_as(old.record):
+        if record.says_the_same_as(old.record) and record.updated_at == old.record.updated_at:
             if record.verified_at == old.record.verified_at:
                 return old
             return rows.replace(tx, old, old.record.model_copy(update={"verified_at": record.verified_at}))
@@ -123,9 +123,7 @@ class Writes:
 
     def verify(self, tx: Writing, record_id: str, *, user: str | None, restore: bool = False) -> Record:
         stored = require(tx, record_id, user=user)
-        record = stored.record.model_copy(update={"verified_at": tx.moment})
-        if record.expires_at is not None and record.expires_at <= tx.moment:
-            record.expires_at = None
+        record = _verified(tx, stored.record)
         if restore and record.archived_at is not None:
             self._check_key_is_free(
                 tx, record, "Change the key of either record, or delete that one, and restore again."
@@ -138,10 +136,18 @@ class Writes:
         rows.remove(tx, handles)
         return ClearResult(cleared=len(handles))
 
+    def _confirm(self, tx: Writing, stored: Stored, sent: dict[str, Any]) -> Record:
+        """Writing the same text again verifies it, unless the caller states the times."""
+        if "verified_at" in sent:
+            return self.revise(tx, stored, {"verified_at": sent["verified_at"]}).record
+        if "updated_at" in sent or sent.get("expires_at") or not self._needs_renewal(tx, stored.record):
+            return stored.record
+        return rows.replace(tx, stored, _verified(tx, stored.record)).record
+
     def _needs_renewal(self, tx: Writing, record: Record) -> bool:
-        """Writing the same text again confirms it. Once an hour is enough, and spares the files a line each time."""
+        """Once an hour is enough, and spares the files a line each time."""
         ages = record.expires_at is None and self._policy.archived_from(record) is not None
-        return ages and (tx.now - to_micros(record.touched_at) >= HOUR or self._policy.is_stale(record, tx.now))
+        return self._policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
 
     def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
         actual = stored.record.version if stored else 0
@@ -164,6 +170,14 @@ class Writes:
             code="key_conflict",
             record=self._policy.marked(holder.record, tx.now),
         )
+
+
+def _without_past_expiry(tx: Reading, record: Record) -> dict[str, Any]:
+    return {"expires_at": None} if record.expires_at is not None and record.expires_at <= tx.moment else {}
+
+
+def _verified(tx: Reading, record: Record) -> Record:
+    return record.model_copy(update={"verified_at": tx.moment, **_without_past_expiry(tx, record)})
 
 
 def reach_of(tx: Reading, clear: Clear) -> list[rows.Handle]:

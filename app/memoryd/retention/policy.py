@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from memoryd.clock import DAY, to_micros
 from memoryd.config import Settings
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.reports import Lifetime, PolicyReport
 
 R = TypeVar("R", bound=Record)
@@ -66,6 +66,8 @@ class Policy:
             return None
         if record.expires_at is not None:
             return to_micros(record.expires_at) + self.grace
+        if (record.kind, record.status) == (SESSION_KIND, OPEN):
+            return None  # in the archive it would no longer shield its iterations and handoffs
         span = self._span(record.kind, record.category)
         return None if span is None else to_micros(record.touched_at) + span
 

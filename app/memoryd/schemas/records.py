@@ -10,6 +10,7 @@ from memoryd.schemas.values import (
     MAX_ITEMS,
     Content,
     Count,
+    Fraction,
     JsonObject,
     Key,
     Label,
@@ -27,6 +28,8 @@ DEFAULT_USER = "default"
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
 SHORT_TERM_KINDS = ("message", "scratch")
+SESSION_KIND = "session"
+OPEN = "open"
 MAX_BATCH = 1_000
 BLANK_RECORD = "at least one of content and title must not be blank"
 
@@ -82,7 +85,7 @@ class RecordFields(Request):
     priority: Priority = None
     category: OptionalText = None
     """For `research`: the class that sets how soon it goes stale."""
-    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    confidence: Fraction | None = None
     pinned: bool = False
     """A pinned record is never stale or archived."""
     metadata: JsonObject = Field(default_factory=dict)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, exists, false, func, select, tuple_
 
+from memoryd.schemas.records import OPEN, SESSION_KIND
 from memoryd.store import rows
 from memoryd.store.tables import RECORDS
 from memoryd.store.transaction import Reading
-
-SESSION_KIND = "session"
-OPEN = "open"
 
 _LIVE = RECORDS.c.archived_at.is_(None)
 _UNPINNED = RECORDS.c.pinned == false()

@@ -22,6 +22,10 @@ def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
 
 
 def _whole_if_possible(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _whole_if_possible(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_if_possible(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

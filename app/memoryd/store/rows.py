@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from memoryd.clock import to_micros
-from memoryd.schemas.records import SUPERSEDES, Record
+from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import claims, columns, scopes
 from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
 from memoryd.store.transaction import Op, Pending, Prepared, Reading, Shelf, Writing, chunks
@@ -151,5 +151,9 @@ def _update_relations(tx: Writing, new: Stored, before: Record | None, after: Re
         since = columns.current_from(after)
         tx.rows(_RELATE, seq=new.seq, type=type_, target=target, scope_id=new.scope_id, since=since)
         # A hidden record must not go on refusing its text as a duplicate: the old fact may come true again.
-        if type_ == SUPERSEDES and (hidden := by_id(tx, target)) and hidden.scope_id == new.scope_id:
+        if type_ == SUPERSEDES and (hidden := by_id(tx, target)) and _is_seen_from(after, hidden.record):
             claims.release(tx, target)
+
+
+def _is_seen_from(record: Record, other: Record) -> bool:
+    return record.user == other.user and record.project in (other.project, GLOBAL)

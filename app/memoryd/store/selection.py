@@ -31,6 +31,10 @@ Condition = ColumnElement[bool]
 StaleAges = Mapping[tuple[str, str | None], int]
 """The age at which a (kind, category) goes stale. A category of None stands for any other."""
 
+# Always true. It supplies the second column of the indexes, without which they narrow nothing past the scope.
+_ON_EITHER_SHELF = RECORDS.c.archived.in_([False, True])
+_LATER = VERSIONS.alias("later")
+
 
 class Place(NamedTuple):
     """A record's place in the order of creation, where the order of writing breaks ties."""
@@ -76,8 +80,16 @@ def newest_as_of(
     """Like `newest`, over the versions that were current at `moment`."""
     archived_by_then = and_(RECORDS.c.archived_at.is_not(None), RECORDS.c.archived_at <= moment)
     on_shelf = archived_by_then if selection.filters.archived else not_(archived_by_then)
+    # Callers may backdate a version, so the next one alone does not say when a version stopped being current.
+    not_yet_replaced = and_(
+        VERSIONS.c.current_until > moment,
+        RECORDS.c.current_from > moment,
+        ~exists().where(
+            _LATER.c.seq == VERSIONS.c.seq, _LATER.c.version > VERSIONS.c.version, _LATER.c.current_from <= moment
+        ),
+    )
     found = []
-    for table, still_current in ((RECORDS, true()), (VERSIONS, VERSIONS.c.current_until > moment)):
+    for table, still_current in ((RECORDS, _ON_EITHER_SHELF), (VERSIONS, not_yet_replaced)):
         statement = select().select_from(
             RECORDS if table is RECORDS else VERSIONS.join(RECORDS, RECORDS.c.seq == VERSIONS.c.seq)
         )
@@ -120,8 +132,8 @@ def to_clear(
 ) -> list[rows.Handle]:
     """Everything that matches, whether live, stale, superseded or archived."""
     narrowing = [*_of_kinds(RECORDS, kinds, term), *_equal(RECORDS, {"session": session})]
-    statement = rows.HANDLES.where(RECORDS.c.scope_id.in_(scope_ids), *narrowing).order_by(RECORDS.c.seq)
-    return [rows.Handle(*row) for row in tx.rows(statement)]
+    statement = rows.HANDLES.where(RECORDS.c.scope_id.in_(scope_ids), _ON_EITHER_SHELF, *narrowing)
+    return sorted(rows.Handle(*row) for row in tx.rows(statement))
 
 
 def current(selection: Selection) -> list[Condition]:
