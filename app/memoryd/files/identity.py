@@ -8,7 +8,7 @@ from memoryd.formats.jsonl import Found
 from memoryd.schemas.records import GLOBAL, Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
 from memoryd.store import rows
-from memoryd.store.staging import Staging
+from memoryd.store.staging import Staged, Staging
 from memoryd.store.transaction import Reading
 
 
@@ -21,7 +21,16 @@ class Identities:
         self._options = options
         self._staging = staging
 
-    def name(self, entry: Entry, found: Found) -> str:
+    def staged(self, entry: Entry, found: Found) -> Staged:
+        key = json.dumps([entry.kind, entry.key]) if entry.key is not None and entry.archived_at is None else None
+        payload = entry.model_dump_json(exclude_unset=True)
+        return Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload)
+
+    def shares_its_key(self, staged: Staged) -> bool:
+        """Whether another entry of the file wants the same key, so that the key cannot say which record is meant."""
+        return self._staging.shares_its_key(staged)
+
+    def _name(self, entry: Entry, found: Found) -> str:
         """What tells an entry from the others in its file. Of several lines with one name, the last wins."""
         if entry.id is not None:
             return name_for_id(entry.id)
@@ -47,12 +56,20 @@ class Identities:
 
     def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
         """The relation, pointing at the id that its target has in this store."""
-        name = name_for_id(relation.to)
-        if staged := self._staging.get(name):
-            target = self.record_id(tx, name, Entry.model_validate_json(staged.payload))
+        if staged := self._staging.nearest(name_for_id(relation.to), *self.scope(entry)):
+            target = self._in_the_file(tx, staged)
         else:
             target = self._outside_the_file(tx, entry, relation.to)
         return relation if target == relation.to else Relation(type=relation.type, to=target)
+
+    def _in_the_file(self, tx: Reading, staged: Staged) -> str:
+        """An entry that is new by its id, but whose key is taken, stands for the record that has the key."""
+        entry = Entry.model_validate_json(staged.payload)
+        own = self.record_id(tx, staged.name, entry)
+        if staged.key is None or entry.key is None or rows.by_id(tx, own) or self.shares_its_key(staged):
+            return own
+        holder = rows.by_key(tx, user=staged.user, project=staged.project, kind=entry.kind, key=entry.key)
+        return holder.record.id if holder else own
 
     def _outside_the_file(self, tx: Reading, entry: Entry, target: str) -> str:
         """The target may be in the store already, or in a file that is imported before or after this one."""
@@ -60,13 +77,17 @@ class Identities:
         holder = rows.by_id(tx, target)
         if holder and holder.record.user == user and holder.record.project in (project, GLOBAL):
             return target
-        derived = _derived(scope, name_for_id(target))
+        here, shared = (_derived(place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
         moved = entry.format_version is not None and not self._may_keep_id(entry)
-        return derived if moved or rows.by_id(tx, derived) else target
+        return next((derived for derived in (here, shared) if rows.by_id(tx, derived)), here if moved else target)
 
     def _may_keep_id(self, entry: Entry) -> bool:
-        usable = entry.format_version is not None and (entry.id or "").isprintable() and "/" not in (entry.id or "")
+        usable = entry.format_version is not None and _fits_in_a_url(entry.id or "")
         return usable and self.scope(entry) == (entry.user, entry.project)
+
+
+def _fits_in_a_url(own_id: str) -> bool:
+    return own_id.isprintable() and "/" not in own_id and own_id not in (".", "..")
 
 
 def _derived(scope: tuple[str, str], name: str) -> str:

@@ -24,7 +24,7 @@ LISTED = 1_000
 _BATCH_ENTRIES = 250
 _BATCH_CHARACTERS = 2**20
 
-_Batch = list[tuple[int, str, Entry]]
+_Batch = list[tuple[Staged, Entry]]
 
 
 def import_file(store: Store, policy: Policy, file: IO[bytes], options: Import) -> ImportReport:
@@ -35,13 +35,13 @@ def import_file(store: Store, policy: Policy, file: IO[bytes], options: Import) 
             _list(report, report.errors, LineFault(line=bad.number, reason=bad.reason))
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
-            return tx.now, [merge(tx, name, entry, identities, options.on_conflict) for _, name, entry in batch]
+            return tx.now, [merge(tx, staged, entry, identities, options.on_conflict) for staged, entry in batch]
 
         for batch in _batches(staging):
             now, outcomes = store.write(partial(write, batch=batch))
-            for (line, _, _), (result, record, reason) in zip(batch, outcomes, strict=True):
+            for (staged, _), (result, record, reason) in zip(batch, outcomes, strict=True):
                 if result == "conflict":
-                    _list(report, report.conflicts, LineConflict(line=line, id=record.id, reason=reason))
+                    _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
                     continue
                 setattr(report, result, getattr(report, result) + 1)
                 report.past_retention += result != "skipped" and policy.is_past_retention(record, now)
@@ -60,10 +60,7 @@ def _stage(file: IO[bytes], staging: Staging, identities: Identities) -> Iterato
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: "))
             else:
-                staging.put(
-                    identities.name(entry, item),
-                    Staged(item.number, entry.model_dump_json(exclude_unset=True)),
-                )
+                staging.put(identities.staged(entry, item))
 
 
 def _validated(found: jsonl.Found) -> Entry:
@@ -76,9 +73,9 @@ def _validated(found: jsonl.Found) -> Entry:
 def _batches(staging: Staging) -> Iterator[_Batch]:
     batch: _Batch = []
     size = 0
-    for name, (line, payload) in staging:
-        batch.append((line, name, Entry.model_validate_json(payload)))
-        size += len(payload)
+    for staged in staging:
+        batch.append((staged, Entry.model_validate_json(staged.payload)))
+        size += len(staged.payload)
         if len(batch) == _BATCH_ENTRIES or size > _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

@@ -9,6 +9,7 @@ from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, EntryVersion, OnConflict
 from memoryd.store import rows
 from memoryd.store.rows import Stored
+from memoryd.store.staging import Staged
 from memoryd.store.transaction import Writing
 
 _USE_REPLACE = "Import with on_conflict=replace to make the file's the next version."
@@ -20,8 +21,8 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def merge(tx: Writing, name: str, entry: Entry, identities: Identities, on_conflict: OnConflict) -> Outcome:
-    record_id = identities.record_id(tx, name, entry)
+def merge(tx: Writing, staged: Staged, entry: Entry, identities: Identities, on_conflict: OnConflict) -> Outcome:
+    record_id = identities.record_id(tx, staged.name, entry)
     versions = [_version(tx, one, entry, record_id, identities) for one in (*entry.history, entry)]
     incoming = versions[-1]
     stored = rows.by_id(tx, record_id)
@@ -29,6 +30,8 @@ def merge(tx: Writing, name: str, entry: Entry, identities: Identities, on_confl
     if stored is None:
         if holder is None:
             return Outcome("imported", _write(tx, None, versions, unedited=_unedited(entry)))
+        if identities.shares_its_key(staged) and not _says_the_same(incoming, holder.record, same_lineage=False):
+            return Outcome("conflict", holder.record, "Another entry of the file has its kind and key; rename one.")
         return _merge_into(
             tx,
             holder,
@@ -62,13 +65,17 @@ def _merge_into(
     if on_conflict == "keep":
         return Outcome("conflict", current, "It differs from the stored record, which on_conflict=keep left as it is.")
     if later and all(
-        _says_the_same(one, current, same_lineage=True) for one in versions if one.version == current.version
+        _says_the_same(_as_stored(one, current, entry), current, same_lineage=True)
+        for one in versions
+        if one.version == current.version
     ):
-        newer = [one for one in versions if one.version > current.version]
-        return Outcome("updated", _write(tx, stored, newer, unedited=False))
+        between = [one for one in versions[:-1] if one.version > current.version]
+        return Outcome("updated", _write(tx, stored, [*between, incoming], unedited=False))
     source_changed = entry.format_version is None and stored.imported
     if on_conflict == "replace" or source_changed:
-        update = {"version": current.version + 1, "updated_at": max(incoming.updated_at, tx.moment)}
+        # Not below the file's version, or the next import would find the file later again.
+        version = incoming.version if later else current.version + 1
+        update = {"version": version, "updated_at": max(incoming.updated_at, tx.moment)}
         return Outcome("updated", _write(tx, stored, [incoming.model_copy(update=update)], unedited=_unedited(entry)))
     return Outcome("conflict", current, f"{_difference(incoming, current, same_lineage=same_lineage)} {_USE_REPLACE}")
 
@@ -103,12 +110,19 @@ def _difference(incoming: Record, current: Record, *, same_lineage: bool) -> str
 
 def _as_stored(incoming: Record, current: Record, entry: Entry) -> Record:
     """Fill in from the stored record what the entry leaves unsaid."""
-    unsaid = {} if entry.created_at else {"created_at": current.created_at}
+    unsaid: dict[str, datetime | None] = {} if entry.created_at else {"created_at": current.created_at}
     if entry.format_version is None:
         unsaid |= {
             name: getattr(current, name) for name in ("verified_at", "archived_at") if getattr(entry, name) is None
         }
+        if _was_verified_past(current, incoming.expires_at):
+            unsaid["expires_at"] = None
     return incoming.model_copy(update=unsaid)
+
+
+def _was_verified_past(record: Record, expiry: datetime | None) -> bool:
+    """Verifying dropped that expiry here, and a source that still carries it has not changed."""
+    return bool(record.expires_at is None and expiry and record.verified_at and expiry <= record.verified_at)
 
 
 def _unedited(entry: Entry) -> bool:

@@ -64,4 +64,11 @@ def _entry(line: Line) -> Found | Deletion | BadLine:
     version = fields.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         return BadLine(line.number, f"has format_version {version}, from a newer release; upgrade memoryd")
-    return Found(line.number, {name: value for name, value in fields.items() if name not in _COMPUTED})
+    if isinstance(history := fields.get("history"), list):
+        fields["history"] = [_stated(one) if isinstance(one, dict) else one for one in history]
+    return Found(line.number, _stated(fields))
+
+
+def _stated(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without what is computed, and without nulls: a null `user` names no user."""
+    return {name: value for name, value in fields.items() if name not in _COMPUTED and value is not None}

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
@@ -36,7 +37,7 @@ def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
             while line := text.readline(MAX_LINE_BYTES):
                 number += 1
                 if len(line) < MAX_LINE_BYTES or line.endswith("\n"):
-                    yield Line(number, _repaired(line.removesuffix("\n")))
+                    yield _decoded(number, line.removesuffix("\n"))
                     continue
                 while (rest := text.readline(2**20)) and not rest.endswith("\n"):
                     pass
@@ -71,12 +72,22 @@ def _peek(file: IO[bytes] | gzip.GzipFile) -> bytes:
     return head
 
 
-def _repaired(line: str) -> str:
-    """Bytes that are not UTF-8 arrive as escapes, and are read as Windows-1252."""
+def _decoded(number: int, line: str) -> Line | BadLine:
+    """Bytes that are not UTF-8 arrive as escapes. They are read as Windows-1252 only where that is plausible."""
     line = line.removeprefix("\ufeff")  # on any line, since files get concatenated
-    return line if line.isascii() else line.translate(_WINDOWS_1252)
+    if line.isascii() or not (stray := _STRAY_BYTE.search(line)):
+        return Line(number, line)
+    repaired = line.translate(_WINDOWS_1252)
+    if _BEYOND_ASCII.search(line) or _NOT_WESTERN.search(repaired):
+        return BadLine(number, f"is not UTF-8 at column {stray.start() + 1}, or is cut off; save the file as UTF-8")
+    return Line(number, repaired)
 
 
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+# A line that also holds valid UTF-8 is damaged, not in a code page.
+_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+# Cyrillic, Greek and East Asian code pages come out as long runs of accented letters, or as bytes with no letter.
+_NOT_WESTERN = re.compile("[\xa1-\xff]{4}|[\udc80-\udcff]")
 _WINDOWS_1252 = {
     0xDC00 + byte: char for byte in range(0x80, 0x100) if (char := bytes([byte]).decode("cp1252", "ignore"))
 }

@@ -8,10 +8,21 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memoryd.schemas.records import GLOBAL
+
 
 class Staged(NamedTuple):
+    user: str
+    project: str
+    name: str
+    """Tells the entry from the others that go to its scope."""
+    key: str | None
+    """Its kind and key, if it would hold a key once stored."""
     line: int
     payload: str
+
+
+_ENTRIES = f"SELECT {', '.join(Staged._fields)} FROM entries"
 
 
 class Staging:
@@ -21,25 +32,34 @@ class Staging:
         self._db.executescript(
             """
             PRAGMA journal_mode = OFF;
-            CREATE TABLE entries (position INTEGER PRIMARY KEY, name TEXT UNIQUE, line, payload);
+            CREATE TABLE entries (
+                position INTEGER PRIMARY KEY, user, project, name, key, line, payload, UNIQUE (name, user, project)
+            );
+            CREATE INDEX entries_by_key ON entries (key, user, project) WHERE key IS NOT NULL;
             CREATE TABLE occurrences (name TEXT PRIMARY KEY, count) WITHOUT ROWID;
             """
         )
 
-    def put(self, name: str, entry: Staged) -> None:
-        """A later entry of the same name takes the earlier one's place."""
+    def put(self, entry: Staged) -> None:
+        """A later entry of the same scope and name takes the earlier one's place."""
         self._db.execute(
-            "INSERT INTO entries (name, line, payload) VALUES (?1, ?2, ?3) "
-            "ON CONFLICT (name) DO UPDATE SET line = ?2, payload = ?3",
-            (name, *entry),
+            "INSERT INTO entries (user, project, name, key, line, payload) VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+            "ON CONFLICT (name, user, project) DO UPDATE SET key = ?4, line = ?5, payload = ?6",
+            entry,
         )
 
     def drop(self, name: str) -> None:
         self._db.execute("DELETE FROM entries WHERE name = ?", (name,))
 
-    def get(self, name: str) -> Staged | None:
-        row = self._db.execute("SELECT line, payload FROM entries WHERE name = ?", (name,)).fetchone()
-        return row and Staged(*row)
+    def nearest(self, name: str, user: str, project: str) -> Staged | None:
+        """The entry of this name in the scope, or else in the user's `global`, another of their projects, or any."""
+        order = "user = ?2 DESC, project = ?3 DESC, project = ?4 DESC, position"
+        found = self._db.execute(f"{_ENTRIES} WHERE name = ?1 ORDER BY {order} LIMIT 1", (name, user, project, GLOBAL))
+        return next((Staged(*row) for row in found), None)
+
+    def shares_its_key(self, entry: Staged) -> bool:
+        statement = "SELECT 1 FROM entries WHERE key = ? AND user = ? AND project = ? AND name != ? LIMIT 1"
+        return bool(self._db.execute(statement, (entry.key, entry.user, entry.project, entry.name)).fetchone())
 
     def occurrence(self, name: str) -> int:
         """1 the first time a name is given, then 2, and so on."""
@@ -48,9 +68,8 @@ class Staging:
         )
         return int(self._db.execute(statement, (name,)).fetchone()[0])
 
-    def __iter__(self) -> Iterator[tuple[str, Staged]]:
-        for name, line, payload in self._db.execute("SELECT name, line, payload FROM entries ORDER BY position"):
-            yield name, Staged(line, payload)
+    def __iter__(self) -> Iterator[Staged]:
+        return (Staged(*row) for row in self._db.execute(f"{_ENTRIES} ORDER BY position"))
 
     def close(self) -> None:
         self._db.close()
