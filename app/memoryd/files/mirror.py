@@ -37,22 +37,22 @@ class Mirror:
         """Append what has changed, and check the next few scopes' files. Skipped while another process is at it."""
         with self._turn(wait) as ours:
             if ours:
-                self._catch_up()
+                position = self._catch_up()
                 with self._store.read() as tx:
                     some = scopes.after(tx, self._audited_up_to, limit=_AUDITED_AT_A_TIME)
                 self._audited_up_to = some[-1].id if len(some) == _AUDITED_AT_A_TIME else 0
-                self._rewrite_where(some, lambda state, path: state.stamp != _stamp(path))
+                self._rewrite_where(some, _is_damaged, position)
 
     def tidy(self) -> int:
         """Rewrite the files that hold outdated or deleted text, and count them. Forget empty scopes."""
         with self._turn(wait=600) as ours:
             if not ours:
                 raise UnavailableError("Another process is still writing the JSONL files; try again.", code="busy")
-            self._catch_up()
+            position = self._catch_up()
             rewritten = 0
             for some in self._all_scopes():
-                rewritten += self._rewrite_where(some, lambda state, path: state.untidy or state.stamp != _stamp(path))
-                self._forget_empty(some)
+                rewritten += self._rewrite_where(some, _is_untidy, position)
+            self._forget_empty()
             for partial_file in self._folder.root.rglob(f".*{PARTIAL_SUFFIX}"):
                 partial_file.unlink()
             return rewritten
@@ -69,7 +69,8 @@ class Mirror:
                 code="files_unwritable",
             ) from error
 
-    def _catch_up(self) -> None:
+    def _catch_up(self) -> int:
+        """Returns the position in the change log that the files have reached."""
         with self._store.read() as tx:
             position, head, moment = meta.number(tx, _POSITION), changes.head(tx), tx.moment
         if self._folder.adopt(position=position, moment=moment):
@@ -80,10 +81,11 @@ class Mirror:
             with self._store.read() as tx:
                 batch = changes.after(tx, position, limit=_BATCH)
             position = self._advance(batch[-1].position, self._append(batch)) if batch else self._start_afresh(head)
+        return position
 
     def _start_afresh(self, head: int) -> int:
         for some in self._all_scopes():
-            self._rewrite_where(some, lambda state, path: True)
+            self._rewrite_where(some, lambda state, path: True, head)
         return self._advance(head, {})
 
     def _advance(self, position: int, states: dict[Shelf, FileState]) -> int:
@@ -106,8 +108,8 @@ class Mirror:
             if (scope := known[shelf.scope_id]) is None:
                 continue
             path, state = self._folder.file(scope, archived=shelf.archived), before.get(shelf, NO_FILE)
-            if state.stamp != _stamp(path):
-                states[shelf] = FileState(self._rewrite(shelf, path), untidy=True)
+            if _is_damaged(state, path):
+                states[shelf] = FileState(self._rewrite(shelf, path, batch[-1].position), untidy=False)
                 continue
             if not state.stamp:
                 make_private_folder(path.parent)
@@ -117,7 +119,7 @@ class Mirror:
             states[shelf] = FileState(_stamp(path), state.untidy or shelf in outdating)
         return states
 
-    def _rewrite_where(self, some: Sequence[Scope], needed: Callable[[FileState, Path], bool]) -> int:
+    def _rewrite_where(self, some: Sequence[Scope], needed: Callable[[FileState, Path], bool], position: int) -> int:
         with self._store.read() as tx:
             before = file_states.load(tx, [scope.id for scope in some])
         states = {}
@@ -125,25 +127,28 @@ class Mirror:
             for shelf in (Shelf(scope.id, archived=True), Shelf(scope.id, archived=False)):
                 path = self._folder.file(scope, archived=shelf.archived)
                 if needed(before.get(shelf, NO_FILE), path):
-                    states[shelf] = FileState(self._rewrite(shelf, path), untidy=False)
+                    states[shelf] = FileState(self._rewrite(shelf, path, position), untidy=False)
         if states:
             self._store.write(partial(file_states.save, states=states))
         return len(states)
 
-    def _rewrite(self, shelf: Shelf, path: Path) -> str:
-        """Write a file from the database. A change made meanwhile may be appended once more, which is harmless."""
-        page = self._page(shelf, after=0)
+    def _rewrite(self, shelf: Shelf, path: Path, position: int) -> str:
+        """Write a file from the database. An edit made meanwhile is appended once more, and tidied next time."""
+        page = self._page(shelf, position, after=0)
         if page or path.exists():
             make_private_folder(path.parent)
             with replacing(path) as file:
                 while page:
                     file.writelines(jsonl.record_line(text.body, text.history) for text in page)
-                    page = self._page(shelf, after=page[-1].seq)
+                    page = self._page(shelf, position, after=page[-1].seq)
         return _stamp(path)
 
-    def _page(self, shelf: Shelf, *, after: int) -> list[bulk.Text]:
+    def _page(self, shelf: Shelf, position: int, *, after: int) -> list[bulk.Text]:
+        """Records added after `position` are left to the log, or the file would hold them twice for good."""
         with self._store.read() as tx:
-            return bulk.texts_on(tx, shelf, after=after, limit=_BATCH)
+            too_new = changes.first_added_after(tx, shelf.scope_id, position)
+            page = bulk.texts_on(tx, shelf, after=after, limit=_BATCH)
+        return [text for text in page if too_new is None or text.seq < too_new]
 
     def _all_scopes(self) -> Iterator[list[Scope]]:
         after = 0
@@ -155,9 +160,9 @@ class Mirror:
             yield some
             after = some[-1].id
 
-    def _forget_empty(self, some: Sequence[Scope]) -> None:
+    def _forget_empty(self) -> None:
         with self._store.read() as tx:
-            empty = [scope for scope in some if scopes.is_empty(tx, scope.id)]
+            empty = scopes.empty(tx)
         for scope in empty:
             for archived in (True, False):
                 (path := self._folder.file(scope, archived=archived)).unlink(missing_ok=True)
@@ -182,6 +187,14 @@ def _lines_for(batch: list[Change], texts: dict[int, bulk.Text]) -> tuple[dict[S
         if change.op != "add":
             outdating |= {source, target}
     return lines, outdating
+
+
+def _is_damaged(state: FileState, path: Path) -> bool:
+    return state.stamp != _stamp(path)
+
+
+def _is_untidy(state: FileState, path: Path) -> bool:
+    return state.untidy or _is_damaged(state, path)
 
 
 def _stamp(path: Path) -> str:

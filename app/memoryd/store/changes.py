@@ -38,6 +38,12 @@ _AFTER = Prepared(
 _IN_SCOPE = Prepared(
     select(CHANGES.c.seq).where(CHANGES.c.scope_id == bindparam("scope_id"), _LATER).limit(bindparam("limit"))
 )
+_FIRST_ADDED = Prepared(
+    select(CHANGES.c.seq)
+    .where(CHANGES.c.scope_id == bindparam("scope_id"), _LATER, CHANGES.c.op == "add")
+    .order_by(CHANGES.c.position)
+    .limit(1)
+)
 
 
 def append(tx: Writing) -> None:
@@ -66,6 +72,12 @@ def touched_in_scope(tx: Reading, scope_id: int, position: int, *, limit: int) -
     """The records of a scope that changed after a cursor, or None if it fell behind or there are too many."""
     rows = tx.rows(_IN_SCOPE, scope_id=scope_id, position=position, limit=limit + 1)
     return None if len(rows) > limit or position < floor(tx) else {row[0] for row in rows}
+
+
+def first_added_after(tx: Reading, scope_id: int, position: int) -> int | None:
+    """The seq of the first record that a scope gained after a cursor. Those after it have higher ones."""
+    seq: int | None = tx.value(_FIRST_ADDED, scope_id=scope_id, position=position)
+    return seq
 
 
 def any_deletion_after(tx: Reading, position: int) -> bool:

@@ -18,6 +18,7 @@ class Scope(NamedTuple):
 
 _ALL = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
 _OF_USER = _ALL.where(SCOPES.c.owner == bindparam("user"))
+_EMPTY = _ALL.where(~exists().where(RECORDS.c.scope_id == SCOPES.c.id))
 _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
@@ -60,13 +61,13 @@ def after(tx: Reading, scope_id: int, *, limit: int) -> list[Scope]:
     return [Scope(*row) for row in tx.rows(_ALL.where(SCOPES.c.id > scope_id).order_by(SCOPES.c.id).limit(limit))]
 
 
-def is_empty(tx: Reading, scope_id: int) -> bool:
-    return not tx.value(select(exists().where(RECORDS.c.scope_id == scope_id)))
+def empty(tx: Reading) -> list[Scope]:
+    return [Scope(*row) for row in tx.rows(_EMPTY)]
 
 
 def drop_if_empty(tx: Writing, scope_id: int) -> None:
     """Forget a scope that holds nothing: the names of a user and a project are personal data too."""
-    if is_empty(tx, scope_id):
+    if tx.rows(_EMPTY.where(SCOPES.c.id == scope_id)):
         tx.rows(delete(FILES).where(FILES.c.scope_id == scope_id))
         tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
         tx.scope_ids.clear()
