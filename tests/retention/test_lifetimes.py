@@ -7,19 +7,6 @@ from tests.contents import found, listed
 
 FOR_GOOD = ["decision", "fact", "learning", "preference", "rule", "task"]
 FOR_GOOD += ["proposal", "roadmap", "entity", "document", "phase", "run"]
-    "decision",
-    "fact",
-    "learning",
-    "preference",
-    "rule",
-    "task",
-    "proposal",
-    "roadmap",
-    "entity",
-    "document",
-    "phase",
-    "run",
-]
 
 
 def state_after_compaction(memory, record_id):
