@@ -163,6 +163,7 @@ def test_export_declares_its_length_so_that_a_cut_shows(api):
         add(api, text)
     response = api.get("/v1/export")
     assert response.headers["content-type"] == "application/jsonl"
+    assert response.headers["content-disposition"] == 'attachment; filename="memory.jsonl"'
     assert int(response.headers["content-length"]) == len(response.content)
     assert contents(map(json.loads, response.content.removesuffix(b"\n").split(b"\n"))) == texts
     assert api.get("/v1/export?user=nobody").headers["content-length"] == "0"

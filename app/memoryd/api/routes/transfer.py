@@ -29,7 +29,13 @@ def export(memory: OpenMemory, request: Annotated[Export, Query()]) -> JsonLines
     file = memory.export(request)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
-    return JsonLines(_blocks(file), headers={"Content-Length": str(size), "X-Content-Type-Options": "nosniff"})
+    headers = {
+        "Content-Length": str(size),
+        # Swagger UI cannot display JSONL, but offers an attachment as a download.
+        "Content-Disposition": 'attachment; filename="memory.jsonl"',
+        "X-Content-Type-Options": "nosniff",
+    }
+    return JsonLines(_blocks(file), headers=headers)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
