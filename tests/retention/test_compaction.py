@@ -129,16 +129,17 @@ def test_idempotency_receipts_keep_no_text(memory, secrets_on_disk):
 
 def test_deleted_text_is_erased_from_a_store_whose_rows_have_moved_about(memory, secrets_on_disk):
     chance = random.Random(2)
-    sessions = [chance.randrange(10) for _ in range(1000)]
-    memory.add_batch(
-        [
-            {"content": f"zq{n}qz " + "filler " * chance.randrange(60), "key": f"zq{n}qz", "session": str(session)}
-            for n, session in enumerate(sessions)
-        ]
-    )
+    sessions = [chance.randrange(20) for _ in range(2000)]
+    records = [
+        {"content": f"zq{n}qz " + "filler " * chance.randrange(60), "key": f"zq{n}qz", "session": str(session)}
+        for n, session in enumerate(sessions)
+    ]
+    ids = [result.id for part in (records[:1000], records[1000:]) for result in memory.add_batch(part).results]
+    for record_id in chance.sample(ids, 100):
+        memory.patch(record_id, tags=["x" * chance.randrange(1, 600)])
 
-    for session in range(7):
+    for session in range(12):
         memory.clear(user="default", project="global", session=str(session))
     memory.compact()
 
-    assert secrets_on_disk() == {n for n, session in enumerate(sessions) if session >= 7}
+    assert secrets_on_disk() == {n for n, session in enumerate(sessions) if session >= 12}
