@@ -1,5 +1,6 @@
 import codecs
 import gzip
+import json
 
 import pytest
 
@@ -71,6 +72,14 @@ def test_a_bad_line_is_reported_by_number_and_the_rest_go_in(memory, line, reaso
     assert [error.line for error in report.errors] == [3]
     assert reason in report.errors[0].reason
     assert contents(memory) == ["before", "after"]
+
+
+@pytest.mark.parametrize("document", [{"content": "a"}, [{"content": "a"}, {"content": "b"}]])
+def test_pretty_printed_json_is_refused_as_such(memory, document):
+    report = load(memory, json.dumps(document, indent=2).encode())
+
+    assert report.imported == 0
+    assert "one object on each line" in report.errors[0].reason
 
 
 def test_an_overlong_line_is_one_error(memory, monkeypatch):

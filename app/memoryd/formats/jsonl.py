@@ -9,6 +9,7 @@ from memoryd.formats.lines import BadLine, Line
 FORMAT_VERSION = 1
 MEDIA_TYPE = "application/jsonl"
 
+_ONE_A_LINE = "a JSONL file has one object on each line, as `jq -c` writes them"
 _COMPUTED = ("stale", "score", "why", "dedup")
 # Valid in JSON as they are, but many line readers break at them.
 _LINE_BREAKERS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
@@ -48,6 +49,8 @@ def read(lines: Iterable[Line | BadLine]) -> Iterator[Found | Deletion | BadLine
 
 
 def _entry(line: Line) -> Found | Deletion | BadLine:
+    if line.text.strip() in ("[", "{", "[{"):
+        return BadLine(line.number, f"starts JSON that is spread over several lines; {_ONE_A_LINE}")
     try:
         fields = json.loads(line.text)
     except json.JSONDecodeError as error:
@@ -58,7 +61,7 @@ def _entry(line: Line) -> Found | Deletion | BadLine:
     except (RecursionError, ValueError):
         return BadLine(line.number, "is nested too deeply, or holds a number too long to read")
     if not isinstance(fields, dict):
-        return BadLine(line.number, "is not a JSON object; a JSONL file has one object on each line")
+        return BadLine(line.number, f"is not a JSON object; {_ONE_A_LINE}")
     if fields.get("deleted") is True and isinstance(fields.get("id"), str):
         return Deletion(line.number, fields["id"])
     version = fields.get("format_version")
