@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint format openapi bench
+.PHONY: run test test-semantic lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest $(ARGS)
+
+test-semantic: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"
+	$(BIN)/python -m pytest -m model $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from memoryd.errors import MemorydError
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 60.0
+_LONGEST_WAIT = 5.0
 
 
 class Job:
@@ -30,7 +31,8 @@ class Job:
     def stop(self) -> None:
         self._stopping.set()
         if self._thread.is_alive():
-            self._thread.join()
+            # A job that is stuck, in a download for one, is left behind: all of them recover from a crash.
+            self._thread.join(_LONGEST_WAIT)
 
     def run_once(self) -> None:
         try:

@@ -8,6 +8,7 @@ from typing import IO, Any, Self, TypeVar
 
 from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
+from memoryd.context.gathering import EMPTY, Gatherer
 from memoryd.disk import make_private_folder
 from memoryd.files.exporting import export
 from memoryd.files.importing import import_file
@@ -20,6 +21,7 @@ from memoryd.records.writes import Writes, reach_of
 from memoryd.retention.compaction import Compactor
 from memoryd.retention.policy import Policy
 from memoryd.schemas.base import Request
+from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
 from memoryd.schemas.records import (
     AddResult,
@@ -36,6 +38,7 @@ from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Project
 from memoryd.schemas.transfer import Export, Import, ImportReport
 from memoryd.search.lookup import Search
 from memoryd.search.tokens import analyze
+from memoryd.semantic.embedder import Embedder
 from memoryd.store.database import Store
 from memoryd.store.transaction import Sources
 from memoryd.version import VERSION
@@ -72,14 +75,21 @@ class Memory:
         )
         self._policy = Policy(settings)
         self._writes = Writes(self._policy, dedup_window_seconds=settings.dedup_window_seconds)
-        self._search = Search(self._policy, default_limit=settings.max_matches)
+        model = settings.embedding_model
+        self._embedder = embedder = Embedder(self._store, settings, model) if model else None
+        meaning = embedder.similarity if embedder else None
+        self._search = Search(self._policy, default_limit=settings.max_matches, meaning=meaning)
+        self._gatherer = Gatherer(self._policy, self._search)
         self._mirror = Mirror(self._store, settings.state_dir / "files")
         self._compactor = Compactor(self._store, self._policy, settings, tidy_files=self._mirror.tidy)
         self._jobs = [
             Job("files", self._mirror.follow, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
         ]
+        if embedder:
+            self._jobs.append(Job("embedding", embedder.follow, interval=0.1))
         self._closed = False
+        self._background = background
         if background:
             for job in self._jobs:
                 job.start()
@@ -165,6 +175,14 @@ class Memory:
         with self._store.read() as tx:
             return self._search.lookup(tx, lookup)
 
+    def context(self, query: str | ContextRequest | None = None, **fields: Any) -> Context:
+        """The records that matter, as text for a prompt, within `budget_tokens`."""
+        request = self._scoped(ContextRequest, query, fields, first="query")
+        if not self.settings.enabled:
+            return EMPTY.model_copy(deep=True)
+        with self._store.read() as tx:
+            return self._gatherer.context(tx, request)
+
     def list(self, request: Listing | None = None, /, **fields: Any) -> Page:
         """A page of records, newest first."""
         listing = self._scoped(Listing, request, fields)
@@ -219,7 +237,8 @@ class Memory:
     def stats(self, request: Extent | None = None, /, **fields: Any) -> Stats:
         extent = request or Extent.parse(fields)
         with self._store.read() as tx:
-            return reads.stats(tx, self._policy, extent)
+            pending = self._embedder.pending(tx, extent) if self._embedder else 0
+            return reads.stats(tx, self._policy, extent, pending_embeddings=pending)
 
     def projects(self, request: Extent | None = None, /, **fields: Any) -> Projects:
         extent = request or Extent.parse(fields)
@@ -247,6 +266,8 @@ class Memory:
         self._closed = True
         for job in self._jobs:
             job.stop()
+        if self._embedder and not self._background:
+            Job("embedding", partial(self._embedder.finish, seconds=5), interval=0).run_once()
         Job("compaction", self._compactor.run_if_due, interval=0).run_once()
         Job("files", partial(self._mirror.follow, wait=5), interval=0).run_once()
         self._store.close()

@@ -80,6 +80,7 @@ def upgrade() -> None:
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("archived_at", sa.BigInteger(), nullable=True),
         sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("traits", sa.Integer(), nullable=False),
         sa.Column("imported", sa.Boolean(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
@@ -141,6 +142,7 @@ def upgrade() -> None:
         sa.Column("since", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("seq", "type", "target"),
     )
+    op.create_index("relations_by_scope", "relations", ["scope_id", "type"])
     op.create_index("relations_by_target", "relations", ["target", "type"])
     op.create_table(
         "scopes",
@@ -151,6 +153,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("owner", "project", name="scopes_by_name"),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "vectors",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("vectors_by_record", "vectors", ["seq"], unique=True)
+    op.create_index("vectors_by_scope", "vectors", ["scope_id", "serial"])
     op.create_table(
         "versions",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),

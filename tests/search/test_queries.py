@@ -1,8 +1,6 @@
 import pytest
 
-
-def found(memory, query=None, **fields):
-    return [match.content for match in memory.lookup(query, **{"limit": 20, **fields}).results]
+from tests.contents import found
 
 
 @pytest.mark.parametrize(

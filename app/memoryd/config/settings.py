@@ -107,6 +107,8 @@ class Settings(BaseSettings):
     ] = []
     project_roots: Annotated[list[ProjectRoot], NoDecode, BeforeValidator(_list_from_text)] = []
     embedding_model: Label | None = None
+    embedding_api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    embedding_min_similarity: float = Field(default=0.3, gt=0, le=1)
 
     url: Annotated[str, AfterValidator(_http_url)] | None = None
     user: Name | None = None

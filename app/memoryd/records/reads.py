@@ -59,12 +59,12 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
     )
 
 
-def stats(tx: Reading, policy: Policy, extent: Extent) -> Stats:
+def stats(tx: Reading, policy: Policy, extent: Extent, *, pending_embeddings: int) -> Stats:
     last_compaction = compacted_at(tx)
     return Stats(
         **_summed(bulk.count_by_kind(tx, extent)).model_dump(),
         stale=bulk.count_stale(tx, extent, policy.stale_ages),
-        pending_embeddings=0,
+        pending_embeddings=pending_embeddings,
         compacted_at=from_micros(last_compaction) if last_compaction else None,
     )
 

@@ -73,6 +73,12 @@ class Filters(View):
     include_stale: bool = False
     include_superseded: bool = False
 
+    @property
+    def tests_fields(self) -> bool:
+        """Whether any filter looks at more than a record's kind."""
+        values = (self.session, self.phase, self.author, self.sha, self.pr_number, self.since, self.until)
+        return bool(self.tags or self.metadata) or any(value is not None for value in values)
+
 
 class Lookup(Filters):
     query: Annotated[str, Field(max_length=MAX_QUERY), AfterValidator(storable)] | None = None
@@ -85,6 +91,11 @@ class Lookup(Filters):
     @property
     def text(self) -> str:
         return (self.query or "").strip()
+
+    @property
+    def asks(self) -> bool:
+        """False when the newest records are wanted."""
+        return bool(self.text or self.paths or self.fingerprint)
 
 
 class Match(Record):

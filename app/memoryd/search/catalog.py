@@ -7,7 +7,8 @@ process wrote. It holds no text, and the records themselves always come from the
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +17,30 @@ from memoryd.store import bulk, changes
 from memoryd.store.transaction import Reading, Shelf
 
 ROWS_KEPT = 1_000_000
+REACH = 4
+"""How many turns away a neighbour can be."""
 
 _SEVERITY = {"critical": 4, "fatal": 4, "high": 3, "error": 3, "medium": 2, "warning": 2, "low": 1, "info": 1}
 _COLUMNS = np.dtype(
-    [
-        ("seq", np.int64),
-        ("length", np.int32),
-        ("created_at", np.int64),
-        ("conversation", np.int64),
-        ("severity", np.int8),
-    ]
+    {
+        "names": ["seq", "length", "traits", "created_at", "kind", "conversation", "severity"],
+        "formats": ["i8", "i4", "i1", "i8", "i8", "i8", "i1"],
+    }
 )
 _SHELF_OVERHEAD_ROWS = 50
+
+
+class Layout(NamedTuple):
+    """A shelf's conversation turns, session by session and in the order of writing."""
+
+    rows: NDArray[np.intp]
+    sessions: NDArray[np.intp]
+    places: NDArray[np.intp]
+    """Counted from the start of the session."""
+    slots: NDArray[np.intp]
+    """Places in one long row that has `REACH` empty slots around each session."""
+    session_count: int
+    width: int
 
 
 class Catalog:
@@ -36,6 +49,9 @@ class Catalog:
     def __init__(self, table: NDArray[np.void]) -> None:
         self.seq: NDArray[np.int64] = table["seq"].copy()
         self.length: NDArray[np.int32] = table["length"].copy()
+        self.traits: NDArray[np.int8] = table["traits"].copy()
+        self.kind: NDArray[np.int64] = table["kind"].copy()
+        """The `hash` of the kind."""
         self.created_at: NDArray[np.int64] = table["created_at"].copy()
         self.conversation: NDArray[np.int64] = table["conversation"].copy()
         """Equal for the messages of one session; 0 for any other record."""
@@ -43,6 +59,16 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self.seq)
+
+    @cached_property
+    def layout(self) -> Layout:
+        turns = np.flatnonzero(self.conversation)
+        rows = turns[np.argsort(self.conversation[turns], kind="stable")]
+        opens = np.diff(self.conversation[rows], prepend=0) != 0
+        sessions, order = np.cumsum(opens) - 1, np.arange(len(rows))
+        count = int(opens.sum())
+        places = order - order[opens][sessions]
+        return Layout(rows, sessions, places, order + (sessions + 1) * REACH, count, len(rows) + (count + 1) * REACH)
 
     def locate(self, seqs: NDArray[np.int64]) -> NDArray[np.intp]:
         """The rows of those of `seqs` that are here."""
@@ -95,11 +121,13 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
             (
                 seq,
                 length,
+                traits,
                 created_at,
+                hash(kind),
                 hash(session) if session and kind == "message" else 0,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )
-            for seq, length, created_at, kind, session, severity in features
+            for seq, length, traits, created_at, kind, session, severity in features
         ],
         dtype=_COLUMNS,
     )

@@ -16,21 +16,24 @@ Scores = NDArray[np.float64]
 
 class Corpus:
     def __init__(self, tx: Reading, catalogs: Catalogs, shelves: Sequence[Shelf]) -> None:
-        self._tx = tx
-        head = changes.head(tx)
+        self.tx = tx
+        self.head = head = changes.head(tx)
+        self._columns: dict[str, NDArray[np.int64]] = {}
         filled = [(shelf, catalog) for shelf in shelves if len(catalog := catalogs.current(tx, shelf, head))]
         starts = [0, *accumulate(len(catalog) for _, catalog in filled)]
         self.parts = [(shelf, catalog, start) for (shelf, catalog), start in zip(filled, starts, strict=False)]
         self.size = starts[-1]
 
     def column(self, name: str) -> NDArray[np.int64]:
-        return _joined([getattr(catalog, name) for _, catalog, _ in self.parts])
+        if name not in self._columns:
+            self._columns[name] = _joined([getattr(catalog, name) for _, catalog, _ in self.parts])
+        return self._columns[name]
 
     def holding(self, tokens: Iterable[str]) -> dict[str, Rows]:
         """For each token, the records that have it."""
         wanted = list(dict.fromkeys(tokens))
         by_shelf = [
-            [catalog.locate(seqs) + start if len(seqs) else seqs for seqs in postings.fetch(self._tx, shelf, wanted)]
+            [catalog.locate(seqs) + start if len(seqs) else seqs for seqs in postings.fetch(self.tx, shelf, wanted)]
             for shelf, catalog, start in self.parts
         ]
         return {token: _joined([found[index] for found in by_shelf]) for index, token in enumerate(wanted)}

@@ -1,6 +1,7 @@
 """Combine the signals into an order."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,10 @@ from numpy.typing import NDArray
 
 from memoryd.schemas.queries import Lookup
 from memoryd.search.corpus import Corpus, Rows, Scores
-from memoryd.search.keywords import keyword_scores
-from memoryd.search.paths import has_fingerprint, path_overlap
-from memoryd.search.terms import query_terms
+from memoryd.search.paths import EQUAL, has_fingerprint, path_overlap
+from memoryd.search.relevance import Meaning, relevance
 
 PATH_WEIGHT = 0.5
-FINGERPRINT_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -38,23 +37,26 @@ class Ranking:
         return np.concatenate([*ahead, rows])
 
     def why(self, row: int) -> dict[str, float]:
-        parts = {name: round(float(scores[row]), 4) for name, scores in self.signals.items() if scores[row]}
+        parts = {name: round(float(scores[row]), 4) for name, scores in self.signals.items() if scores[row] > 1e-9}
         return dict(sorted(parts.items(), key=lambda part: -part[1]))
 
 
-def rank(corpus: Corpus, lookup: Lookup) -> Ranking:
+def rank(corpus: Corpus, lookup: Lookup, *, now: datetime, meaning: Meaning | None) -> Ranking:
+    newest = [corpus.column("created_at"), corpus.column("seq")]
     signals: dict[str, Scores] = {}
     if lookup.paths:
         signals["paths"] = path_overlap(corpus, lookup.paths)
     if lookup.fingerprint:
         signals["fingerprint"] = has_fingerprint(corpus, lookup.fingerprint)
+    matched = sum(signals.values(), corpus.zeros()) > 0
+    if not lookup.text and not signals:
+        return Ranking({"recent": corpus.zeros() + 1}, np.arange(corpus.size), newest)
     if not lookup.text:
         order = [corpus.column("severity"), corpus.column("created_at"), signals.get("paths", corpus.zeros())]
-        return Ranking(signals, np.flatnonzero(sum(signals.values())), order)
+        return Ranking(signals, np.flatnonzero(matched), order)
     if lookup.paths:
-        signals["paths"] *= PATH_WEIGHT / max(signals["paths"].max(), 2)
-    if lookup.fingerprint:
-        signals["fingerprint"] *= FINGERPRINT_WEIGHT
-    signals["text"] = keyword_scores(corpus, query_terms(lookup.text))
+        signals["paths"] *= PATH_WEIGHT / max(signals["paths"].max(), EQUAL)
+    found = relevance(corpus, lookup.text, now=now, meaning=meaning)
+    signals |= found.signals
     total = sum(signals.values(), corpus.zeros())
-    return Ranking(signals, np.flatnonzero(total), [total, corpus.column("created_at"), corpus.column("seq")])
+    return Ranking(signals, np.flatnonzero(matched | found.matched), [total, *newest])

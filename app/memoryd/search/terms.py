@@ -39,6 +39,21 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+# Forms that a stemmer cannot lead back. Those that are also other words (left, rose, bit) are absent.
+_IRREGULAR = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+    choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten, fall fell fallen,
+    feed fed, feel felt, fight fought, find found, fly flew flown, forget forgot forgotten, freeze froze frozen,
+    get got gotten, give gave given, go went gone goes, grow grew grown, hang hung, hear heard, hide hid hidden,
+    hold held, keep kept, know knew known, lead led, learn learnt, lose lost, make made, mean meant, meet met,
+    pay paid, rebuild rebuilt, rewrite rewrote rewritten, ride rode ridden, run ran, say said, see saw seen,
+    seek sought, sell sold, send sent, show shown, sing sang sung, sleep slept, speak spoke spoken, spend spent,
+    stand stood, steal stole stolen, swim swam, take took taken, teach taught, tell told, think thought,
+    throw threw thrown, understand understood, wake woke, wear wore worn, win won, write wrote written,
+    child children, foot feet, index indices, man men, mouse mice, tooth teeth, woman women
+"""
+_BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
+
 _local = threading.local()
 
 
@@ -110,5 +125,6 @@ def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
 def _stem(word: str) -> str:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
-    stem: str = _local.stemmer.stemWord(word.casefold())
+    lower = word.casefold()
+    stem: str = _local.stemmer.stemWord(_BASE_FORMS.get(lower, lower))
     return stem.replace("'", "")

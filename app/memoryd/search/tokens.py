@@ -8,7 +8,9 @@ import hashlib
 from collections import Counter
 
 from memoryd.schemas.records import Record
+from memoryd.search.authors import author_tokens
 from memoryd.search.terms import document_terms
+from memoryd.search.traits import traits_of
 from memoryd.store.transaction import Document
 
 # A term that occurs at least this often gets a token, and is then taken to occur about that often.
@@ -21,10 +23,6 @@ def repeated(term: str, times: int) -> str:
 
 def in_heading(term: str) -> str:
     return f"^{term}"
-
-
-def by_author(term: str) -> str:
-    return f"@{term}"
 
 
 def fingerprint(value: str) -> str:
@@ -49,20 +47,21 @@ def lineage(path: str) -> list[str]:
 
 def analyze(record: Record) -> Document:
     heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
-    terms = document_terms(record.content) + heading + document_terms(" ".join(record.paths))
-    counts = Counter(terms)
+    text, in_paths = document_terms(record.content) + heading, set(document_terms(" ".join(record.paths)))
+    counts = Counter([*text, *in_paths])
+    length = len(text) + len(in_paths) // 8  # naming a file or two does not make a note wordy
     tokens = set(counts)
     tokens.update(map(in_heading, heading))
     for term, count in counts.items():
         if count > 1:
             tokens.update(repeated(term, times) for times in REPEATS if count >= times)
     if record.author:
-        tokens.update(map(by_author, document_terms(record.author)))
+        tokens.update(author_tokens(record.author))
     if record.fingerprint:
         tokens.add(fingerprint(record.fingerprint))
     for path, *folders in map(lineage, record.paths):
         tokens.update([at_path(path), *map(under_folder, folders)])
-    return Document(tokens, len(terms))
+    return Document(tokens, length, traits_of(record.content) if record.kind == "message" else 0)
 
 
 def _exact(mark: str, value: str) -> str:

@@ -28,7 +28,7 @@ class KindCount(NamedTuple):
     records: int
 
 
-FEATURES = ("seq", "length", "created_at", "kind", "session", "severity")
+FEATURES = ("seq", "length", "traits", "created_at", "kind", "session", "severity")
 
 _ON_SHELF = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == bindparam("archived"))
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
@@ -45,7 +45,7 @@ def texts_in(tx: Reading, extent: Extent) -> Iterator[Text]:
     statement = _TEXTS
     if extent.user is not None or extent.project is not None:
         # Sorting the numbers first spares the database from sorting the text.
-        statement = _TEXTS.where(RECORDS.c.seq.in_(_within(select(RECORDS.c.seq), extent).correlate(None)))
+        statement = _TEXTS.where(RECORDS.c.seq.in_(within(select(RECORDS.c.seq), extent).correlate(None)))
     return (_text(tx, *row) for row in tx.stream(statement))
 
 
@@ -72,16 +72,16 @@ def features_of(tx: Reading, seqs: Sequence[int], *, archived: bool) -> list[Any
 
 def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
     groups = (SCOPES.c.owner, SCOPES.c.project, RECORDS.c.archived, RECORDS.c.kind)
-    return sorted(KindCount(*row) for row in tx.rows(_within(select(*groups, func.count()), extent).group_by(*groups)))
+    return sorted(KindCount(*row) for row in tx.rows(within(select(*groups, func.count()), extent).group_by(*groups)))
 
 
 def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
     statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, ages, tx.now))
-    total: int = tx.value(_within(statement, extent))
+    total: int = tx.value(within(statement, extent))
     return total
 
 
-def _within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
+def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
     statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id))
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)

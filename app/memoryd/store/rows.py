@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from memoryd.clock import to_micros
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import claims, columns, scopes
-from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
+from memoryd.store.tables import RECORDS, RELATIONS, VECTORS, VERSIONS
 from memoryd.store.transaction import Op, Pending, Prepared, Reading, Shelf, Writing, chunks
 
 
@@ -52,7 +52,10 @@ _RELATE = Prepared(insert(RELATIONS).values(_bound(RELATIONS)))
 _UNRELATE = Prepared(
     delete(RELATIONS).where(*(RELATIONS.c[name] == bindparam(name) for name in ("seq", "type", "target")))
 )
-_REMOVALS = [Prepared(delete(table).where(table.c.seq == bindparam("seq"))) for table in (RELATIONS, VERSIONS, RECORDS)]
+_FORGET_VECTORS = Prepared(delete(VECTORS).where(VECTORS.c.seq == bindparam("seq")))
+_REMOVALS = [
+    Prepared(delete(table).where(table.c.seq == bindparam("seq"))) for table in (VECTORS, RELATIONS, VERSIONS, RECORDS)
+]
 
 
 def stored(row: Sequence[Any]) -> Stored:
@@ -81,7 +84,7 @@ def earlier_versions(tx: Reading, seq: int) -> list[Record]:
 def add(tx: Writing, record: Record, *, earlier: Sequence[Record] = (), imported: bool = False) -> Stored:
     scope_id = scopes.ensure(tx, record.user, record.project)
     document = tx.analyze(record)
-    seq = tx.value(_INSERT, **_row(record, scope_id), length=document.length, imported=imported)
+    seq = tx.value(_INSERT, **_row(record, scope_id), length=document.length, traits=document.traits, imported=imported)
     new = Stored(seq, scope_id, imported, record)
     _follow_versions(tx, new, [None, *earlier, record])
     _note(tx, "add", new, record, document.tokens)
@@ -95,9 +98,18 @@ def replace(
     revised = record.version != old.record.version
     new = Stored(old.seq, old.scope_id, imported if revised else old.imported, record)
     document = tx.analyze(record)
-    tx.rows(_UPDATE, **_row(record, old.scope_id), length=document.length, imported=new.imported, at_seq=old.seq)
+    tx.rows(
+        _UPDATE,
+        **_row(record, old.scope_id),
+        length=document.length,
+        traits=document.traits,
+        imported=new.imported,
+        at_seq=old.seq,
+    )
     if revised:
         _follow_versions(tx, new, [old.record, *between, record])
+    if (record.title, record.content) != (old.record.title, old.record.content):
+        tx.rows(_FORGET_VECTORS, seq=old.seq)
     op: Op = "update" if revised else "verify"
     if (record.archived_at is None) != (old.record.archived_at is None):
         op = "restore" if record.archived_at is None else "archive"

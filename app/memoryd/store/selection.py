@@ -12,7 +12,6 @@ from sqlalchemy import (
     case,
     exists,
     false,
-    func,
     not_,
     or_,
     select,
@@ -122,9 +121,8 @@ def all_seqs(tx: Reading, selection: Selection) -> list[int]:
     return [row[0] for row in tx.rows(select(RECORDS.c.seq).where(*current(selection)))]
 
 
-def count(tx: Reading, selection: Selection) -> int:
-    total: int = tx.value(select(func.count()).where(*current(selection)))
-    return total
+def places(tx: Reading, selection: Selection) -> list[Place]:
+    return [Place(*row) for row in tx.rows(select(RECORDS.c.created_at, RECORDS.c.seq).where(*current(selection)))]
 
 
 def to_clear(

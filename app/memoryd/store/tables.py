@@ -116,6 +116,7 @@ class RecordRow(_Filterable, table=True):
     archived: bool = Field(sa_type=Boolean)
     archived_at: int | None = Field(sa_type=BigInteger)
     length: int = Field(sa_type=Integer)  # in search terms
+    traits: int = Field(sa_type=Integer)  # bits that search sets
     imported: bool = Field(sa_type=Boolean)  # nobody has edited it since it came from a file
     body: str = Field(sa_type=Text)  # last, so that a scan of the other columns never reads through it
 
@@ -136,7 +137,7 @@ class RelationRow(_Table, table=True):
     """The relations of current versions, so that they can be followed backwards."""
 
     __tablename__ = "relations"
-    __table_args__ = (Index("relations_by_target", "target", "type"),)
+    __table_args__ = (Index("relations_by_target", "target", "type"), Index("relations_by_scope", "scope_id", "type"))
 
     seq: int = Field(primary_key=True, sa_type=BigInteger)
     type: str = Field(primary_key=True, sa_type=Text)
@@ -185,6 +186,22 @@ class ChangeRow(_Table, table=True):
     at: int = Field(sa_type=BigInteger)
 
 
+class VectorRow(_Table, table=True):
+    """The embeddings of a record's passages, all from the model that `meta` names."""
+
+    __tablename__ = "vectors"
+    __table_args__ = (
+        Index("vectors_by_record", "seq", unique=True),
+        Index("vectors_by_scope", "scope_id", "serial"),
+        _NEVER_REUSE_IDS,
+    )
+
+    serial: int = Field(primary_key=True, sa_type=_SERIAL)
+    scope_id: int = Field(sa_type=BigInteger)
+    seq: int = Field(sa_type=BigInteger)
+    data: bytes = Field(sa_type=LargeBinary)  # little-endian 16-bit floats
+
+
 class FileRow(_Table, table=True):
     """What a JSONL file looked like when we last wrote it."""
 
@@ -204,4 +221,5 @@ RELATIONS = metadata.tables["relations"]
 CLAIMS = metadata.tables["claims"]
 RECEIPTS = metadata.tables["receipts"]
 CHANGES = metadata.tables["changes"]
+VECTORS = metadata.tables["vectors"]
 FILES = metadata.tables["files"]

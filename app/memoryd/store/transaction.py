@@ -27,6 +27,7 @@ class Document(NamedTuple):
 
     tokens: Collection[str]
     length: int
+    traits: int
 
 
 Analyzer = Callable[[Record], Document]

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from memoryd.api.examples import PROJECT, body
 from memoryd.api.routing import OpenMemory, router
+from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.queries import Lookup, LookupResult
 
 routes = router("recall")
@@ -15,3 +16,12 @@ def lookup(
 ) -> LookupResult:
     """Find records by `query`, by `paths` or `fingerprint`, or with none of them the newest."""
     return memory.lookup(request)
+
+
+@routes.post("/v1/context")
+def context(
+    memory: OpenMemory,
+    request: Annotated[ContextRequest, body(project=PROJECT, query="how do we deploy?", budget_tokens=500)],
+) -> Context:
+    """A block of text for a prompt, never over `budget_tokens` or `max_chars`."""
+    return memory.context(request)

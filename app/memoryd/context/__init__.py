@@ -1,0 +1,1 @@
+"""Context: the records that matter, as one block of text within a budget."""

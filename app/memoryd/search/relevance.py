@@ -1,0 +1,89 @@
+"""How well each record answers a text query, as a sum of named signals."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memoryd.search.authors import named_authors
+from memoryd.search.conversation import Conversations
+from memoryd.search.corpus import Corpus, Scores
+from memoryd.search.dates import named_dates
+from memoryd.search.keywords import TermMatch, match_terms
+from memoryd.search.terms import query_terms
+
+# Against the best keyword match, which is 1. docs/recall.md says how they were chosen.
+WEIGHTS = {"title": 0.5, "session": 0.4, "date": 0.8, "author": 0.4, "answer": 0.3, "news": 0.3, "meaning": 1.8}
+# A word that names an author or a date has a signal of its own, so it counts for less as a keyword.
+SIGNAL_WORD = 0.3
+MOST_TERMS = 128
+
+
+class Similarity(NamedTuple):
+    cosines: Scores
+    threshold: float
+    """A record at least this similar matches even with no word in common."""
+
+
+Meaning = Callable[[Corpus, str], Similarity | None]
+
+
+class Relevance(NamedTuple):
+    signals: dict[str, Scores]
+    matched: NDArray[np.bool_]
+    """The records that may be returned. The other signals only order them."""
+
+
+def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | None) -> Relevance:
+    authors = named_authors(corpus, query)
+    dates = named_dates(corpus, query, now)
+    matches = _term_matches(corpus, query, [*authors.spans, *(dates.spans if dates else ())])
+    talk = Conversations(corpus) if corpus.column("conversation").any() else None
+
+    signals = _keyword_signals(corpus, matches, talk)
+    matched = sum(signals.values(), authors.scores) > 0
+    signals["author"] = authors.scores
+    if dates:
+        signals["date"] = dates.scores
+        matched |= dates.scores == 1
+    if talk:
+        signals |= {"session": talk.sessions(matches), "answer": talk.answers(query), "news": talk.news()}
+    # Names pull a vector toward every greeting that holds them.
+    if meaning and (similar := meaning(corpus, _without(query, authors.spans))):
+        matched |= similar.cosines >= similar.threshold
+        signals["meaning"] = np.maximum(talk.blended(similar.cosines) if talk else similar.cosines, 0)
+    return Relevance({name: scores * WEIGHTS.get(name, 1) for name, scores in signals.items()}, matched)
+
+
+def _term_matches(corpus: Corpus, query: str, signal_spans: list[tuple[int, int]]) -> list[TermMatch]:
+    terms = query_terms(query)
+    topical = set(query_terms(_without(query, signal_spans)) if signal_spans else terms)
+    if len(terms) > MOST_TERMS:
+        sizes = {term: len(rows) for term, rows in corpus.holding(terms).items() if len(rows)}
+        terms = sorted(sizes, key=sizes.__getitem__)[:MOST_TERMS]
+    return match_terms(corpus, {term: 1.0 if term in topical else SIGNAL_WORD for term in terms})
+
+
+def _keyword_signals(corpus: Corpus, matches: list[TermMatch], talk: Conversations | None) -> dict[str, Scores]:
+    text, title = corpus.zeros(), corpus.zeros()
+    for match in matches:
+        text[match.rows] += match.scores
+        title[match.rows] += match.in_heading
+    signals = {"text": text, "title": title}
+    if talk:
+        signals["neighbours"] = talk.neighbours(matches)
+    best = (text + signals.get("neighbours", 0)).max() or 1
+    if talk:
+        # A record that stands alone is its own session, and is news: among turns it must not start behind.
+        text[corpus.column("conversation") == 0] *= 1 + WEIGHTS["session"] + WEIGHTS["news"]
+    return {name: scores / best for name, scores in signals.items()}
+
+
+def _without(query: str, spans: list[tuple[int, int]]) -> str:
+    characters = list(query)
+    for start, end in spans:
+        end += 2 * (query[end : end + 2] in ("'s", "’s"))
+        characters[start:end] = " " * (end - start)
+    return " ".join("".join(characters).split())

@@ -1,0 +1,95 @@
+"""Retrieval quality over HTTP: `python -m benchmarks.recall FOLDER`. docs/recall.md describes the folder."""
+
+import argparse
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import httpx
+
+from benchmarks.server import serving
+
+CONTEXT_BUDGET = 1_000
+
+_EMBEDDING_SECONDS = 3_600
+
+
+class Outcome(NamedTuple):
+    """Of one question. All but `reciprocal_rank` are shares of its evidence."""
+
+    recall_at_5: float
+    recall_at_10: float
+    reciprocal_rank: float
+    in_context: float
+
+
+def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open(encoding="utf-8-sig") as file:
+        yield from (json.loads(line) for line in file if line.strip())
+
+
+def score(evidence: Sequence[str], ranked: Sequence[str], shown: Sequence[str]) -> Outcome:
+    def share(found: Sequence[str]) -> float:
+        return sum(ref in found for ref in evidence) / len(evidence)
+
+    first = next((place for place, ref in enumerate(ranked, 1) if ref in evidence), None)
+    return Outcome(share(ranked[:5]), share(ranked[:10]), 1 / first if first else 0, share(shown))
+
+
+def load(http: httpx.Client, records: Path) -> dict[str, str]:
+    """Import the records, wait until they are embedded, and return each id's `metadata.ref`."""
+    report = http.post("/v1/import", content=records.read_bytes()).raise_for_status().json()
+    if report["errors"]:
+        raise SystemExit(f"{records}: {report['errors'][0]}")
+    deadline = time.monotonic() + _EMBEDDING_SECONDS
+    while http.get("/v1/stats").json()["pending_embeddings"]:
+        if (problems := http.get("/health").json()["problems"]) or time.monotonic() > deadline:
+            raise SystemExit(f"The records were not embedded: {problems or 'timed out'}")
+        time.sleep(0.5)
+    stored = map(json.loads, http.get("/v1/export").content.splitlines())
+    return {record["id"]: record.get("metadata", {}).get("ref", "") for record in stored}
+
+
+def ask(http: httpx.Client, question: dict[str, Any], refs: dict[str, str]) -> Outcome:
+    request = {"project": question["project"], "query": question["query"]}
+    results = http.post("/v1/lookup", json=request | {"limit": 10}).raise_for_status().json()["results"]
+    context = http.post("/v1/context", json=request | {"budget_tokens": CONTEXT_BUDGET}).raise_for_status().json()
+    ranked, shown = [refs[result["id"]] for result in results], [refs[id_] for id_ in context["record_ids"]]
+    return score(question["evidence"], ranked, shown)
+
+
+def measure(folder: Path, **settings: object) -> dict[str, list[Outcome]]:
+    """The outcomes of all questions, and of those in each category and each project."""
+    groups = defaultdict(list)
+    with serving(retention_days=0, **settings) as url, httpx.Client(base_url=url, timeout=600, trust_env=False) as http:
+        refs = load(http, folder / "records.jsonl")
+        for question in read_jsonl(folder / "questions.jsonl"):
+            if question["evidence"]:
+                outcome = ask(http, question, refs)
+                for group in ("all", f"category {question.get('category')}", f"project {question['project']}"):
+                    groups[group].append(outcome)
+    return dict(sorted(groups.items()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds records.jsonl and questions.jsonl")
+    parser.add_argument("--embedding-model", help="as the embedding_model setting")
+    arguments = parser.parse_args()
+    for name in ("records.jsonl", "questions.jsonl"):
+        if not (arguments.folder / name).is_file():
+            parser.error(f"{arguments.folder} has no {name}")
+    groups = measure(arguments.folder, embedding_model=arguments.embedding_model)
+    headings = ("questions", "recall@5", "recall@10", "MRR", f"in {CONTEXT_BUDGET} tokens")
+    print(" " * 28 + "".join(f"{heading:>16}" for heading in headings))
+    for name, outcomes in groups.items():
+        means = "".join(f"{fmean(column):>16.3f}" for column in zip(*outcomes, strict=True))
+        print(f"{name:<28}{len(outcomes):>16}{means}")
+
+
+if __name__ == "__main__":
+    main()
