@@ -192,4 +192,6 @@ def test_when_disabled_writes_succeed_and_store_nothing(open_memory):
     assert outcome(api.put("/v1/records", json=record)) == (200, upserted)
     assert api.post("/v1/import", json=record).json()["reason"] == "disabled"
     assert outcome(api.post("/v1/lookup", json={"query": "stored"})) == (200, {"results": []})
+    nothing = {"text": "", "tokens": 0, "record_ids": [], "omitted": 0}
+    assert outcome(api.post("/v1/context", json={"query": "stored"})) == (200, nothing)
     assert api.get("/v1/stats").json()["records"] == 1
