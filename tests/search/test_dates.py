@@ -31,6 +31,8 @@ WEDNESDAY = date(2026, 3, 18)
         ("this month", "2026-03-01", "2026-04-01"),
         ("last year", "2025-01-01", "2026-01-01"),
         ("the past 3 days", "2026-03-15", "2026-03-19"),
+        ("the last 24 hours", "2026-03-17", "2026-03-19"),
+        ("on 2 May we left", "2026-05-02", "2026-05-03"),
         ("in the last week", "2026-03-11", "2026-03-19"),
         ("last Wednesday", "2026-03-11", "2026-03-12"),
         ("on Monday", "2026-03-16", "2026-03-17"),
@@ -44,7 +46,9 @@ def test_a_date_is_read(query, first, after_last):
     assert meant[-1] == (date.fromisoformat(first), date.fromisoformat(after_last))
 
 
-@pytest.mark.parametrize("query", ["it may fail", "march on", "port 2024", "03/04/2026", "2026-13-45", "30 February"])
+@pytest.mark.parametrize(
+    "query", ["it may fail", "step 2 may fail", "march on", "port 2024", "03/04/2026", "2026-13-45", "30 February"]
+)
 def test_what_only_looks_like_a_date_is_not_one(query):
     assert list(periods(query, WEDNESDAY)) == []
 
@@ -71,3 +75,20 @@ def test_a_bound_lifts_everything_on_its_side(memory, clock):
         memory.add(f"outage {days}", created_at=clock.ago(days=days))
 
     assert memory.lookup("outage before 2026-03-01").results[0].content == "outage 60"
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("what is the weather today?", 0),
+        ("any good films this week?", 0),
+        ("today", 2),
+        ("what did we work on today?", 2),
+        ("what broke the cache today?", 1),
+    ],
+)
+def test_the_present_alone_makes_a_match_only_when_nothing_else_is_asked(memory, query, count):
+    memory.add("the cache is cold")
+    memory.add("lunch at noon")
+
+    assert len(memory.lookup(query).results) == count

@@ -1,5 +1,8 @@
+import time
+
 import pytest
 
+from memoryd.search.terms import document_terms, fold
 from tests.contents import found
 
 
@@ -35,6 +38,14 @@ def talk(memory, session, *turns, **fields):
         ("we bought a licence", "buy"),
         ("to be or not to be", "to be"),
         ("the user’s token", "user"),
+        ("we target C++17", "c++"),
+        ("we target C#10", "c#"),
+        ("OAuth2 tokens expire", "oauth"),
+        ("GitHub-hosted runners", "github"),
+        ("needs Node.js 20", "nodejs"),
+        ("supprimer l'utilisateur", "utilisateur"),
+        ("می\u200cخواهم", "میخواهم"),
+        ("the DNS zone", "**with** `the`—what DNS"),
     ],
 )
 def test_a_term_is_found_however_it_is_written(memory, stored, query):
@@ -246,3 +257,50 @@ def test_a_lookup_sees_what_another_process_changed(open_memory):
 
     writer.patch(second, content="beta two")
     assert (found(reader, "alpha"), found(reader, "beta")) == ([], ["beta two"])
+
+
+@pytest.mark.parametrize("stored", ["src/app/main.py:42", "src/app/main.py::test_x", "/home/kim/shop/src/app/main.py"])
+@pytest.mark.parametrize("query", ["src/app/main.py", "app/main.py", "D:\\shop\\src\\app\\main.py"])
+def test_a_file_is_found_from_any_root_and_with_any_line(memory, stored, query):
+    memory.add(f"TypeError at {stored} on empty bodies")
+    memory.add("src/lib/main.py is generated")
+    memory.add("the app's main loop is in src, py only")
+
+    assert stored in found(memory, query)[0]
+
+
+@pytest.mark.parametrize(
+    ("author", "query", "named"),
+    [
+        ("Claude", "CLAUDE.md rules", False),
+        ("Ana", "logs in /home/ana", False),
+        ("Ana", "ana_flag", False),
+        ("user", "user table migration", False),
+        ("system", "file system limits", False),
+        ("user", "what did the user ask?", True),
+        ("user", "the user's wishes", True),
+        ("ana.silva", "ask ana.silva.", True),
+    ],
+)
+def test_a_file_name_or_a_role_used_as_a_noun_names_no_author(memory, author, query, named):
+    memory.add("lunch at noon", author=author)
+
+    assert bool(found(memory, query)) == named
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a" + "\u0301\u0316" * 100_000, "a" + "\u0f72\u0f71\u00ad" * 100_000, "\uff9e\u0316" * 100_000],
+    ids=["stacked", "joined by folding", "half-width"],
+)
+def test_a_pile_of_marks_takes_no_quadratic_time(text):
+    started = time.process_time()
+
+    document_terms(text)
+
+    assert time.process_time() - started < 5
+
+
+def test_ligatures_do_not_multiply_a_text():
+    assert len(fold("\ufdfa" * 1000)) < 5000
+    assert fold("o\ufb03ce") == "office"

@@ -10,6 +10,12 @@ from memoryd.search.terms import STOP_WORDS, fold
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+# Chat logs give these as authors, and they are also everyday words: "the user table" names nobody.
+_ROLES = frozenset({"@user", "@assistant", "@system", "@tool", "@agent", "@human", "@model"})
+_AS_PERSON_BEFORE = regex.compile(r"(?i)\b(?:did|does|has|had|would|by|from) (?:the )?$")
+_AS_PERSON_AFTER = regex.compile(r"(?i)['’]s\b| (?:said|says|asked|asks|told|wrote|wants|wanted|prefers|likes)\b")
+_IN_NAME_BEFORE = regex.compile(r"(?:\w\.|[_/\\])$")
+_IN_NAME_AFTER = regex.compile(r"\.[a-z]|[_/\\]")
 _MOST_WORDS = 4
 _LONGEST_READ = 1_000
 
@@ -31,7 +37,7 @@ def author_tokens(author: str) -> set[str]:
 
 
 def named_authors(corpus: Corpus, query: str) -> NamedAuthors:
-    mentions = list(_mentions(query[:_LONGEST_READ]))
+    mentions = [mention for mention in _mentions(query[:_LONGEST_READ]) if _is_person(query, *mention)]
     found = corpus.holding(token for token, _ in mentions)
     named = [(found[token], span) for token, span in mentions if len(found[token])]
     scores = corpus.zeros()
@@ -55,6 +61,14 @@ def _mentions(query: str) -> Iterator[tuple[str, tuple[int, int]]]:
             for count in range(len(run), 0, -1):
                 if count == 1 or run[count - 1][0].lower() not in STOP_WORDS:
                     yield _token("".join(word[0] for word in run[:count])), (first.start(), run[count - 1].end())
+
+
+def _is_person(query: str, token: str, span: tuple[int, int]) -> bool:
+    """Not part of a file name or an identifier, as in CLAUDE.md, and not a role used as a plain noun."""
+    before, after = query[max(span[0] - 12, 0) : span[0]], query[span[1] : span[1] + 12]
+    if _IN_NAME_BEFORE.search(before) or _IN_NAME_AFTER.match(after):
+        return False
+    return token not in _ROLES or bool(_AS_PERSON_BEFORE.search(before) or _AS_PERSON_AFTER.match(after))
 
 
 def _token(name: str) -> str:

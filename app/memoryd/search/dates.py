@@ -1,5 +1,6 @@
 """Dates that a query names, absolute or relative, in English or in ISO or CJK notation. Days are UTC days."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,6 +27,8 @@ class NamedDates(NamedTuple):
     """1 within a named period, and less during the week after."""
     spans: list[tuple[int, int]]
     """Where the dates stand in the query."""
+    only_now: bool
+    """Nothing was named but the present, such as "today" or "this week"."""
 
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -40,11 +43,13 @@ _UNIT = "(?P<unit>day|week|month|year)"
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 _YEARS_BACK = 12
 _MOST_DATES = 8
+_PRESENT = re.compile(r"today|tonight|this |今天|今日", re.IGNORECASE)
 _BOUND = re.compile(r"\b(?:(?P<earlier>before|until|up to|as of|prior to)|since|after) (?:the )?$", re.IGNORECASE)
 
 
 def named_dates(corpus: Corpus, query: str, now: datetime) -> NamedDates | None:
-    found = list(periods(query, now.astimezone(UTC).date()))[:_MOST_DATES]
+    today = now.astimezone(UTC).date()
+    found = list(periods(query, today))[:_MOST_DATES]
     if not found:
         return None
     created_at = corpus.column("created_at")
@@ -59,7 +64,8 @@ def named_dates(corpus: Corpus, query: str, now: datetime) -> NamedDates | None:
         if bound := _BOUND.search(query[max(position - 16, 0) : position]):
             start = max((start for start, _ in bounds if start <= to_micros(now)), default=bounds[0][0])
             np.maximum(scores, BEYOND * (created_at < start if bound["earlier"] else created_at >= start), out=scores)
-    return NamedDates(scores, [span for span, _ in found])
+    spans = [span for span, _ in found]
+    return NamedDates(scores, spans, all(_PRESENT.match(query, *span) for span in spans))
 
 
 def periods(query: str, today: date) -> Iterator[tuple[tuple[int, int], list[Period]]]:
@@ -95,6 +101,10 @@ def _ago(parts: dict[str, str], today: date) -> list[Period]:
 
 def _recent(parts: dict[str, str], today: date) -> list[Period]:
     return [(today - timedelta(_count(parts) * _DAYS_IN[parts["unit"]]), today + timedelta(1))]
+
+
+def _recent_hours(parts: dict[str, str], today: date) -> list[Period]:
+    return [(today - timedelta(math.ceil(_count(parts) / 24)), today + timedelta(1))]
 
 
 def _this_or_last(parts: dict[str, str], today: date) -> list[Period]:
@@ -144,7 +154,7 @@ _FORMS = [
     for pattern, read in (
         (rf"\b{_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d))?(?!\d)", _calendar),
         (rf"(?:{_YEAR}年)?(?P<month>\d{{1,2}})月(?:(?P<day>\d{{1,2}})[日号])?", _calendar),
-        (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR}\b)?", _calendar),
+        (rf"\b{_DAY} (?:of )?(?!(?-i:may) [a-z]){_MONTH}(?:,? ?{_YEAR}\b)?", _calendar),
         (rf"\b{_MONTH} {_DAY}\b(?:,? ?{_YEAR}\b)?", _calendar),
         (rf"\b{_MONTH},? (?:of )?{_YEAR}\b", _calendar),
         (rf"\b(?P<which>last|in|during|of|early|late|mid)[ -]{_MONTH}", _calendar),
@@ -153,6 +163,7 @@ _FORMS = [
         (rf"\b(?:in|during|of|early|late|spring|summer|autumn|fall|winter) {_YEAR}\b", _calendar),
         (rf"\b{_COUNT} {_UNIT}s? ago\b", _ago),
         (rf"\b(?:past|last) {_COUNT} {_UNIT}s\b", _recent),
+        (rf"\b(?:past|last) {_COUNT} hours\b", _recent_hours),
         (rf"\b(?:past|(?<=in the )last) {_UNIT}\b(?! of)", _recent),
         (r"\b(?P<which>this|last|previous) (?P<unit>week|month|year)\b(?! of| before)", _this_or_last),
         (rf"\b(?P<which>last|on|this) (?P<weekday>weekend|{'|'.join(_WEEKDAYS)})\b(?! of| before)", _weekday),

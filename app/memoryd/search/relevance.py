@@ -12,13 +12,20 @@ from memoryd.search.conversation import Conversations
 from memoryd.search.corpus import Corpus, Scores
 from memoryd.search.dates import named_dates
 from memoryd.search.keywords import TermMatch, match_terms
-from memoryd.search.terms import query_terms
+from memoryd.search.terms import STOP_WORDS, document_terms, query_terms
 
 # Against the best keyword match, which is 1. docs/recall.md says how they were chosen.
 WEIGHTS = {"title": 0.5, "session": 0.4, "date": 0.8, "author": 0.4, "answer": 0.3, "news": 0.3, "meaning": 1.8}
 # A word that names an author or a date has a signal of its own, so it counts for less as a keyword.
 SIGNAL_WORD = 0.3
 MOST_TERMS = 128
+
+# Words that ask what went on, without saying about what.
+_NO_SUBJECT = """
+    happen say tell talk discuss decide decision learn work change add store save remember note record memory
+    show list summary summarise summarize recap anything everything new news done far earlier
+"""
+_GENERAL_TERMS = frozenset(document_terms(" ".join([_NO_SUBJECT, *STOP_WORDS])))
 
 
 class Similarity(NamedTuple):
@@ -47,7 +54,9 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
     signals["author"] = authors.scores
     if dates:
         signals["date"] = dates.scores
-        matched |= dates.scores == 1
+        # "What is the weather today?" does not ask for all that was stored today.
+        if not dates.only_now or not _has_subject(_without(query, dates.spans)):
+            matched |= dates.scores == 1
     if talk:
         signals |= {"session": talk.sessions(matches), "answer": talk.answers(query), "news": talk.news()}
     # Names pull a vector toward every greeting that holds them.
@@ -79,6 +88,10 @@ def _keyword_signals(corpus: Corpus, matches: list[TermMatch], talk: Conversatio
         # A record that stands alone is its own session, and is news: among turns it must not start behind.
         text[corpus.column("conversation") == 0] *= 1 + WEIGHTS["session"] + WEIGHTS["news"]
     return {name: scores / best for name, scores in signals.items()}
+
+
+def _has_subject(query: str) -> bool:
+    return not _GENERAL_TERMS.issuperset(query_terms(query))
 
 
 def _without(query: str, spans: list[tuple[int, int]]) -> str:

@@ -2,14 +2,16 @@
 
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import Literal
 
 import regex
 import Stemmer
 
 _LONGEST_TERM = 100
 _LONGEST_CACHED = 60
+_LONGEST_TAIL = 3
 
 # Scripts written without spaces. They are indexed as overlapping pairs, since many words are two characters.
 _UNSPACED = (
@@ -19,7 +21,8 @@ _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:'\p{{L}}{_LETTER}*)*"
 _PIECE = regex.compile(
     rf"(?V1)(?P<unspaced>{_UNSPACED}+)"
-    rf"|(?P<compound>{_WORD}(?:[-_./\\:@]+{_WORD})*)(?P<suffix>(?:\+\+|#)(?!{_LETTER}))?"
+    rf"|(?P<compound>{_WORD}(?:[-_./\\:@]+{_WORD})*)"
+    rf"(?P<suffix>(?:\+\+|#)(?!{_LETTER})|(?<=\b[CcFf])(?:\+\+|#)(?=\d))?"
     r"|(?P<symbol>\p{Emoji_Presentation})"
 )
 _SEPARATOR = regex.compile(r"[-_./\\:@]+")
@@ -27,8 +30,15 @@ _PATH_SEPARATOR = regex.compile(r"[./\\:@]+")
 _HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})")
 # Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic. In other scripts a mark
 # is part of the letter.
-_OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0640\u00ad]")
-_PLAIN_LETTERS = str.maketrans("’ʼøØłŁđĐı", "''oOlLdDi") | str.maketrans({"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"})
+_OPTIONAL_MARKS = regex.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0640\u00ad\u200d\u2060]"
+)
+# Normalising sorts each run of marks in quadratic time, and no language stacks this many.
+_EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+_ELIDED = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=[aehiouy]\p{L})")  # l'utilisateur, dell'utente
+_PLAIN_LETTERS = str.maketrans("’ʼøØłŁđĐı\u200c\u2010", "''oOlLdDi--") | str.maketrans(
+    {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
+)
 
 _STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by can could
@@ -67,29 +77,31 @@ def document_terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a query, without stop words unless nothing else is left."""
-    chunks = text.split()
-    meaningful = [chunk for chunk in chunks if not _is_stop_word(chunk)]
-    for choice in (meaningful, chunks):
-        if terms := [term for chunk in choice for term in _terms(chunk, single_characters=False)]:
-            return list(dict.fromkeys(terms))
-    return []
+    pieces = [piece for chunk in text.split() for piece in _PIECE.finditer(fold(chunk))]
+    meaningful = [piece for piece in pieces if piece[0].lower() not in STOP_WORDS]
+    return list(dict.fromkeys(_piece_terms(meaningful or pieces, single_characters=False)))
 
 
 def fold(text: str) -> str:
     """Drop the differences that people do not type reliably, except case."""
     if text.isascii():
         return text
-    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    # One ligature can stand for eighteen letters; the cut keeps the work in proportion to the text.
+    spelt_out = _normalised("NFKD", text)[: 4 * len(text) + 20]
+    return _normalised("NFC", _OPTIONAL_MARKS.sub("", spelt_out)).translate(_PLAIN_LETTERS)
 
 
-def _is_stop_word(chunk: str) -> bool:
-    return fold(chunk).strip("\"'?!.,;:()").lower() in STOP_WORDS
+def _normalised(form: Literal["NFC", "NFKD"], text: str) -> str:
+    return unicodedata.normalize(form, _EXCESS_MARKS.sub(r"\1", text))
 
 
-def _terms(chunk: str, *, single_characters: bool = True) -> tuple[str, ...]:
+def _terms(chunk: str) -> tuple[str, ...]:
+    return _piece_terms(_PIECE.finditer(fold(chunk)), single_characters=True)
+
+
+def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool) -> tuple[str, ...]:
     terms: list[str] = []
-    for piece in _PIECE.finditer(fold(chunk)):
+    for piece in pieces:
         if run := piece["unspaced"]:
             terms += [run[start : start + 2] for start in range(len(run) - 1)]
             if single_characters or len(run) == 1:
@@ -111,20 +123,35 @@ def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
         yield _SEPARATOR.split(compound)[-1].casefold().replace("'", "") + suffix  # c++ and c# are not c
         names = _SEPARATOR.split(compound)[:-1]
     for name in names:
-        parts = [part for word in _SEPARATOR.split(name) for part in _HUMP.split(word) if part]
-        yield from map(_stem, parts)
-        if len(parts) > 1:
-            yield _stem("".join(parts))  # MAX_POOL, maxPool and max-pool are one name
+        yield from map(_stem, _name_forms(name))
     if len(names) > 1:
-        segments = compound.casefold().replace("'", "").replace("\\", "/").split("/")
-        yield "/".join(segments)[-_LONGEST_TERM:]
-        if len(segments) > 1 and "." in segments[-1]:
-            yield segments[-1]
+        yield from _path_forms(compound.casefold().replace("'", "").replace("\\", "/"))
+        if len(names) == 2 and compound.endswith(".js"):
+            yield _stem("".join(names))  # Node.js is also nodejs
+
+
+def _name_forms(name: str) -> list[str]:
+    words = [[part for part in _HUMP.split(word) if part] for word in _SEPARATOR.split(name)]
+    parts = [part for word in words for part in word]
+    if len(parts) < 2:
+        return parts
+    joined = ["".join(parts)]  # MAX_POOL, maxPool and max-pool are one name
+    for word in words:
+        joined += ["".join(word), "".join(word).rstrip("0123456789")]  # GitHub-hosted holds github, OAuth2 oauth
+    return parts + sorted(set(joined).difference(parts))
+
+
+def _path_forms(path: str) -> list[str]:
+    """The whole, and a file's last few segments without any `:line`, since people name it from different roots."""
+    *folders, last = path.rsplit("/", _LONGEST_TAIL)
+    segments = [*folders, last.partition(":")[0]]
+    tails = ["/".join(segments[-count:]) for count in range(1, _LONGEST_TAIL + 1)] if "." in segments[-1] else []
+    return list(dict.fromkeys(form[-_LONGEST_TERM:] for form in (path, *tails)))
 
 
 def _stem(word: str) -> str:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
-    lower = word.casefold()
+    lower = _ELIDED.sub("", word.casefold()) if "'" in word else word.casefold()
     stem: str = _local.stemmer.stemWord(_BASE_FORMS.get(lower, lower))
     return stem.replace("'", "")

@@ -49,7 +49,8 @@ def analyze(record: Record) -> Document:
     heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
     text, in_paths = document_terms(record.content) + heading, set(document_terms(" ".join(record.paths)))
     counts = Counter([*text, *in_paths])
-    length = len(text) + len(in_paths) // 8  # naming a file or two does not make a note wordy
+    # Naming a file or two does not make a note wordy, and a path's further spellings are not more words.
+    length = sum("/" not in term for term in text) + len(in_paths) // 8
     tokens = set(counts)
     tokens.update(map(in_heading, heading))
     for term, count in counts.items():
