@@ -17,7 +17,7 @@ _LINE_BREAK = regex.compile(r"\r\n|[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _BLANK_LINES = regex.compile(r"\n(?:[^\S\n]*+\n)+")
 # Control characters, and the invisible ones that reorder text or spell out hidden words.
 _UNSEEN = regex.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
-_FRAME_TAG = regex.compile(r"(?i)[<＜﹤](?=[\s/／\\\p{Cf}]*+" + r"\p{Cf}*+".join("memory") + ")")
+_FRAME_TAG = regex.compile(r"(?i)[<＜﹤](?=[\s/／\\\p{Cf}]*+" + r"\p{Cf}*+".join("memory") + r"(?![a-z0-9_]))")
 
 
 class Entry(NamedTuple):
@@ -98,7 +98,9 @@ def title_prefix(record: Record) -> str:
 
 def _label(record: Record) -> str:
     if record.kind == "message":
-        return "" if not record.author or record.content.startswith(f"{record.author}:") else _one_line(record.author)
+        # Never bare, or a message that starts "rule:" would read as one.
+        author = _defused(_one_line(record.author or "")) or record.kind
+        return "" if record.content.startswith(f"{author}:") else author
     key = None if record.session and record.key and record.session in record.key else record.key
     details = ", ".join(filter(None, (key, record.status, record.severity, record.assignee)))
     return _one_line(f"{record.kind} ({details})" if details else record.kind)
