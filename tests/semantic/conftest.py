@@ -16,6 +16,7 @@ class Endpoint(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1#tiny"
         self.padding = 0
         self.status = 200
+        self.refuses = lambda texts: False
         self.answering = threading.Event()
         self.answering.set()
         self.requests = []
@@ -31,7 +32,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, self.headers["Authorization"], request))
         self.server.answering.wait()
         data = [{"index": index, "embedding": self.server.vector(text)} for index, text in enumerate(request["input"])]
-        self.send_response(self.server.status)
+        self.send_response(400 if self.server.refuses(request["input"]) else self.server.status)
         self.end_headers()
         self.wfile.write(json.dumps({"data": data[::-1]}).encode())
 

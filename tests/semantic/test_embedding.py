@@ -93,3 +93,53 @@ def test_a_write_survives_a_failed_embedder_and_a_kill(start_server, tmp_path):
     assert len(http.post("/v1/lookup", json={"query": "car"}).json()["results"]) == 1
     assert "embedding" in eventually(lambda: http.get("/health").json()["problems"])[0]
     assert http.get("/v1/stats").json()["pending_embeddings"] == 1
+
+
+@pytest.mark.parametrize(
+    "refuses",
+    [
+        lambda texts: len(texts) > 2,
+        lambda texts: max(map(len, texts)) > 200,
+        lambda texts: any("forbidden" in text for text in texts),
+    ],
+    ids=["large batch", "long text", "one text"],
+)
+def test_what_an_endpoint_refuses_holds_up_nothing_else(memory, endpoint, refuses):
+    endpoint.refuses = refuses
+
+    memory.add_batch([{"content": text} for text in ("forbidden", "the dog sleeps " * 50, "my car broke")])
+
+    assert found(memory, "automobile") == ["my car broke"]
+    assert len(found(memory, "puppy " * 100)) == len(found(memory, "forbidden")) == 1
+    assert memory.health().status == "ok"
+
+
+def test_the_backlog_empties_after_the_same_model_is_spelt_another_way(endpoint, open_memory):
+    with open_memory(embedding_model=endpoint.url) as memory:
+        memory.add("my car broke")
+
+    memory = open_memory(embedding_model=endpoint.url.replace("/v1", "/v1/"), background=True)
+
+    assert found(memory, "automobile") == ["my car broke"]
+
+
+def test_a_lookup_leaves_retrying_a_failed_model_to_the_background(endpoint, open_memory, monkeypatch):
+    monkeypatch.setattr("memoryd.semantic.embedder._RETRY_SECONDS", (0, 0))
+    endpoint.status = 503
+    memory = open_memory(embedding_model=endpoint.url, background=True)
+    memory.add("my car broke")
+    eventually(lambda: memory.health().status == "degraded")
+    endpoint.requests.clear()
+
+    for _ in range(20):
+        assert memory.lookup("car").results
+
+    assert len(endpoint.requests) < 10
+
+
+@pytest.mark.parametrize("filler", ["无关的内容。", "x[0]=f(1);\n"])
+def test_dense_text_goes_in_passages_short_enough_to_be_read_whole(memory, endpoint, filler):
+    memory.add(filler * 300 + " rain")
+
+    assert found(memory, "storm")
+    assert max(len(text) for *_, request in endpoint.requests for text in request["input"]) < 350

@@ -1,6 +1,7 @@
 """Embed records by following the change log, and compare queries with them."""
 
 import hashlib
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from memoryd.search.corpus import Corpus
 from memoryd.search.passages import pieces
 from memoryd.search.relevance import Similarity
 from memoryd.semantic.matrix import STORED_AS, Matrices
-from memoryd.semantic.models import Model, open_model
+from memoryd.semantic.models import Model, RefusedError, Vectors, open_model
 from memoryd.store import changes, meta, vectors
 from memoryd.store.database import Store
 from memoryd.store.rows import Stored
@@ -33,16 +34,16 @@ _PATIENCE_FOR_RECORDS = 60.0
 _PATIENCE_FOR_QUERY = 3.0
 _RETRY_SECONDS = (1.0, 60.0)
 _PROBE = "memory"
+_SHORTEST_RETRIED = 100
+# Digits, punctuation and CJK: each is about a whole token, where a letter is about a quarter of one.
+_DENSE = re.compile(r"[!-@\[-`{-~\u2e80-\U0010ffff]")
 
 
 class _Loaded(NamedTuple):
     model: Model
     dimensions: int
     matrices: Matrices
-
-    @property
-    def signature(self) -> str:
-        return f"{self.model.name}|{self.dimensions}"
+    signature: str
 
 
 class Embedder:
@@ -56,12 +57,14 @@ class Embedder:
         self._loading = threading.Lock()
         self._failure: MemorydError | None = None
         self._retry_at = self._pause = 0.0
+        self._followed = False
 
     def pending(self, tx: Reading, extent: Extent) -> int:
         return vectors.count_lacking(tx, extent, setting=self._setting)
 
     def follow(self, *, seconds: float = 1.0) -> None:
         """Work on the backlog for up to about this long."""
+        self._followed = True
         if self._failure and time.monotonic() < self._retry_at:
             raise self._failure.with_traceback(None)
         with self._loading:
@@ -97,8 +100,8 @@ class Embedder:
         return Similarity(cosines, self._threshold)
 
     def _ready(self) -> _Loaded | None:
-        """A lookup never waits for a load that is under way, and leaves a failed model alone for a while."""
-        may_try = self._loaded is None and time.monotonic() >= self._retry_at
+        """A lookup loads the model only where no background job will, and leaves a failed one alone for a while."""
+        may_try = self._loaded is None and not self._followed and time.monotonic() >= self._retry_at
         if may_try and self._loading.acquire(blocking=False):
             try:
                 with suppress(MemorydError):
@@ -112,15 +115,15 @@ class Embedder:
             with self._watching():
                 model = open_model(self._model, api_key=self._api_key)
                 dimensions = model.embed([_PROBE], patience=_PATIENCE_FOR_QUERY * 3).shape[1]
-            loaded = self._loaded = _Loaded(model, dimensions, Matrices(dimensions))
+            # With the setting, because the backlog is counted by it before any model is loaded.
+            signature = f"{model.name}|{dimensions}|{self._setting}"
+            loaded = self._loaded = _Loaded(model, dimensions, Matrices(dimensions), signature)
             self._failure = None
         return loaded
 
     def _embed(self, loaded: _Loaded, texts: list[str], *, patience: float) -> np.ndarray:
         with self._watching():
-            found = loaded.model.embed(texts, patience=patience)
-            if found.shape[1] != loaded.dimensions:
-                raise UnavailableError("The embedding model changed size.", code="embedding_failed")
+            found = _embed_what_it_takes(loaded, texts, patience=patience)
         self._pause = 0.0
         return found
 
@@ -182,12 +185,37 @@ class Embedder:
         return [(one, b"".join(next(found) for _ in some)) for one, some in zip(due, passages, strict=True)]
 
 
+def _embed_what_it_takes(loaded: _Loaded, texts: list[str], *, patience: float) -> Vectors:
+    """A text that a working model refuses is shortened, and at last given up, so that it holds up no others."""
+    try:
+        found = loaded.model.embed(texts, patience=patience)
+    except RefusedError:
+        loaded.model.embed([_PROBE], patience=patience)  # raises if the model itself is at fault
+        if len(texts) > 1:
+            halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+            return np.concatenate([_embed_what_it_takes(loaded, half, patience=patience) for half in halves])
+        if len(texts[0]) > _SHORTEST_RETRIED:
+            return _embed_what_it_takes(loaded, [texts[0][: len(texts[0]) // 2]], patience=patience)
+        try:
+            found = loaded.model.embed(texts, patience=patience)  # the fault may have passed just before the probe
+        except RefusedError:
+            loaded.model.embed([_PROBE], patience=patience)
+            return np.zeros((1, loaded.dimensions), np.float32)
+    if found.shape[1] != loaded.dimensions:
+        raise UnavailableError("The embedding model changed size.", code="embedding_failed")
+    return found
+
+
 def _passages(record: Record) -> list[str]:
-    passages = [""]
+    """Stretches that a model reads to the end: fewer characters of code or Chinese than of English."""
+    passages, room = [""], PASSAGE_CHARACTERS
     for piece in pieces(record.content[: PASSAGE_CHARACTERS * MOST_PASSAGES]):
-        if len(passages[-1]) + len(piece) > PASSAGE_CHARACTERS:
+        size = len(piece) + 3 * len(_DENSE.findall(piece))
+        if size > room:
             passages.append("")
+            room = PASSAGE_CHARACTERS
         passages[-1] += piece
+        room -= size
     title = (record.title or "").strip()[:200]
     return [f"{title}\n{passage}".strip() for passage in passages if passage.strip()][:MOST_PASSAGES] or [
         title or _PROBE

@@ -17,6 +17,12 @@ Vectors = NDArray[np.float32]
 _MOST_TOKENS = 256
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _POOLING_FILE = "1_Pooling/config.json"
+# How servers say that a text or a batch is too long for the model. llama.cpp's says 500.
+_REFUSALS = (400, 413, 422, 500)
+
+
+class RefusedError(UnavailableError):
+    """The fault may lie with these texts, and not with the model."""
 
 
 class Model(Protocol):
@@ -52,8 +58,9 @@ class Endpoint:
         except httpx.HTTPError as error:
             raise _failure(f"{self.name} did not answer ({type(error).__name__}).") from error
         if not response.is_success:  # the body is not quoted: it may echo memory text
-            raise _failure(
-                f"{self.name} answered {response.status_code}. Check the model's name and embedding_api_key."
+            detail = f"{self.name} answered {response.status_code}. Check the model's name and embedding_api_key."
+            raise (RefusedError if response.status_code in _REFUSALS else UnavailableError)(
+                detail, code="embedding_failed"
             )
         try:
             items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
