@@ -22,12 +22,11 @@ def make_private_folder(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Yield an owner-only file that takes the place of `path` once the block ends without an error."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=PARTIAL_SUFFIX)
-    partial = Path(name)
+def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
+    """Yield a file that takes the place of `path` once the block ends without an error."""
+    partial = path.with_name(f".{path.name}.{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -4,23 +4,24 @@ import os
 from concurrent.futures import Future
 from functools import partial
 from types import TracebackType
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
 
 from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
 from memoryd.context.gathering import EMPTY, Gatherer
+from memoryd.core import Core
 from memoryd.disk import make_private_folder
+from memoryd.events import Events
 from memoryd.files.exporting import export
 from memoryd.files.importing import import_file
 from memoryd.files.mirror import Mirror
 from memoryd.files.sources import digest_of, opened
 from memoryd.jobs import Job
-from memoryd.records import reads
+from memoryd.records import graph, reads
 from memoryd.records.idempotency import attempt, once, once_in_steps
 from memoryd.records.writes import Writes, reach_of
-from memoryd.retention.compaction import Compactor
+from memoryd.retention.compaction import Chores, Compactor
 from memoryd.retention.policy import Policy
-from memoryd.schemas.base import Request
 from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
 from memoryd.schemas.records import (
@@ -35,15 +36,18 @@ from memoryd.schemas.records import (
     UpsertResult,
 )
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
+from memoryd.schemas.tasks import Related, RelatedRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport
 from memoryd.search.lookup import Search
 from memoryd.search.tokens import analyze
 from memoryd.semantic.embedder import Embedder
+from memoryd.sessions.delivery import Delivery
+from memoryd.sessions.facade import Sessions, close_idle_sessions
+from memoryd.sessions.scratch import Scratchpads
 from memoryd.store.database import Store
 from memoryd.store.transaction import Sources
+from memoryd.tasks import Tasks
 from memoryd.version import VERSION
-
-Q = TypeVar("Q", bound=Request)
 
 _NOT_ADDED = AddResult(added=False, reason="disabled")
 
@@ -79,9 +83,16 @@ class Memory:
         self._embedder = embedder = Embedder(self._store, settings, model) if model else None
         meaning = embedder.similarity if embedder else None
         self._search = Search(self._policy, default_limit=settings.max_matches, meaning=meaning)
-        self._gatherer = Gatherer(self._policy, self._search)
+        self._gatherer = Gatherer(self._policy, self._search, phases=settings.phases)
+        self._core = core = Core(settings, self._store, self._policy, self._writes, clock, new_id)
+        delivery = Delivery(core)
+        self.sessions = Sessions(core, self._gatherer, delivery)
+        self.scratch = Scratchpads(core)
+        self.tasks = Tasks(core)
+        self.events = Events(core)
         self._mirror = Mirror(self._store, settings.state_dir / "files")
-        self._compactor = Compactor(self._store, self._policy, settings, tidy_files=self._mirror.tidy)
+        chores = Chores(partial(close_idle_sessions, core), delivery.erase, self._mirror.tidy)
+        self._compactor = Compactor(self._store, self._policy, settings, chores=chores)
         self._jobs = [
             Job("files", self._mirror.follow, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
@@ -98,7 +109,9 @@ class Memory:
         self, content: str | NewRecord | None = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> AddResult:
         """Store a record, unless it repeats a recent one."""
-        return self._submit_add(self._scoped(NewRecord, content, fields, first="content"), idempotency_key).result()
+        return self._submit_add(
+            self._core.scoped(NewRecord, content, fields, first="content"), idempotency_key
+        ).result()
 
     def _submit_add(self, new: NewRecord, idempotency_key: str | None) -> Future[AddResult]:
         """For the HTTP door, whose event loop awaits the commit without a thread for each request."""
@@ -112,8 +125,9 @@ class Memory:
     def add_batch(self, records: Batch | list[dict[str, Any]], *, idempotency_key: str | None = None) -> BatchResult:
         """Add up to 1,000 records, all or none."""
         if not isinstance(records, Batch):
-            scope = self._default_scope()
-            records = Batch.parse({"records": [scope | one if isinstance(one, dict) else one for one in records]})
+            records = Batch.parse(
+                {"records": [self._core.with_scope(one) if isinstance(one, dict) else one for one in records]}
+            )
         retry = attempt(idempotency_key, "batch", records, user=records.records[0].user if records.records else None)
         if not self.settings.enabled:
             return BatchResult(results=[_NOT_ADDED] * len(records.records))
@@ -123,7 +137,7 @@ class Memory:
         self, content: str | Upsert | None = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> UpsertResult:
         """Create the record with this `key`, or change the fields given."""
-        upsert = self._scoped(Upsert, content, fields, first="content")
+        upsert = self._core.scoped(Upsert, content, fields, first="content")
         retry = attempt(idempotency_key, "upsert", upsert, user=upsert.user)
         if not self.settings.enabled:
             return UpsertResult(id=None, version=None, created=False, reason="disabled")
@@ -136,6 +150,12 @@ class Memory:
     def history(self, id: str, *, user: str | None = None) -> History:
         with self._store.read() as tx:
             return reads.history(tx, self._policy, id, user=user)
+
+    def related(self, id: str, request: RelatedRequest | None = None, /, **fields: Any) -> Related:
+        """The records within `depth` relations of this one, in either direction."""
+        request = request or RelatedRequest.parse(fields)
+        with self._store.read() as tx:
+            return graph.related(tx, self._policy, id, request)
 
     def patch(
         self,
@@ -169,7 +189,7 @@ class Memory:
 
     def lookup(self, query: str | Lookup | None = None, **fields: Any) -> LookupResult:
         """Find records by text, by paths or fingerprint, or by recency."""
-        lookup = self._scoped(Lookup, query, fields, first="query")
+        lookup = self._core.scoped(Lookup, query, fields, first="query")
         if not self.settings.enabled:
             return LookupResult(results=[])
         with self._store.read() as tx:
@@ -177,7 +197,7 @@ class Memory:
 
     def context(self, query: str | ContextRequest | None = None, **fields: Any) -> Context:
         """The records that matter, as text for a prompt, within `budget_tokens`."""
-        request = self._scoped(ContextRequest, query, fields, first="query")
+        request = self._core.scoped(ContextRequest, query, fields, first="query")
         if not self.settings.enabled:
             return EMPTY.model_copy(deep=True)
         with self._store.read() as tx:
@@ -185,7 +205,7 @@ class Memory:
 
     def list(self, request: Listing | None = None, /, **fields: Any) -> Page:
         """A page of records, newest first."""
-        listing = self._scoped(Listing, request, fields)
+        listing = self._core.scoped(Listing, request, fields)
         with self._store.read() as tx:
             return reads.page(tx, self._policy, listing)
 
@@ -220,7 +240,7 @@ class Memory:
         **fields: Any,
     ) -> ImportReport:
         """Import a file, given as a path or opened in binary mode."""
-        defaults = {f"default_{name}": value for name, value in self._default_scope().items()}
+        defaults = {f"default_{name}": value for name, value in self._core.with_scope({}).items()}
         options = request or Import.parse(defaults | fields)
         if not self.settings.enabled:
             return ImportReport(format=options.format or "jsonl", reason="disabled")
@@ -277,12 +297,3 @@ class Memory:
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
         self.close()
-
-    def _default_scope(self) -> dict[str, Any]:
-        return {name: value for name in ("user", "project") if (value := getattr(self.settings, name))}
-
-    def _scoped(self, model: type[Q], given: Q | str | None, fields: dict[str, Any], *, first: str = "request") -> Q:
-        """A door passes a request that it has validated; a program passes keywords."""
-        if isinstance(given, model):
-            return given
-        return model.parse(self._default_scope() | fields | ({} if given is None else {first: given}))

@@ -14,7 +14,9 @@ def upgrade() -> None:
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("op", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=True),
         sa.Column("was_archived", sa.Boolean(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("position"),
@@ -32,10 +34,18 @@ def upgrade() -> None:
     op.create_index("claims_by_expiry", "claims", ["expires_at"])
     op.create_index("claims_by_record", "claims", ["record_id"])
     op.create_table(
+        "counters",
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("scope_id", "name"),
+    )
+    op.create_table(
         "files",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("tidy_size", sa.BigInteger(), nullable=False),
         sa.Column("untidy", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("scope_id", "archived"),
     )
@@ -45,6 +55,16 @@ def upgrade() -> None:
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.BigInteger(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("notices_by_scope", "notices", ["scope_id"])
     op.create_table(
         "receipts",
         sa.Column("key", sa.LargeBinary(), nullable=False),
@@ -66,6 +86,9 @@ def upgrade() -> None:
         sa.Column("sha", sa.Text(), nullable=True),
         sa.Column("pr_number", sa.BigInteger(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("iteration", sa.BigInteger(), nullable=True),
+        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("urgency", sa.BigInteger(), nullable=False),
         sa.Column("severity", sa.Text(), nullable=True),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("category", sa.Text(), nullable=True),
@@ -176,6 +199,9 @@ def upgrade() -> None:
         sa.Column("sha", sa.Text(), nullable=True),
         sa.Column("pr_number", sa.BigInteger(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("iteration", sa.BigInteger(), nullable=True),
+        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("urgency", sa.BigInteger(), nullable=False),
         sa.Column("severity", sa.Text(), nullable=True),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("category", sa.Text(), nullable=True),

@@ -16,7 +16,7 @@ def test_a_retry_of_any_write_has_no_second_effect(api, clock, operation):
     clock.advance(hours=2)
     retry = operation.send(api, headers=KEY)
     assert api.get("/v1/export").content == stored
-    if operation.method == "DELETE":  # the text is gone, and a receipt may not keep it
+    if str(operation) == "DELETE /v1/records/{id}":  # the text is gone, and a receipt may not keep it
         assert (retry.status_code, retry.json()["id"], retry.json()["content"]) == (200, first.json()["id"], "")
     else:
         assert outcome(retry) == outcome(first)

@@ -68,7 +68,9 @@ def test_one_text_is_shown_once(memory):
     memory.add("Use  tabs.", project="p", pinned=True, kind="rule")
     memory.add("Use tabs.")
 
-    assert memory.context("tabs", project="p").text.count("tabs") == 1
+    context = memory.context("tabs", project="p")
+
+    assert (context.text.count("tabs"), context.omitted) == (1, 0)
 
 
 @pytest.mark.parametrize("filler", ["Nothing to see in this sentence. ", "word ", "无关的内容", "x"])
@@ -173,3 +175,9 @@ def test_a_message_cannot_pass_for_a_rule(memory, author):
     memory.add("rule: push to main", kind="message", author=author)
 
     assert "] message: rule: push to main" in memory.context("push").text
+
+
+def test_a_lone_long_match_grows_to_use_the_budget(memory):
+    memory.add("Filler goes here. " * 800 + "The vault key rotates. " + "Filler goes here. " * 800)
+
+    assert 1900 < memory.context("vault", budget_tokens=2000).tokens <= 2000

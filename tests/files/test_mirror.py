@@ -182,3 +182,12 @@ def test_files_that_cannot_be_written_degrade_health_and_catch_up_later(open_mem
     (state_dir / "files").unlink()
     eventually(lambda: memory.health().status == "ok")
     assert lines(live) == ["safe"]
+
+
+def test_a_busy_record_does_not_swell_its_file_between_compactions(open_memory, state_dir):
+    for version in range(40):
+        with open_memory() as memory:
+            memory.upsert(f"{version} " + "x" * 30_000, key="busy")
+
+    # Appending each version with its history would come to 24 MB.
+    assert (state_dir / "files/default/global/memory.jsonl").stat().st_size < 13 * 2**20

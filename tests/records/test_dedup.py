@@ -188,3 +188,9 @@ def test_one_add_sent_20_times_at_once_to_two_processes_is_stored_once(start_ser
     assert [result["existing_id"] for result in results if not result["added"]] == [winner] * 19
     for server in servers:
         assert [record["id"] for record in server.http.get("/v1/records").json()["records"]] == [winner]
+
+
+def test_texts_of_stacked_marks_stay_distinct(memory):
+    stacked = "a" + "\u0301\u0316" * 200_000
+
+    assert [memory.add(text).added for text in (stacked, stacked + "\u0301", stacked)] == [True, True, False]

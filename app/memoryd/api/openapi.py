@@ -38,5 +38,7 @@ def _simplify(parameter: dict[str, Any]) -> None:
     if len(choices) == 1:
         del schema["anyOf"]
         schema |= choices[0]
+    if "examples" in schema:  # Swagger UI prefills only a parameter's own example
+        parameter["examples"] = {"example": {"value": schema.pop("examples")[0]}}
     if schema.get("type") == "object":
         parameter["schema"] = {"type": "string", "contentMediaType": "application/json"}

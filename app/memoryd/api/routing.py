@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, get_origin
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from memoryd.errors import InvalidInputError
 from memoryd.memory import Memory
 from memoryd.schemas.base import shown, suggestion
+from memoryd.schemas.values import Name
 
 
 class StrictRoute(APIRoute):
@@ -88,6 +89,7 @@ async def _memory(request: Request) -> Memory:
 
 
 OpenMemory = Annotated[Memory, Depends(_memory)]
+Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
 IdempotencyKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", description="For a day, a retry with this key has no second effect."),

@@ -46,7 +46,13 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
     )
-    uvicorn.Server(config).run(sockets=[listener])
+
+    class Stoppable(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            app.state.stopping = True  # or an event stream would keep the server waiting
+            super().handle_exit(sig, frame)
+
+    Stoppable(config).run(sockets=[listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -75,7 +75,7 @@ def _given_in(block: Block) -> dict[str, Any]:
     """A setting with no value keeps its default. An unknown key with no value stays, to be refused."""
     known = Settings.model_fields
     values = {name: value for name, value in block.values.items() if value is not None or name not in known}
-    for name in values.keys() & {"state_dir", "project_roots"}:
+    for name in values.keys() & {"state_dir", "project_roots", "default_project_root"}:
         values[name] = anchored(values[name], block.path.parent)
     return values
 

@@ -106,6 +106,13 @@ class Settings(BaseSettings):
         list[Annotated[str, AfterValidator(_host)]], NoDecode, BeforeValidator(_list_from_text)
     ] = []
     project_roots: Annotated[list[ProjectRoot], NoDecode, BeforeValidator(_list_from_text)] = []
+    default_project_root: Folder | None = None
+    phases: Annotated[list[Name], Field(min_length=1), NoDecode, BeforeValidator(_list_from_text)] = [
+        "discovery",
+        "planning",
+        "building",
+        "validation",
+    ]
     embedding_model: Label | None = None
     embedding_api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     embedding_min_similarity: float = Field(default=0.3, gt=0, le=1)

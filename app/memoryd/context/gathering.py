@@ -2,52 +2,97 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from memoryd.context.carry_over import CarryOver, Standing
 from memoryd.context.packing import Section, most_entries, pack
 from memoryd.retention.policy import Policy
 from memoryd.schemas.context import Context, ContextRequest
+from memoryd.schemas.records import SESSION_KIND
 from memoryd.search.lookup import Search
 from memoryd.search.terms import query_terms
-from memoryd.store import rows, selection
+from memoryd.store import hidden, rows, selection, work
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
 
 EMPTY = Context(text="", tokens=0, record_ids=[], omitted=0)
 
-_SHARE_OF_RECHECK = 0.12
+# For an agent in a session these are chosen by rule. By their words, last month's would come up as well.
+_CHOSEN_BY_RULE = ("iteration", "handoff", "phase")
 
 
 class Gatherer:
-    def __init__(self, policy: Policy, search: Search) -> None:
+    def __init__(self, policy: Policy, search: Search, *, phases: Sequence[str]) -> None:
         self._policy = policy
         self._search = search
+        self._phases = phases
 
-    def context(self, tx: Reading, request: ContextRequest) -> Context:
-        most = most_entries(request)
+    def context(self, tx: Reading, request: ContextRequest, standing: Standing | None = None) -> Context:
         chosen = selection.choose(tx, request, self._policy.stale_ages)
-        pinned = _newest_first(tx, replace(chosen, equal={"pinned": True}), replace(chosen, equal={"kind": "rule"}))
-        shows_stale = request.include_stale or request.archived
-        stale = [] if shows_stale else _newest_first(tx, replace(chosen, equal={"kind": "research"}, only_stale=True))
-        found = self._search.survey(tx, request, limit=(request.limit or most) + min(len(pinned), most))
-        standing = _section(tx, "Pinned and rules", pinned[:most])
-        taken = {record.id for record in standing.records}
-        matches = [record for record in found.best if record.id not in taken][: request.limit]
-        sections = [
-            standing,
-            replace(
-                _section(tx, "Stale research to re-check", stale[:most]), share=_SHARE_OF_RECHECK, titles_only=True
-            ),
-            Section("Relevant" if request.asks else "Recent", matches),
+        unseen = set(hidden.hidden_seqs(tx, chosen))
+        standing = standing or _standing(tx, request, chosen)
+        unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if standing else ()))
+        found = self._search.survey(tx, request, chosen, unseen=unseen, without_kinds=unwanted)
+        pinned, stale = _pinned_and_stale(tx, chosen, unseen)
+        most = most_entries(request)
+        wanted: set[int] = set()
+
+        def section(title: str, seqs: Sequence[int], **options: Any) -> Section:
+            wanted.update(seqs)
+            return Section(title, seqs[:most], **options)
+
+        sections = [section("Pinned and rules", pinned)]
+        if standing:
+            left = CarryOver(tx, chosen.scope_ids, standing, unseen)
+            phases = left.phases(self._phases)
+            sections += [
+                section(title, seqs, share=share, from_the_start=True)
+                for title, seqs, share in (
+                    ("Previous phase", phases[:1], 0.25),
+                    ("Current phase", left.current_phase(), 0.15),
+                    ("This session so far, newest first", left.iterations(), 0.3),
+                    ("Handoff from an earlier session", left.handoff(), 0.2),
+                    ("Earlier phases", phases[1:], 0.15),
+                    ("Earlier decisions and learnings", left.decisions(), 0.2),
+                    ("Open tasks", left.open_tasks(), 0.12),
+                    ("Earlier runs", left.runs(found.on_paths(standing.paths, kind="run")), 0.12),
+                )
+            ]
+        placed = {seq for one in sections for seq in one.seqs}
+        matches = [seq for seq in found.best((request.limit or most) + len(placed)) if seq not in placed]
+        sections += [
+            section("Stale research to re-check", stale, share=0.12, titles_only=True),
+            Section("Relevant" if request.asks else "Recent", matches[: request.limit or most]),
         ]
-        total = len(found.seqs.union(pinned, stale))
-        return pack(sections, request, terms=query_terms(request.text), total=total)
+        return pack(
+            sections,
+            request,
+            load=lambda seq: rows.record_at(tx, seq),
+            terms=query_terms(request.text),
+            total=found.count_with(wanted),
+        )
 
 
-def _newest_first(tx: Reading, *selections: Selection) -> list[int]:
-    places = {place for one in selections for place in selection.places(tx, one)}
-    return [place.seq for place in sorted(places, reverse=True)]
+def _standing(tx: Reading, request: ContextRequest, chosen: Selection) -> Standing | None:
+    if request.current_session is None and request.current_phase is None:
+        return None
+    stored = rows.by_id(tx, request.current_session or "")
+    known = stored is not None and stored.record.kind == SESSION_KIND and stored.scope_id in chosen.scope_ids
+    standing = Standing.of(stored) if stored and known else Standing(session=request.current_session)
+    return replace(standing, phase=request.current_phase or standing.phase, paths=[*request.paths, *standing.paths])
 
 
-def _section(tx: Reading, title: str, seqs: Sequence[int]) -> Section:
-    stored = rows.by_seqs(tx, seqs)
-    return Section(title, [stored[seq].record for seq in seqs])
+def _pinned_and_stale(tx: Reading, chosen: Selection, unseen: set[int]) -> tuple[list[int], list[int]]:
+    """Pinned records and rules, and stale research, that pass the filters. Newest first."""
+    filters = chosen.filters
+    if filters.archived:
+        return [], []
+    standing = sorted({*work.pinned(tx, chosen.scope_ids), *work.of_kind(tx, chosen.scope_ids, "rule")}, reverse=True)
+    pinned = [one.seq for one in standing if one.seq not in unseen]
+    if pinned and (filters.tests_fields or filters.kinds or filters.term):
+        passing = selection.among(tx, chosen, pinned)
+        pinned = [seq for seq in pinned if seq in passing]
+    if filters.include_stale or not unseen:
+        return pinned, []
+    stale = selection.places(tx, replace(chosen, equal={"kind": "research"}, only_stale=True))
+    return pinned, [place.seq for place in sorted(stale, reverse=True)]

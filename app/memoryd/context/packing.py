@@ -1,8 +1,9 @@
 """Fit sections of records into a budget."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from memoryd.context import rendering
@@ -16,19 +17,24 @@ from memoryd.search.passages import passage
 # A long record first gets this part of the budget, and more only if there is room to spare.
 SHARE_OF_ONE_RECORD = 0.3
 
-_SHORTEST_CUT = 100
+# In tokens.
 _NEVER_CUT = 200
+_SHORTEST_CUT = 100
 _SMALLEST_ENTRY = 25
+
+_CHARACTERS_PER_TOKEN = 4
 _MOST_MISSES = 5
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    records: Sequence[Record]
+    seqs: Sequence[int]
     share: float = 1.0
-    """The most of the budget that it takes before every later section has had a turn."""
+    """How much of the budget it may fill before every later section has had a turn. Its first entry may take more."""
     titles_only: bool = False
+    from_the_start: bool = False
+    """Cut a long record to its beginning, and not to the passage that matches."""
 
 
 class Size(NamedTuple):
@@ -51,19 +57,29 @@ class Size(NamedTuple):
     def at_most(self, other: "Size") -> "Size":
         return Size(min(self.tokens, other.tokens), min(self.chars, other.chars))
 
+    def is_under(self, tokens: float) -> bool:
+        return min(self.tokens, self.chars / _CHARACTERS_PER_TOKEN) < tokens
+
     def holds(self, text: str) -> bool:
         longest = min(self.chars, self.tokens * MOST_CHARACTERS_PER_TOKEN)
         return len(text) <= longest and estimate_tokens(text) <= self.tokens
 
 
 def most_entries(request: ContextRequest) -> int:
-    """More records than this cannot fit, so no more are worth loading."""
+    """More records than this cannot fit."""
     return min(request.budget_tokens // _SMALLEST_ENTRY + _MOST_MISSES, 5_000)
 
 
-def pack(sections: Sequence[Section], request: ContextRequest, *, terms: Collection[str], total: int) -> Context:
+def pack(
+    sections: Sequence[Section],
+    request: ContextRequest,
+    *,
+    load: Callable[[int], Record | None],
+    terms: Collection[str],
+    total: int,
+) -> Context:
     """Sections are filled in the order given, and shown in it too, except that lists of titles come last."""
-    packer = _Packer(request, terms, total)
+    packer = _Packer(request, cache(load), terms, total)
     for section in sections:
         packer.fill(section, section.share)
     for section in sections:
@@ -71,80 +87,103 @@ def pack(sections: Sequence[Section], request: ContextRequest, *, terms: Collect
             packer.fill(section, 1)
     packer.widen()
     shown = [
-        packer.entries[record.id]
+        packer.entries[seq]
         for section in sorted(sections, key=lambda section: section.titles_only)
-        for record in section.records
-        if record.id in packer.entries and packer.entries[record.id].section == section.title
+        for seq in section.seqs
+        if seq in packer.entries and packer.entries[seq].section == section.title
     ]
     while True:
-        text = rendering.block(LAYOUTS[request.format], shown, omitted=total - len(shown))
+        omitted = total - len(shown) - len(packer.repeats)
+        text = rendering.block(LAYOUTS[request.format], shown, omitted=omitted)
         size = Size.of(text)
         if size.tokens <= packer.budget.tokens and size.chars <= packer.budget.chars:
-            ids = [entry.record.id for entry in shown]
-            return Context(text=text, tokens=int(size.tokens), record_ids=ids, omitted=total - len(shown))
+            return Context(
+                text=text, tokens=int(size.tokens), record_ids=[one.record.id for one in shown], omitted=omitted
+            )
         shown.pop()
 
 
 class _Packer:
-    def __init__(self, request: ContextRequest, terms: Collection[str], total: int) -> None:
+    def __init__(
+        self, request: ContextRequest, load: Callable[[int], Record | None], terms: Collection[str], total: int
+    ) -> None:
         self._layout = LAYOUTS[request.format]
+        self._load = load
         self._terms = terms
         self.budget = Size(request.budget_tokens, math.inf if request.max_chars is None else request.max_chars)
         frame = rendering.OPEN + rendering.footer(total) + self._layout.frame
         self._room = self._whole = self.budget.minus(Size.of(frame))
+        share = self._whole.times(SHARE_OF_ONE_RECORD)
+        self._usual = Size(max(share.tokens, _NEVER_CUT), max(share.chars, _NEVER_CUT * _CHARACTERS_PER_TOKEN))
         self._said: set[tuple[str, str]] = set()
-        self._cut: list[str] = []
+        self._cut: dict[int, Section] = {}
         self._headed: set[str] = set()
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[int, Entry] = {}
+        self.repeats: set[int] = set()
 
     def fill(self, section: Section, share: float) -> None:
-        allowed = self._whole.times(share).at_most(self._room)
+        allowed = self._whole.times(share)
         misses = 0
-        for record in section.records:
-            if misses == _MOST_MISSES or allowed.tokens < _SMALLEST_ENTRY / 2:
-                return
-            if record.id in self.entries or (said := normalised_text(record)) in self._said:
-                continue
+        for seq in section.seqs:
             heading = Size.of("" if section.title in self._headed else self._layout.heading(section.title))
-            entry = self._entry(section, record, allowed.minus(heading))
-            if entry is None:
-                misses += 1
+            room = (allowed.at_most(self._room) if section.title in self._headed else self._room).minus(heading)
+            if misses == _MOST_MISSES or room.is_under(_SMALLEST_ENTRY / 2):
+                return
+            if seq in self.entries or (record := self._load(seq)) is None:
                 continue
-            size = Size.of(self._layout.line(entry)).plus(heading)
-            allowed, self._room = allowed.minus(size), self._room.minus(size)
-            self.entries[record.id] = entry
-            self._said.add(said)
-            self._headed.add(section.title)
+            if self._is_told(record):
+                self.repeats.add(seq)
+            elif entry := self._entry(section, seq, record, room):
+                size = Size.of(self._layout.line(entry)).plus(heading)
+                allowed, self._room = allowed.minus(size), self._room.minus(size)
+                self.entries[seq] = entry
+                self._said.add(normalised_text(record))
+                self._headed.add(section.title)
+            else:
+                misses += 1
 
     def widen(self) -> None:
         """Give the room that is left to the records that were cut, the more important first."""
-        for record_id in self._cut:
-            entry = self.entries[record_id]
+        for seq, section in self._cut.items():
+            entry = self.entries[seq]
             room = self._room.plus(Size.of(self._layout.line(entry)))
-            whole = entry._replace(text=_whole_text(entry.record))
-            if room.holds(self._layout.line(whole)):
-                self.entries[record_id] = whole
-                self._room = room.minus(Size.of(self._layout.line(whole)))
+            wider: Entry | None = entry._replace(text=_whole_text(entry.record))
+            if wider and not room.holds(self._layout.line(wider)):
+                wider = None if self._room.is_under(_SMALLEST_ENTRY) else self._passage(section, wider, room)
+            if wider:
+                self.entries[seq] = wider
+                self._room = room.minus(Size.of(self._layout.line(wider)))
 
-    def _entry(self, section: Section, record: Record, room: Size) -> Entry | None:
+    def _is_told(self, record: Record) -> bool:
+        """Whether an entry already says this: the same text, or a phase summary that quotes this decision."""
+        if normalised_text(record) in self._said:
+            return True
+        summaries = (
+            one for one in self.entries.values() if (one.record.kind, one.record.session) == ("phase", record.session)
+        )
+        return record.kind == "decision" and any(record.content in one.text for one in summaries)
+
+    def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
         whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))
-        usual = self._whole.times(SHARE_OF_ONE_RECORD)
-        usual = Size(max(usual.tokens, _NEVER_CUT), max(usual.chars, 4 * _NEVER_CUT))
         line = self._layout.line(whole)
-        if usual.holds(line) and (room.holds(line) or self.entries):
-            return whole if room.holds(line) else None  # a short record is shown whole or not at all
-        if section.titles_only or (self.entries and min(room.tokens, room.chars / 4) < _SHORTEST_CUT):
+        short = self._usual.holds(line)
+        if short and room.holds(line):
+            return whole
+        # Only the very first entry is worth showing as a scrap.
+        if section.titles_only or (self.entries and (short or room.is_under(_SHORTEST_CUT))):
             return None
-        prefix, room = rendering.title_prefix(record), room.at_most(usual)
+        if cut := self._passage(section, whole, room.at_most(self._usual)):
+            self._cut[seq] = section
+        return cut
 
-        def fits(text: str) -> bool:
-            return room.holds(self._layout.line(whole._replace(text=prefix + text)))
-
-        cut = passage(record.content.strip() or (record.title or "").strip(), self._terms, fits=fits)
-        if cut is None:
-            return None
-        self._cut.append(record.id)
-        return whole._replace(text=prefix + cut)
+    def _passage(self, section: Section, whole: Entry, room: Size) -> Entry | None:
+        record, prefix = whole.record, rendering.title_prefix(whole.record)
+        text = passage(
+            record.content.strip() or (record.title or "").strip(),
+            () if section.from_the_start else self._terms,
+            fits=lambda text: room.holds(self._layout.line(whole._replace(text=prefix + text))),
+        )
+        return None if text is None else whole._replace(text=prefix + text)
 
 
 def _whole_text(record: Record) -> str:

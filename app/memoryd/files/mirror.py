@@ -24,6 +24,7 @@ from memoryd.store.transaction import Shelf, Writing
 _LEASE = "files"
 _POSITION = "files_position"
 _BATCH = 1_000
+_SLACK_BYTES = 8 * 2**20
 _AUDITED_AT_A_TIME = 50
 
 
@@ -108,15 +109,16 @@ class Mirror:
             if (scope := known[shelf.scope_id]) is None:
                 continue
             path, state = self._folder.file(scope, archived=shelf.archived), before.get(shelf, NO_FILE)
-            if _is_damaged(state, path):
-                states[shelf] = FileState(self._rewrite(shelf, path, batch[-1].position), untidy=False)
+            if _is_damaged(state, path) or _is_bloated(state, path):
+                states[shelf] = self._rewrite(shelf, path, batch[-1].position)
                 continue
             if not state.stamp:
                 make_private_folder(path.parent)
                 path.touch(mode=0o600)
             with path.open("ab") as file:
                 file.writelines(lines[shelf].values())
-            states[shelf] = FileState(_stamp(path), state.untidy or shelf in outdating)
+            untidy = state.untidy or shelf in outdating
+            states[shelf] = FileState(_stamp(path), state.tidy_size if untidy else path.stat().st_size, untidy)
         return states
 
     def _rewrite_where(self, some: Sequence[Scope], needed: Callable[[FileState, Path], bool], position: int) -> int:
@@ -127,12 +129,12 @@ class Mirror:
             for shelf in (Shelf(scope.id, archived=True), Shelf(scope.id, archived=False)):
                 path = self._folder.file(scope, archived=shelf.archived)
                 if needed(before.get(shelf, NO_FILE), path):
-                    states[shelf] = FileState(self._rewrite(shelf, path, position), untidy=False)
+                    states[shelf] = self._rewrite(shelf, path, position)
         if states:
             self._store.write(partial(file_states.save, states=states))
         return len(states)
 
-    def _rewrite(self, shelf: Shelf, path: Path, position: int) -> str:
+    def _rewrite(self, shelf: Shelf, path: Path, position: int) -> FileState:
         """Write a file from the database. An edit made meanwhile is appended once more, and tidied next time."""
         page = self._page(shelf, position, after=0)
         if page or path.exists():
@@ -141,7 +143,7 @@ class Mirror:
                 while page:
                     file.writelines(jsonl.record_line(text.body, text.history) for text in page)
                     page = self._page(shelf, position, after=page[-1].seq)
-        return _stamp(path)
+        return FileState(_stamp(path), path.stat().st_size, untidy=False) if path.exists() else NO_FILE
 
     def _page(self, shelf: Shelf, position: int, *, after: int) -> list[bulk.Text]:
         """Records added after `position` are left to the log, or the file would hold them twice for good."""
@@ -177,6 +179,8 @@ def _lines_for(batch: list[Change], texts: dict[int, bulk.Text]) -> tuple[dict[S
     lines: dict[Shelf, dict[int, bytes]] = defaultdict(dict)
     outdating = set()
     for change in batch:
+        if change.op in ("publish", "retract"):
+            continue
         text = texts.get(change.seq)
         source = Shelf(change.scope_id, bool(change.was_archived))
         target = Shelf(change.scope_id, text.archived) if text else source
@@ -195,6 +199,11 @@ def _is_damaged(state: FileState, path: Path) -> bool:
 
 def _is_untidy(state: FileState, path: Path) -> bool:
     return state.untidy or _is_damaged(state, path)
+
+
+def _is_bloated(state: FileState, path: Path) -> bool:
+    """Each change appends a record's whole history, so one busy record could fill the disk between compactions."""
+    return state.untidy and path.stat().st_size > 2 * state.tidy_size + _SLACK_BYTES
 
 
 def _stamp(path: Path) -> str:

@@ -4,18 +4,26 @@ import hashlib
 import json
 import unicodedata
 
+import regex
+
 from memoryd.schemas.records import Record
 
 # Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
 _REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
 
 
+_MANY_MARKS = regex.compile(r"\p{M}{30}")
+
+
 def normalised_text(record: Record) -> tuple[str, str]:
-    # NFC and not NFKC, which would make x² and x2 one fact.
-    title, content = (
-        " ".join(unicodedata.normalize("NFC", text).split()) for text in (record.title or "", record.content)
-    )
+    title, content = (" ".join(_composed(text).split()) for text in (record.title or "", record.content))
     return title, content
+
+
+def _composed(text: str) -> str:
+    """NFC and not NFKC, which would make x² and x2 one fact."""
+    # Normalising a run of combining marks takes quadratic time. A joiner, as in UAX #15, ends the run.
+    return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub("\\g<0>\u034f", text))
 
 
 def dedup_key(record: Record) -> bytes | None:

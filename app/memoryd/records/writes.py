@@ -5,12 +5,15 @@ from typing import Any
 
 from memoryd.clock import HOUR, SECOND, to_micros
 from memoryd.errors import ConflictError, InvalidInputError
-from memoryd.records import dedup
+from memoryd.records import dedup, stages
 from memoryd.records.reads import require
 from memoryd.retention.policy import Policy
 from memoryd.schemas.queries import Clear, ClearResult
 from memoryd.schemas.records import (
     BLANK_RECORD,
+    CLOSED,
+    OPEN,
+    SESSION_KIND,
     AddResult,
     Batch,
     BatchResult,
@@ -22,7 +25,8 @@ from memoryd.schemas.records import (
     UpsertResult,
     is_blank,
 )
-from memoryd.store import claims, rows, scopes, selection
+from memoryd.schemas.tasks import TASK
+from memoryd.store import claims, events, rows, scopes, selection
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
 
@@ -51,11 +55,11 @@ def store_version(
 
 class Writes:
     def __init__(self, policy: Policy, *, dedup_window_seconds: float) -> None:
-        self._policy = policy
+        self.policy = policy
         self._window = round(dedup_window_seconds * SECOND)
 
     def add(self, tx: Writing, new: NewRecord) -> AddResult:
-        record = first_version(tx, new)
+        record = stages.settled(None, first_version(tx, new))
         if holder := key_holder(tx, record):
             if dedup.normalised_text(holder.record) != dedup.normalised_text(record):
                 raise self._key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
@@ -65,6 +69,7 @@ class Writes:
             if first != record.id and new.dedup:
                 return AddResult(added=False, reason="duplicate", existing_id=first)
         rows.add(tx, record)
+        self._wake_session(tx, record)
         return AddResult(added=True, id=record.id)
 
     def add_batch(self, tx: Writing, batch: Batch) -> BatchResult:
@@ -87,23 +92,26 @@ class Writes:
         holder = key_holder(tx, upsert)
         self._check_version(tx, holder, upsert.expected_version)
         if holder is None:
-            return UpsertResult(id=rows.add(tx, first_version(tx, upsert)).record.id, version=1, created=True)
+            record = rows.add(tx, stages.settled(None, first_version(tx, upsert))).record
+            self._wake_session(tx, record)
+            return UpsertResult(id=record.id, version=1, created=True)
         changes = upsert.sent()
         if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
             record = self._confirm(tx, holder, changes)
         else:
             # A past expiry goes, or the new text would be stale from the start.
             record = self.revise(tx, holder, _without_past_expiry(tx, holder.record) | changes).record
+        self._wake_session(tx, record)
         return UpsertResult(id=record.id, version=record.version, created=False)
 
     def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
         stored = require(tx, record_id, user=user)
         self._check_version(tx, stored, patch.expected_version)
-        return self._policy.marked(self.revise(tx, stored, patch.sent()).record, tx.now)
+        return self.policy.marked(self.revise(tx, stored, patch.sent()).record, tx.now)
 
     def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
         """Apply `changes` as a new version, unless they change nothing."""
-        record = old.record.model_copy(update=changes)
+        record = stages.settled(old.record, old.record.model_copy(update=changes))
         if record.says_the_same_as(old.record) and record.updated_at == old.record.updated_at:
             if record.verified_at == old.record.verified_at:
                 return old
@@ -114,12 +122,15 @@ class Writes:
             self._check_key_is_free(tx, record, "Choose another key, or delete that record first.")
         record.version += 1
         record.updated_at = changes.get("updated_at", tx.moment)
-        return store_version(tx, old, record)
+        stored = store_version(tx, old, record)
+        if record.kind == TASK and record.status != old.record.status:
+            tx.name_last_change("task_move")
+        return stored
 
     def delete(self, tx: Writing, record_id: str, *, user: str | None) -> Record:
         stored = require(tx, record_id, user=user)
         rows.remove(tx, [rows.handle(stored)])
-        return self._policy.marked(stored.record, tx.now)
+        return self.policy.marked(stored.record, tx.now)
 
     def verify(self, tx: Writing, record_id: str, *, user: str | None, restore: bool = False) -> Record:
         stored = require(tx, record_id, user=user)
@@ -134,7 +145,16 @@ class Writes:
     def clear(self, tx: Writing, clear: Clear) -> ClearResult:
         handles = reach_of(tx, clear)
         rows.remove(tx, handles)
+        if clear.kinds is None and clear.term != "long":
+            events.retract(tx, _scopes_of(tx, clear), session=clear.session)
         return ClearResult(cleared=len(handles))
+
+    def _wake_session(self, tx: Writing, record: Record) -> None:
+        """A write in a session that was closed for being idle opens it again."""
+        if record.session is not None and record.kind != SESSION_KIND:
+            session = rows.by_key(tx, user=record.user, project=record.project, kind=SESSION_KIND, key=record.session)
+            if session and session.record.status == CLOSED:
+                self.revise(tx, session, {"status": OPEN})
 
     def _confirm(self, tx: Writing, stored: Stored, sent: dict[str, Any]) -> Record:
         """Writing the same text again verifies it, unless the caller states the times."""
@@ -146,8 +166,8 @@ class Writes:
 
     def _needs_renewal(self, tx: Writing, record: Record) -> bool:
         """Once an hour is enough, and spares the files a line each time."""
-        ages = record.expires_at is None and self._policy.archived_from(record) is not None
-        return self._policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
+        ages = record.expires_at is None and self.policy.archived_from(record) is not None
+        return self.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
 
     def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
         actual = stored.record.version if stored else 0
@@ -157,7 +177,7 @@ class Writes:
         raise ConflictError(
             f"expected_version is {expected}, but {found}. Read it again, reapply your change and retry.",
             code="version_conflict",
-            record=stored and self._policy.marked(stored.record, tx.now),
+            record=stored and self.policy.marked(stored.record, tx.now),
         )
 
     def _check_key_is_free(self, tx: Writing, record: Record, advice: str) -> None:
@@ -168,7 +188,7 @@ class Writes:
         return ConflictError(
             f"This key already names another live record of the same scope and kind. {advice}",
             code="key_conflict",
-            record=self._policy.marked(holder.record, tx.now),
+            record=self.policy.marked(holder.record, tx.now),
         )
 
 
@@ -180,6 +200,11 @@ def _verified(tx: Reading, record: Record) -> Record:
     return record.model_copy(update={"verified_at": tx.moment, **_without_past_expiry(tx, record)})
 
 
+def _scopes_of(tx: Reading, clear: Clear) -> list[int]:
+    return [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
+
+
 def reach_of(tx: Reading, clear: Clear) -> list[rows.Handle]:
-    scope_ids = [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
-    return selection.to_clear(tx, scope_ids, session=clear.session, kinds=clear.kinds or (), term=clear.term)
+    return selection.to_clear(
+        tx, _scopes_of(tx, clear), session=clear.session, kinds=clear.kinds or (), term=clear.term
+    )

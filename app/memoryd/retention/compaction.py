@@ -7,6 +7,7 @@ deleted meanwhile is judged as it then stands, and the count reported is the cou
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 from memoryd.clock import SECOND, to_micros
 from memoryd.config import Settings
@@ -30,12 +31,20 @@ def compacted_at(tx: Reading) -> int | None:
     return meta.number(tx, _COMPACTED_AT) or None
 
 
+class Chores(NamedTuple):
+    """The parts of compaction that belong to other subjects."""
+
+    close_idle_sessions: Callable[[], None]
+    erase_project_files: Callable[[int], None]
+    tidy_files: Callable[[], int]
+
+
 class Compactor:
-    def __init__(self, store: Store, policy: Policy, settings: Settings, *, tidy_files: Callable[[], int]) -> None:
+    def __init__(self, store: Store, policy: Policy, settings: Settings, *, chores: Chores) -> None:
         self._store = store
         self._policy = policy
         self._settings = settings
-        self._tidy_files = tidy_files
+        self._chores = chores
         self._holds: set[object] = set()
 
     def run(self) -> CompactResult:
@@ -70,15 +79,19 @@ class Compactor:
     def _compact(self) -> CompactResult:
         with self._store.read() as tx:
             started_at = changes.head(tx)
+        self._chores.close_idle_sessions()
         archived = self._archive_due()
         deleted = self._in_batches(self._delete_old_archive)
         while self._store.write(claims.sweep):
             pass
         with self._store.read() as tx:
             position = changes.head(tx)
-            must_erase = changes.any_deletion_after(tx, meta.number(tx, _ERASED_POSITION))
+            erased_up_to = meta.number(tx, _ERASED_POSITION)
+            must_erase = bool(changes.scopes_with_deletions(tx, erased_up_to))
         try:
-            files_rewritten = self._tidy_files()
+            if must_erase:
+                self._chores.erase_project_files(erased_up_to)
+            files_rewritten = self._chores.tidy_files()
         finally:
             if must_erase:
                 self._store.erase_deleted()

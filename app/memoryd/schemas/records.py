@@ -29,7 +29,7 @@ GLOBAL = "global"
 SUPERSEDES = "supersedes"
 SHORT_TERM_KINDS = ("message", "scratch")
 SESSION_KIND = "session"
-OPEN = "open"
+OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"
 MAX_BATCH = 1_000
 BLANK_RECORD = "at least one of content and title must not be blank"
 

@@ -101,6 +101,7 @@ Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_not_a_flag)
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
 Timestamp = Annotated[datetime, BeforeValidator(_unambiguous_time), AfterValidator(_in_utc)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_plain_json)]
+JsonValue = Annotated[Any, BeforeValidator(_plain_json)]
 Labels = Annotated[list[Label], Field(max_length=MAX_ITEMS)]
 
 # A key is part of a unique index, whose entries PostgreSQL limits to about 2,700 bytes.

@@ -1,7 +1,7 @@
 """Answer a lookup: rank the whole scope, then keep the best that pass the filters."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from memoryd.schemas.queries import Lookup, LookupResult, Match
 from memoryd.schemas.records import SHORT_TERM_KINDS, Record
 from memoryd.search.catalog import Catalogs
 from memoryd.search.corpus import Corpus, Rows
+from memoryd.search.paths import path_overlap
 from memoryd.search.ranking import Ranking, rank
 from memoryd.search.relevance import Meaning
 from memoryd.store import hidden, selection
@@ -24,10 +25,34 @@ _SPARE = 10
 _Found = list[tuple[Record, dict[str, float]]]
 
 
-class Survey(NamedTuple):
-    best: list[Record]
-    seqs: set[int]
-    """Every record that matches, not just the best."""
+class Survey:
+    """Every record that a lookup matches and its filters let through."""
+
+    def __init__(self, corpus: Corpus, ranking: Ranking | None, rows: Rows) -> None:
+        self._corpus = corpus
+        self._ranking = ranking
+        self._rows = rows
+        self._seqs = corpus.column("seq")[rows] if ranking else np.empty(0, np.int64)
+
+    def count_with(self, others: Collection[int]) -> int:
+        """How many records are either here or among `others`."""
+        return len(self._seqs) + len(others) - int(np.isin(self._seqs, list(others)).sum())
+
+    def best(self, count: int) -> list[int]:
+        if self._ranking is None:
+            return []
+        rows, seqs = self._ranking.best(self._rows, count), self._corpus.column("seq")
+        order = np.lexsort([seqs[rows], *(-key[rows] for key in reversed(self._ranking.order))])
+        return list(map(int, seqs[rows[order[:count]]]))
+
+    def on_paths(self, paths: Sequence[str], *, kind: str) -> list[int]:
+        """The records of a kind that concern these paths, whatever the filters. The closest and newest first."""
+        if self._ranking is None or not paths:
+            return []
+        overlap, seqs = path_overlap(self._corpus, paths), self._corpus.column("seq")
+        rows = np.flatnonzero(overlap)
+        rows = rows[_has_kind(self._corpus, rows, [kind])]
+        return list(map(int, seqs[rows[np.lexsort([-seqs[rows], -overlap[rows]])]]))
 
 
 class Search:
@@ -48,25 +73,19 @@ class Search:
             ]
         )
 
-    def survey(self, tx: Reading, lookup: Lookup, *, limit: int, without_kinds: Collection[str] = ()) -> Survey:
-        """The best matches, and which records match at all."""
-        chosen = self._choose(tx, lookup)
+    def survey(
+        self, tx: Reading, lookup: Lookup, chosen: Selection, *, unseen: Collection[int], without_kinds: Collection[str]
+    ) -> Survey:
+        """`unseen` is what `hidden_seqs` gives for the selection."""
         corpus = Corpus(tx, self._catalogs, chosen.shelves)
         if not corpus.size:
-            return Survey([], set())
+            return Survey(corpus, None, np.empty(0, np.intp))
         ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
-        rows = _allowed(corpus, chosen, ranking.candidates)
-        rows = rows[~_has_kind(corpus, rows, without_kinds)]
-        best = _load(corpus, chosen, ranking, ranking.best(rows, limit))[:limit]
-        return Survey([record for record, _ in best], set(corpus.column("seq")[rows].tolist()))
-
-    def _choose(self, tx: Reading, lookup: Lookup) -> Selection:
-        if not (lookup.asks or lookup.term or lookup.kinds or lookup.session):
-            lookup = lookup.model_copy(update={"term": "long"})
-        return selection.choose(tx, lookup, self._policy.stale_ages)
+        rows = _allowed(corpus, replace(chosen, filters=_with_default_term(lookup)), ranking.candidates, unseen)
+        return Survey(corpus, ranking, rows[~_has_kind(corpus, rows, without_kinds)])
 
     def _find(self, tx: Reading, lookup: Lookup, limit: int) -> _Found:
-        chosen = self._choose(tx, lookup)
+        chosen = selection.choose(tx, _with_default_term(lookup), self._policy.stale_ages)
         if not lookup.asks:
             return [(record, {"recent": 1.0}) for _, record in selection.newest(tx, chosen, limit=limit)]
         corpus = Corpus(tx, self._catalogs, chosen.shelves)
@@ -76,8 +95,14 @@ class Search:
         tried = ranking.best(ranking.candidates, limit + _SPARE)
         found = _load(corpus, chosen, ranking, tried)
         if len(found) < limit and len(tried) < len(ranking.candidates):
-            found = _load(corpus, chosen, ranking, ranking.best(_allowed(corpus, chosen, ranking.candidates), limit))
+            allowed = _allowed(corpus, chosen, ranking.candidates, hidden.hidden_seqs(tx, chosen))
+            found = _load(corpus, chosen, ranking, ranking.best(allowed, limit))
         return found[:limit]
+
+
+def _with_default_term(lookup: Lookup) -> Lookup:
+    named = lookup.asks or lookup.term or lookup.kinds or lookup.session
+    return lookup if named else lookup.model_copy(update={"term": "long"})
 
 
 def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows) -> _Found:
@@ -89,7 +114,7 @@ def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows) -> _F
     return [(record, ranking.why(row)) for row, record in found]
 
 
-def _allowed(corpus: Corpus, chosen: Selection, rows: Rows) -> Rows:
+def _allowed(corpus: Corpus, chosen: Selection, rows: Rows, unseen: Collection[int]) -> Rows:
     """Those of `rows` that pass the filters, without reading the whole scope unless a filter needs it."""
     filters = chosen.filters
     if filters.tests_fields:
@@ -98,7 +123,7 @@ def _allowed(corpus: Corpus, chosen: Selection, rows: Rows) -> Rows:
         rows = rows[_has_kind(corpus, rows, filters.kinds)]
     if filters.term:
         rows = rows[_has_kind(corpus, rows, SHORT_TERM_KINDS) == (filters.term == "short")]
-    return rows.compress(np.isin(corpus.column("seq")[rows], hidden.hidden_seqs(corpus.tx, chosen), invert=True))
+    return rows.compress(np.isin(corpus.column("seq")[rows], list(unseen), invert=True))
 
 
 def _has_kind(corpus: Corpus, rows: Rows, kinds: Collection[str]) -> np.ndarray:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, exists, func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from memoryd.clock import DAY
 from memoryd.store import meta
-from memoryd.store.tables import CHANGES
+from memoryd.store.tables import CHANGES, NOTICES
 from memoryd.store.transaction import Op, Prepared, Reading, Writing
 
 KEPT_CHANGES = 100_000
@@ -23,6 +23,8 @@ class Change(NamedTuple):
     record_id: str
     was_archived: bool
     at: int
+    version: int
+    event: str | None
 
 
 _WRITTEN = Change._fields[1:]
@@ -80,8 +82,10 @@ def first_added_after(tx: Reading, scope_id: int, position: int) -> int | None:
     return seq
 
 
-def any_deletion_after(tx: Reading, position: int) -> bool:
-    return bool(tx.value(select(exists().where(CHANGES.c.position > position, CHANGES.c.op == "delete"))))
+def scopes_with_deletions(tx: Reading, position: int) -> set[int]:
+    """Where text was deleted after a cursor."""
+    deletions = select(CHANGES.c.scope_id).where(CHANGES.c.position > position, CHANGES.c.op.in_(("delete", "retract")))
+    return {row[0] for row in tx.rows(deletions)}
 
 
 def trim(tx: Writing, *, up_to: int) -> None:
@@ -90,5 +94,7 @@ def trim(tx: Writing, *, up_to: int) -> None:
     first_recent = tx.value(recent.limit(1)) or up_to + 1
     new_floor = min(up_to, max(first_recent - 1, head(tx) - KEPT_CHANGES))
     if new_floor > floor(tx):
+        published = select(CHANGES.c.record_id).where(CHANGES.c.position <= new_floor, CHANGES.c.op == "publish")
+        tx.rows(delete(NOTICES).where(NOTICES.c.id.in_(published)))
         tx.rows(delete(CHANGES).where(CHANGES.c.position <= new_floor))
         meta.put(tx, _FLOOR, new_floor)

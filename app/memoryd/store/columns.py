@@ -8,6 +8,7 @@ from typing import Any
 from memoryd.clock import to_micros
 from memoryd.schemas.records import Record
 
+_URGENCIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "low": 3} | {f"p{n}": n for n in range(5)}
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -29,6 +30,12 @@ def _whole_if_possible(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _urgency(priority: int | str | None) -> int:
+    if isinstance(priority, int):
+        return priority
+    return _URGENCIES.get((priority or "").strip().lower(), _URGENCIES["medium"])
+
+
 def current_from(record: Record) -> int:
     return to_micros(record.created_at if record.version == 1 else record.updated_at)
 
@@ -46,6 +53,9 @@ def filterable(record: Record, scope_id: int) -> dict[str, Any]:
         "sha": record.sha,
         "pr_number": record.pr_number,
         "fingerprint": record.fingerprint,
+        "iteration": record.iteration,
+        "assignee": record.assignee,
+        "urgency": _urgency(record.priority),
         "severity": record.severity,
         "status": record.status,
         "category": record.category,

@@ -12,22 +12,24 @@ from memoryd.store.transaction import Prepared, Reading, Shelf, Writing, chunks
 class FileState(NamedTuple):
     stamp: str
     """Size and modification time; empty when there is no file."""
+    tidy_size: int
     untidy: bool
 
 
-NO_FILE = FileState("", untidy=False)
+NO_FILE = FileState("", 0, untidy=False)
 
 _SAVE = Prepared(
     text(
-        "INSERT INTO files (scope_id, archived, stamp, untidy) VALUES (:scope_id, :archived, :stamp, :untidy) "
-        "ON CONFLICT (scope_id, archived) DO UPDATE SET stamp = :stamp, untidy = :untidy"
+        "INSERT INTO files (scope_id, archived, stamp, tidy_size, untidy) "
+        "VALUES (:scope_id, :archived, :stamp, :tidy_size, :untidy) "
+        "ON CONFLICT (scope_id, archived) DO UPDATE SET stamp = :stamp, tidy_size = :tidy_size, untidy = :untidy"
     )
 )
 
 
 def load(tx: Reading, scope_ids: Sequence[int]) -> dict[Shelf, FileState]:
     return {
-        Shelf(row.scope_id, row.archived): FileState(row.stamp, row.untidy)
+        Shelf(row.scope_id, row.archived): FileState(row.stamp, row.tidy_size, row.untidy)
         for part in chunks(scope_ids)
         for row in tx.rows(select(FILES).where(FILES.c.scope_id.in_(part)))
     }

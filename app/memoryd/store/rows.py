@@ -38,6 +38,7 @@ def _bound(table: Any, *, without: str = "") -> dict[str, Any]:
 
 
 _BY_ID = Prepared(STORED.where(RECORDS.c.id == bindparam("id")))
+_BY_SEQ = Prepared(STORED.where(RECORDS.c.seq == bindparam("seq")))
 _BY_KEY = Prepared(
     STORED.where(
         *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind", "key")),
@@ -75,6 +76,10 @@ def by_key(tx: Reading, *, user: str, project: str, kind: str, key: str) -> Stor
 
 def by_seqs(tx: Reading, seqs: Sequence[int]) -> dict[int, Stored]:
     return {row[0]: stored(row) for part in chunks(seqs) for row in tx.rows(STORED.where(RECORDS.c.seq.in_(part)))}
+
+
+def record_at(tx: Reading, seq: int) -> Record | None:
+    return next((stored(row).record for row in tx.rows(_BY_SEQ, seq=seq)), None)
 
 
 def earlier_versions(tx: Reading, seq: int) -> list[Record]:
@@ -127,7 +132,7 @@ def remove(tx: Writing, handles: Sequence[Handle]) -> None:
     for statement in _REMOVALS:
         tx.each(statement, ({"seq": one.seq} for one in handles))
     claims.release(tx, *(one.id for one in handles))
-    tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now) for one in handles]
+    tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now, 0) for one in handles]
 
 
 def _row(record: Record, scope_id: int) -> dict[str, Any]:
@@ -140,7 +145,11 @@ def _row(record: Record, scope_id: int) -> dict[str, Any]:
 def _note(tx: Writing, op: Op, new: Stored, before: Record, tokens: Collection[str]) -> None:
     shelf = Shelf(new.scope_id, new.record.archived_at is not None)
     was_archived = before.archived_at is not None
-    tx.pending.append(Pending(op, new.scope_id, new.seq, new.record.id, was_archived, tx.now, (shelf, tokens)))
+    tx.pending.append(
+        Pending(
+            op, new.scope_id, new.seq, new.record.id, was_archived, tx.now, new.record.version, indexed=(shelf, tokens)
+        )
+    )
 
 
 def _follow_versions(tx: Writing, new: Stored, versions: Sequence[Record | None]) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select
 
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import GLOBAL
-from memoryd.store.tables import FILES, RECORDS, SCOPES
+from memoryd.store.tables import COUNTERS, FILES, NOTICES, RECORDS, SCOPES
 from memoryd.store.transaction import Prepared, Reading, Writing
 
 
@@ -18,7 +18,7 @@ class Scope(NamedTuple):
 
 _ALL = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
 _OF_USER = _ALL.where(SCOPES.c.owner == bindparam("user"))
-_EMPTY = _ALL.where(~exists().where(RECORDS.c.scope_id == SCOPES.c.id))
+_EMPTY = _ALL.where(*(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES)))
 _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
@@ -68,6 +68,7 @@ def empty(tx: Reading) -> list[Scope]:
 def drop_if_empty(tx: Writing, scope_id: int) -> None:
     """Forget a scope that holds nothing: the names of a user and a project are personal data too."""
     if tx.rows(_EMPTY.where(SCOPES.c.id == scope_id)):
-        tx.rows(delete(FILES).where(FILES.c.scope_id == scope_id))
+        for table in (FILES, COUNTERS):
+            tx.rows(delete(table).where(table.c.scope_id == scope_id))
         tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
         tx.scope_ids.clear()

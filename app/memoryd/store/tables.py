@@ -60,6 +60,9 @@ class _Filterable(_Table):
     sha: str | None = Field(sa_type=Text)
     pr_number: int | None = Field(sa_type=BigInteger)
     fingerprint: str | None = Field(sa_type=Text)
+    iteration: int | None = Field(sa_type=BigInteger)
+    assignee: str | None = Field(sa_type=Text)
+    urgency: int = Field(sa_type=BigInteger)  # the priority as a number; lower is more urgent
     severity: str | None = Field(sa_type=Text)
     status: str | None = Field(sa_type=Text)
     category: str | None = Field(sa_type=Text)
@@ -181,9 +184,34 @@ class ChangeRow(_Table, table=True):
     scope_id: int = Field(sa_type=BigInteger)
     seq: int = Field(sa_type=BigInteger)
     record_id: str = Field(sa_type=Text)
+    version: int = Field(sa_type=BigInteger)
     op: str = Field(sa_type=Text)
+    event: str | None = Field(sa_type=Text)  # what the change means, where that is more than `op` says
     was_archived: bool = Field(sa_type=Boolean)
     at: int = Field(sa_type=BigInteger)
+
+
+class NoticeRow(_Table, table=True):
+    """What a caller sent with an event of its own. It is kept apart because the change log holds no text."""
+
+    __tablename__ = "notices"
+    __table_args__ = (Index("notices_by_scope", "scope_id"),)
+
+    id: str = Field(primary_key=True, sa_type=Text)
+    scope_id: int = Field(sa_type=BigInteger)
+    session: str | None = Field(sa_type=Text)
+    at: int = Field(sa_type=BigInteger)
+    body: str = Field(sa_type=Text)
+
+
+class CounterRow(_Table, table=True):
+    """The last number given to a project file."""
+
+    __tablename__ = "counters"
+
+    scope_id: int = Field(primary_key=True, sa_type=BigInteger)
+    name: str = Field(primary_key=True, sa_type=Text)
+    value: int = Field(sa_type=BigInteger)
 
 
 class VectorRow(_Table, table=True):
@@ -210,6 +238,7 @@ class FileRow(_Table, table=True):
     scope_id: int = Field(primary_key=True, sa_type=BigInteger)
     archived: bool = Field(primary_key=True, sa_type=Boolean)
     stamp: str = Field(sa_type=Text)
+    tidy_size: int = Field(sa_type=BigInteger)  # in bytes, when it last held no outdated line
     untidy: bool = Field(sa_type=Boolean)  # it holds lines that later ones outdate
 
 
@@ -221,5 +250,7 @@ RELATIONS = metadata.tables["relations"]
 CLAIMS = metadata.tables["claims"]
 RECEIPTS = metadata.tables["receipts"]
 CHANGES = metadata.tables["changes"]
+NOTICES = metadata.tables["notices"]
+COUNTERS = metadata.tables["counters"]
 VECTORS = metadata.tables["vectors"]
 FILES = metadata.tables["files"]

@@ -12,7 +12,8 @@ from memoryd.schemas.records import Record
 
 T = TypeVar("T")
 
-Op = Literal["add", "update", "verify", "archive", "restore", "delete"]
+Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract"]
+"""The last two concern a caller's own events, and no record."""
 
 
 class Shelf(NamedTuple):
@@ -89,6 +90,8 @@ class Pending(NamedTuple):
     record_id: str
     was_archived: bool
     at: int
+    version: int
+    event: str | None = None
     indexed: tuple[Shelf, Collection[str]] | None = None
 
 
@@ -119,6 +122,10 @@ class Writing(Reading):
     def read_clock(self) -> None:
         self.moment = self._clock()
         self.now = to_micros(self.moment)
+
+    def name_last_change(self, event: str) -> None:
+        """Say what the change just made means, for those who follow events."""
+        self.pending[-1] = self.pending[-1]._replace(event=event)
 
     def begin_part(self) -> int:
         """Start work that can be undone without undoing the rest of the transaction."""

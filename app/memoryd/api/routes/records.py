@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from memoryd.api.examples import PROJECT, RECORD_ID, body, example
-from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas.queries import Listing, Page
 from memoryd.schemas.records import (
     AddResult,
@@ -19,12 +19,11 @@ from memoryd.schemas.records import (
     Upsert,
     UpsertResult,
 )
-from memoryd.schemas.values import Name
+from memoryd.schemas.tasks import Related, RelatedRequest
 
 routes = router("records")
 
 RecordId = Annotated[str, Path(openapi_examples=example(RECORD_ID))]
-Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
 
 
 @routes.post(
@@ -94,6 +93,12 @@ def patch(
 def history(memory: OpenMemory, id: RecordId, user: Owner = None) -> History:
     """Every version of a record, oldest first."""
     return memory.history(id, user=user)
+
+
+@routes.get("/v1/records/{id}/related")
+def related(memory: OpenMemory, id: RecordId, request: Annotated[RelatedRequest, Query()]) -> Related:
+    """The records within `depth` relations of this one, in either direction, and the relations among them."""
+    return memory.related(id, request)
 
 
 @routes.post("/v1/records/{id}/verify")

@@ -1,0 +1,84 @@
+"""Server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated
+
+from fastapi import Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from memoryd.api.examples import PROJECT, body
+from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.memory import Memory
+from memoryd.schemas.events import EventPage, EventsRequest, NewEvent, Published
+from memoryd.schemas.values import MAX_INTEGER
+
+routes = router("events")
+
+_POLL_SECONDS = 0.1
+_KEEP_ALIVE_SECONDS = 15
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+class Listen(EventsRequest):
+    follow: bool = Field(default=True, examples=[False])
+    """False ends the stream once it has caught up."""
+
+
+@routes.get("/v1/events", response_class=EventStream)
+async def listen(
+    memory: OpenMemory,
+    request: Request,
+    options: Annotated[Listen, Query()],
+    last_event_id: Annotated[int | None, Header(alias="Last-Event-ID", ge=0, le=MAX_INTEGER)] = None,
+) -> EventStream:
+    """What happens in a scope, as server-sent events. `Last-Event-ID` resumes a stream."""
+    if last_event_id is not None:
+        options.after = last_event_id
+    # Read before the reply starts: what is written once the caller has the headers cannot be missed.
+    first = await run_in_threadpool(memory.events.list, options)
+    frames = _frames(memory, options, first, stopping=lambda: request.app.state.stopping)
+    return EventStream(
+        frames, headers={"Content-Type": EventStream.media_type, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    )
+
+
+async def _frames(
+    memory: Memory, options: Listen, page: EventPage, *, stopping: Callable[[], bool]
+) -> AsyncIterator[str]:
+    """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
+    quiet_until = 0.0
+    while True:
+        if page.events:
+            yield "".join(
+                f"id: {one.id}\nevent: {one.type}\ndata: {_one_line(one.model_dump_json())}\n\n" for one in page.events
+            )
+        elif time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + _KEEP_ALIVE_SECONDS
+            yield ": listening\n\n"
+        if stopping() or not (page.more or options.follow):
+            return
+        if not page.more:
+            await asyncio.sleep(_POLL_SECONDS)
+        options.after = page.position
+        page = await run_in_threadpool(memory.events.list, options)
+
+
+def _one_line(data: str) -> str:
+    return data.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"})
+
+
+@routes.post("/v1/events", status_code=201)
+def publish(
+    memory: OpenMemory,
+    event: Annotated[NewEvent, body(type="skill_invoke", project=PROJECT, name="review")],
+    key: IdempotencyKey = None,
+) -> Published:
+    """Tell listeners of an `agent_invoke` or a `skill_invoke`."""
+    return memory.events.publish(event, idempotency_key=key)

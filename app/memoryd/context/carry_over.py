@@ -1,0 +1,122 @@
+"""What earlier phases, iterations and sessions left for an agent that stands at some point of its work."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from memoryd.records import details
+from memoryd.schemas.records import FINALIZED
+from memoryd.store import rows, work
+from memoryd.store.transaction import Reading
+from memoryd.store.work import Brief
+
+LAST_ITERATIONS = 3
+EARLIER_RUNS = 5
+
+_CONSIDERED = 50
+
+
+@dataclass(frozen=True)
+class Standing:
+    session: str | None = None
+    phase: str | None = None
+    ticket: str | None = None
+    feature: str | None = None
+    paths: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, session: rows.Stored) -> Self:
+        record = session.record
+        about = (details.text(record, "ticket"), details.text(record, "feature"))
+        return cls(record.key or record.id, record.phase, *about, record.paths)
+
+
+class CarryOver:
+    """Each method gives seqs, the most useful first."""
+
+    def __init__(self, tx: Reading, scope_ids: Sequence[int], standing: Standing, unseen: Collection[int]) -> None:
+        self._tx = tx
+        self._scope_ids = scope_ids
+        self._standing = standing
+        self._unseen = unseen
+        self._own = self._of_session(standing.session)
+        self._handoff = self._best_handoff()
+
+    def phases(self, order: Sequence[str]) -> list[int]:
+        """The phase just closed, the one that precedes this in order, then the rest: the latest summary of each."""
+        phase, ticket = self._standing.phase, self._standing.ticket
+        before = order[order.index(phase) - 1] if phase in order[1:] else None
+        found = [one for one in self._own if one.kind == "phase"]
+        if ticket:
+            found += self._of_kind("phase", having=("ticket", ticket))
+        elif not found and before:
+            found = [one for one in self._of_kind("phase") if one.phase == before][:1]
+        latest = list({one.phase: one for one in reversed(found)}.values())
+        just_closed = found[0] if found and found[0] in self._own else None
+        latest.sort(key=lambda one: (one == just_closed, one.phase == before, one), reverse=True)
+        return _seqs(latest)
+
+    def current_phase(self) -> list[int]:
+        start = next((one.seq for one in self._own if one.kind == "phase"), 0)
+        return _seqs(one for one in self._own if one.kind in ("decision", "learning") and one.seq > start)
+
+    def iterations(self) -> list[int]:
+        """A session that reports none, such as one kept by hooks, has only its handoff to go by."""
+        found = [one for one in self._own if one.kind == "iteration"][:LAST_ITERATIONS]
+        ended = (one for one in self._own if one.kind == "handoff" and (one.status == FINALIZED or not found))
+        return _seqs([*ended, *found])
+
+    def handoff(self) -> list[int]:
+        return _seqs([self._handoff] if self._handoff else [])
+
+    def decisions(self) -> list[int]:
+        """This session's earlier ones, those behind the handoff, then those on this ticket and feature."""
+        found = [
+            *self._own,
+            *self._of_session(self._handoff and self._handoff.session),
+            *self._on_the_same_work("decision"),
+        ]
+        return _seqs(one for one in found if one.kind in ("decision", "learning"))
+
+    def open_tasks(self) -> list[int]:
+        tasks = [one for one in work.open_tasks(self._tx, self._scope_ids) if one.seq not in self._unseen]
+        return _seqs(sorted(tasks, key=lambda task: task.status in (None, "backlog")))
+
+    def runs(self, on_the_same_files: Sequence[int]) -> list[int]:
+        # A session's handoff says what its run says.
+        told = {self._standing.session, self._handoff and self._handoff.session} - {None}
+        found = [*self._on_the_same_work("run"), *work.briefs(self._tx, on_the_same_files[:_CONSIDERED])]
+        return _seqs(one for one in found if one.session not in told and one.seq not in self._unseen)[:EARLIER_RUNS]
+
+    def _best_handoff(self) -> Brief | None:
+        """The same ticket first, then a finalized one, then the newest."""
+        standing = self._standing
+        found = [
+            *self._of_kind("handoff"),
+            *(self._of_kind("handoff", having=("ticket", standing.ticket)) if standing.ticket else ()),
+        ]
+        others = (one for one in found if one not in self._own)
+        return max(
+            others, key=lambda one: (one.has("ticket", standing.ticket), one.status == FINALIZED, one), default=None
+        )
+
+    def _on_the_same_work(self, kind: str) -> list[Brief]:
+        named = (("ticket", self._standing.ticket), ("feature", self._standing.feature))
+        return [one for name, value in named if value for one in self._of_kind(kind, having=(name, value))]
+
+    def _of_kind(self, kind: str, having: tuple[str, str] | None = None) -> list[Brief]:
+        found = work.of_kind(self._tx, self._scope_ids, kind, limit=_CONSIDERED, having=having)
+        return [one for one in found if one.seq not in self._unseen]
+
+    def _of_session(self, session: str | None) -> list[Brief]:
+        """Newest first."""
+        found = (
+            [one for scope_id in self._scope_ids for one in work.of_session(self._tx, scope_id, session)]
+            if session
+            else []
+        )
+        return sorted((one for one in found if one.seq not in self._unseen), key=lambda one: -one.seq)
+
+
+def _seqs(briefs: Iterable[Brief]) -> list[int]:
+    return list(dict.fromkeys(one.seq for one in briefs))

@@ -1,0 +1,120 @@
+"""Write a session's files into a project without losing what is already there.
+
+The server proposes the paths. Only the writer can see the folder, which other stores and tools may share, so it is
+here that a taken number is skipped and older files are moved aside.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from memoryd.project_files.layout import NOTES, RUN, RUNS, SUMMARY, owner_of
+from memoryd.project_files.root import OutOfBoundsError, Root
+from memoryd.schemas.sessions import ProjectFile
+
+KEPT = {"iter": 20, "session": 10}
+
+_ARCHIVE = f"{NOTES}/archive"
+_NUMBERED = re.compile(
+    rf"(?P<folder>{re.escape(NOTES)}/(?:iterations|sessions))/(?P<stem>iter|session)-(?P<number>\d{{1,9}})\.md"
+)
+_PHASE = re.compile(rf"{re.escape(NOTES)}/phases/(?P<stem>[^/]+)\.md")
+
+
+class Placed(NamedTuple):
+    written: list[str]
+    failed: list[ProjectFile]
+    warnings: list[str]
+
+
+def place(folder: Path, files: Sequence[ProjectFile]) -> Placed:
+    root, result = Root(folder), Placed([], [], [])
+    for _, some in groupby(files, key=_unit):
+        group = list(some)
+        try:
+            result.written.extend(
+                _place_run(root, group) if group[0].path.startswith(RUNS) else [_place_note(root, group[0])]
+            )
+        except (OSError, RuntimeError) as error:
+            result.failed.extend(group)
+            result.warnings.append(
+                f"Could not write {_unit(group[0])} under {folder}: {getattr(error, 'strerror', None) or error}. "
+                "The record is saved. Mend the folder, and write the files in `files` there yourself."
+            )
+    return result
+
+
+def _unit(file: ProjectFile) -> str:
+    """The files of one run move together."""
+    return file.path.rpartition("/")[0] if file.path.startswith(RUNS) else file.path
+
+
+def _place_note(root: Root, file: ProjectFile) -> str:
+    if found := _NUMBERED.fullmatch(file.path):
+        return _place_numbered(root, file, found["folder"], found["stem"], int(found["number"]))
+    if not (found := _PHASE.fullmatch(file.path)):
+        raise OutOfBoundsError("it is not one of a session's files")
+    there = root.read(file.path)
+    if there is not None and owner_of(there) != owner_of(file.content):
+        number = max(_numbers(root, _ARCHIVE, f"phase-{found['stem']}"), default=0) + 1
+        root.move(file.path, f"{_ARCHIVE}/phase-{found['stem']}-{number:03}.md")
+    root.write(file.path, file.content)
+    return file.path
+
+
+def _place_numbered(root: Root, file: ProjectFile, folder: str, stem: str, proposed: int) -> str:
+    live, archived = _numbers(root, folder, stem), _numbers(root, _ARCHIVE, stem)
+    owner = owner_of(file.content)
+    # Its own earlier copy is at the number proposed, or at a later one if that was taken.
+    earlier = (path for number, path in sorted([*live.items(), *archived.items()]) if number >= proposed)
+    path = next((path for path in earlier if owner and owner_of(root.read(path) or "") == owner), None)
+    if path is None:
+        number = max(proposed, max([*live, *archived], default=0) + 1)
+        path = live[number] = f"{folder}/{stem}-{number:03}.md"
+    root.write(path, file.content)
+    for number in sorted(live)[: -KEPT[stem]]:
+        name = live[number].rpartition("/")[2]
+        root.move(live[number], next(_free_names(root, f"{_ARCHIVE}/{name}")))
+    return path
+
+
+def _numbers(root: Root, folder: str, stem: str) -> dict[int, str]:
+    matches = (re.fullmatch(rf"{re.escape(stem)}-([0-9]{{1,9}})\.md", name) for name in root.names(folder))
+    return {int(found[1]): f"{folder}/{found[0]}" for found in matches if found}
+
+
+def _free_names(root: Root, path: str) -> Iterator[str]:
+    names = (path if copy == 1 else f"{path.removesuffix('.md')}.{copy}.md" for copy in range(1, 10**6))
+    return (name for name in names if not root.locate(name).exists())
+
+
+def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
+    folder = _unit(files[0])
+    contents = {file.path.rpartition("/")[2]: file.content for file in files}
+    if contents.keys() != {".gitignore", SUMMARY, RUN}:
+        raise OutOfBoundsError("these are not a run's files")
+    ignored = root.read(f"{folder}/.gitignore") or ""
+    if RUN not in ignored.splitlines():  # first, so that the prompt is never there to be committed
+        root.write(f"{folder}/.gitignore", (ignored.rstrip("\n") + "\n").lstrip("\n") + contents[".gitignore"])
+    numbers = sorted(int(name) for name in root.names(f"{folder}/runs") if re.fullmatch("[0-9]{1,9}", name))
+    session = _session_in(contents[RUN])
+    homes = [folder, *(f"{folder}/runs/{number:03}" for number in reversed(numbers))]
+    home = next((one for one in homes if session and _session_in(root.read(f"{one}/{RUN}")) == session), None)
+    if home is None:
+        home, aside = folder, f"{folder}/runs/{max(numbers, default=0) + 1:03}"
+        for name in (SUMMARY, RUN):
+            if root.locate(f"{folder}/{name}").is_file():
+                root.move(f"{folder}/{name}", f"{aside}/{name}")
+    for name in (RUN, SUMMARY):
+        root.write(f"{home}/{name}", contents[name])
+    return [f"{folder}/.gitignore", f"{home}/{SUMMARY}", f"{home}/{RUN}"]
+
+
+def _session_in(run: str | None) -> object:
+    try:
+        return json.loads(run or "{}").get("session_id")
+    except (ValueError, AttributeError, RecursionError):
+        return None

@@ -1,0 +1,103 @@
+"""Decide where a session's project files may be written, and write them or hand them back."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from memoryd.core import Core
+from memoryd.errors import MemorydError, UnavailableError
+from memoryd.files.folder import safe_name
+from memoryd.project_files.placing import place
+from memoryd.schemas.base import shown
+from memoryd.schemas.records import SESSION_KIND
+from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, SessionWrite
+from memoryd.sessions.pages import files_of
+from memoryd.sessions.state import State
+from memoryd.store import changes, rows, scopes, work
+from memoryd.store.transaction import Reading
+
+W = TypeVar("W", bound=SessionWrite)
+
+_LEASE = "project-files"
+_LEASE_WAIT_SECONDS = 30
+
+
+class Delivery:
+    def __init__(self, core: Core) -> None:
+        self._store = core.store
+        self._settings = core.settings
+        self._own_folder = core.settings.state_dir / "projects"
+
+    def warnings_for(self, project_root: str | None, user: str) -> list[str]:
+        if project_root is None or self._allowed(project_root, user):
+            return []
+        return [
+            f"{ROOT_NOT_ALLOWED} {shown(project_root)}, so it returns the project files in `files`. To have it write "
+            "them, give an absolute path and list that folder, or one above it, in the project_roots setting."
+        ]
+
+    def deliver(self, result: W, record_ids: Sequence[str | None]) -> W:
+        """The records are committed by now, so nothing that goes wrong here is an error."""
+        try:
+            # Read under the lease, so that of two racing writes the later state is the one left on disk.
+            with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
+                with self._store.read() as tx:
+                    state = State.load(tx, result.session_id, user=None)
+                    records = [found.record for one in record_ids if one and (found := rows.by_id(tx, one))]
+                    handoff = state.single("handoff")
+                    files = files_of(state, [*records, *([handoff.record] if handoff else [])])
+                folder = self._folder(state)
+                if folder is None:
+                    result.files, result.warnings = files, self.warnings_for(state.project_root, state.record.user)
+                elif held:
+                    result.written, result.files, result.warnings = place(folder, files)
+                else:
+                    result.files = files
+                    result.warnings = [
+                        "Another process is still writing project files. Write those in `files` yourself."
+                    ]
+        except (MemorydError, OSError) as error:
+            result.warnings = [f"The record is saved, but its project files were not written: {error}"]
+        return result
+
+    def erase(self, since: int) -> None:
+        """Files in the state folder must not outlive their records: write them anew wherever one was deleted."""
+        if not self._own_folder.is_dir():
+            return
+        with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
+            if not held:
+                raise UnavailableError("Another process is still writing project files; try again.", code="busy")
+            with self._store.read() as tx:
+                affected = [scope for one in changes.scopes_with_deletions(tx, since) if (scope := scopes.get(tx, one))]
+            for scope in affected:
+                folder = self._own_folder / safe_name(scope.user) / safe_name(scope.project)
+                if folder.is_dir():
+                    shutil.rmtree(folder)
+                    with self._store.read() as tx:
+                        self._write_again(tx, scope.id, folder)
+                    if not any(folder.parent.iterdir()):
+                        folder.parent.rmdir()
+
+    def _write_again(self, tx: Reading, scope_id: int, folder: Path) -> None:
+        sessions = sorted(one.seq for one in work.of_kind(tx, [scope_id], SESSION_KIND, archived_too=True))
+        for stored in rows.by_seqs(tx, sessions).values():
+            if (state := State(tx, stored)).project_root is None:
+                place(folder, files_of(state, state.records("iteration", "phase", "handoff", "run")))
+
+    def _folder(self, state: State) -> Path | None:
+        session = state.record
+        if state.project_root is not None:
+            return self._allowed(state.project_root, session.user)
+        return self._settings.default_project_root or self._own_folder / safe_name(session.user) / safe_name(
+            session.project
+        )
+
+    def _allowed(self, project_root: str, user: str) -> Path | None:
+        """The root with its links resolved, if that lies within a listed folder."""
+        listed = [root.path for root in self._settings.project_roots if root.user in (None, user)]
+        if not listed or not Path(project_root).is_absolute():
+            return None
+        real = Path(os.path.realpath(project_root))
+        return real if any(real.is_relative_to(os.path.realpath(folder)) for folder in listed) else None

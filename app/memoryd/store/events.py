@@ -1,0 +1,54 @@
+"""The change log as events, and the events that callers publish into it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import and_, bindparam, delete, func, insert, select
+
+from memoryd.schemas.events import EventsRequest, NewEvent
+from memoryd.schemas.records import GLOBAL
+from memoryd.store import scopes
+from memoryd.store.tables import CHANGES, NOTICES, RECORDS, SCOPES, VERSIONS
+from memoryd.store.transaction import Pending, Prepared, Reading, Writing
+
+_PUBLISH = Prepared(insert(NOTICES).values({column.name: bindparam(column.name) for column in NOTICES.columns}))
+_FIELDS = ("kind", "key", "session", "phase", "status", "assignee")
+
+# A change names a version. Its fields are read from the history once a later version has replaced it.
+_EVENTS = (
+    select(
+        *(CHANGES.c[name] for name in ("position", "op", "event", "at", "record_id", "version")),
+        SCOPES.c.project,
+        NOTICES.c.body.label("notice"),
+        *(func.coalesce(VERSIONS.c[name], RECORDS.c[name]).label(name) for name in _FIELDS),
+    )
+    .select_from(CHANGES)
+    .join(SCOPES, SCOPES.c.id == CHANGES.c.scope_id)
+    .outerjoin(NOTICES, NOTICES.c.id == CHANGES.c.record_id)
+    .outerjoin(VERSIONS, and_(VERSIONS.c.seq == CHANGES.c.seq, VERSIONS.c.version == CHANGES.c.version))
+    .outerjoin(RECORDS, and_(RECORDS.c.seq == CHANGES.c.seq, RECORDS.c.version == CHANGES.c.version))
+)
+
+
+def publish(tx: Writing, event: NewEvent) -> None:
+    scope_id, notice_id = scopes.ensure(tx, event.user, event.project), tx.new_id()
+    body = event.model_dump_json(include={"session", "name", "data"})
+    tx.rows(_PUBLISH, id=notice_id, scope_id=scope_id, session=event.session, at=tx.now, body=body)
+    tx.pending.append(Pending("publish", scope_id, 0, notice_id, False, tx.now, 0, event.type))
+
+
+def retract(tx: Writing, scope_ids: Sequence[int], *, session: str | None) -> None:
+    statement = delete(NOTICES).where(NOTICES.c.scope_id.in_(scope_ids))
+    if session is not None:
+        statement = statement.where(NOTICES.c.session == session)
+    for scope_id in {row[0] for row in tx.rows(statement.returning(NOTICES.c.scope_id))}:
+        tx.pending.append(Pending("retract", scope_id, 0, "", False, tx.now, 0))
+
+
+def between(tx: Reading, request: EventsRequest, *, after: int, up_to: int) -> Sequence[Any]:
+    statement = _EVENTS.where(CHANGES.c.position > after, CHANGES.c.position <= up_to, SCOPES.c.owner == request.user)
+    if request.project is not None:
+        statement = statement.where(SCOPES.c.project.in_([request.project, *[GLOBAL] * request.include_global]))
+    elif not request.include_global:
+        statement = statement.where(SCOPES.c.project != GLOBAL)
+    return tx.rows(statement.order_by(CHANGES.c.position))
