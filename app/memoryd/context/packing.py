@@ -139,6 +139,8 @@ class _Packer:
                 self.entries[seq] = entry
                 self._said.add(normalised_text(record))
                 self._headed.add(section.title)
+            elif room.is_under(2 * _SMALLEST_ENTRY):
+                return  # a lesser record should not get in just for being a few tokens shorter
             else:
                 misses += 1
 
