@@ -14,14 +14,21 @@ _LONGEST_WAIT = 5.0
 
 
 class Job:
-    """Runs `work` every `interval` seconds, or `rest` times as long as the last run took if that is more."""
+    """Runs `work` every `interval` seconds, or `rest` times as long as the last run took if that is more.
 
-    def __init__(self, name: str, work: Callable[[], object], *, interval: float, rest: float = 0.0) -> None:
+    `stop` waits for a run that is under way, which would otherwise write to the state folder after the store
+    has closed. A job that `may_hang`, in a download for one, is left behind, and must write only through the store.
+    """
+
+    def __init__(
+        self, name: str, work: Callable[[], object], *, interval: float, rest: float = 0.0, may_hang: bool = False
+    ) -> None:
         self.name = name
         self.failure: str | None = None
         self._work = work
         self._interval = interval
         self._rest = rest
+        self._may_hang = may_hang
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._loop, name=f"memoryd-{name}", daemon=True)
 
@@ -31,8 +38,7 @@ class Job:
     def stop(self) -> None:
         self._stopping.set()
         if self._thread.is_alive():
-            # A job that is stuck, in a download for one, is left behind: all of them recover from a crash.
-            self._thread.join(_LONGEST_WAIT)
+            self._thread.join(_LONGEST_WAIT if self._may_hang else None)
 
     def run_once(self) -> None:
         try:
@@ -40,7 +46,7 @@ class Job:
         except Exception as error:
             # `failure` is shown by /health without a key, so it names the kind of fault and no path.
             failure = error.code if isinstance(error, MemorydError) else type(error).__name__
-            if failure != self.failure:
+            if failure not in (self.failure, "closed"):  # a job that was left behind finds the store closed
                 foreseen = isinstance(error, MemorydError | OSError)
                 log.warning("The %s job failed and will retry: %s", self.name, error, exc_info=not foreseen)
             self.failure = failure

@@ -98,7 +98,7 @@ class Memory:
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
         ]
         if embedder:
-            self._jobs.append(Job("embedding", embedder.follow, interval=0.1))
+            self._jobs.append(Job("embedding", embedder.follow, interval=0.1, may_hang=True))
         self._closed = False
         self._background = background
         if background:

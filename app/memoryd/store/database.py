@@ -38,8 +38,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
-        if self._closed:
-            raise StorageError("This Memory has been closed; open a new one.", code="closed")
+        self._require_open()
         with self._database.reading() as connection:
             yield Reading(connection, self._clock())
 
@@ -57,6 +56,7 @@ class Store:
 
     def lease(self, name: str, *, wait: float = 0) -> AbstractContextManager[bool]:
         """Be the only one, in any process, doing the named work. Yields False if another still is."""
+        self._require_open()
         return self._database.lease(name, wait=wait)
 
     def erase_deleted(self) -> None:
@@ -72,3 +72,7 @@ class Store:
         self._closed = True
         self._writer.close()
         self._database.close(self._connection)
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise StorageError("This Memory has been closed; open a new one.", code="closed")
