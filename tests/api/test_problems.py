@@ -168,3 +168,23 @@ def test_a_failure_inside_is_a_problem_document_too(memory, monkeypatch, error, 
     response = http.post("/v1/lookup", json={})
     assert "s3cret" not in problem(response, status, code)["detail"]
     assert response.headers.get("retry-after") == retry_after
+
+
+@pytest.mark.parametrize(
+    ("method", "fields", "detail"),
+    [
+        ("POST", {"id": "a"}, "id: is set by the server; leave it out"),
+        ("POST", {"version": 1}, "version: is set by the server; leave it out"),
+        (
+            "PATCH",
+            {"version": 1},
+            "version: is set by the server; to write only over that version, send expected_version",
+        ),
+        ("PATCH", {"archived_at": None}, "archived_at: is set by the server; leave it out"),
+        ("PATCH", {"project": "other"}, "project: cannot be changed; leave it out"),
+        ("POST", {"links": [{"url": "https://example.org", "title": "t"}]}, "links[0].title: is not a known field"),
+    ],
+)
+def test_a_refused_field_gets_no_misleading_advice(api, memory, method, fields, detail):
+    path = "/v1/records" if method == "POST" else f"/v1/records/{memory.add('stored').id}"
+    assert api.request(method, path, json={"content": "x", **fields}).json()["detail"] == detail

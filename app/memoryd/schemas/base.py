@@ -73,7 +73,8 @@ def suggestion(name: str, known: Collection[str], *, cutoff: float = 0.6) -> str
 def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
     match error["type"]:
         case "extra_forbidden":
-            return "is not a known field" + suggestion(str(error["loc"][-1]), known)
+            # `known` names the outermost fields, which would be wrong advice for one inside a link or a relation.
+            return _unknown_field(str(error["loc"][-1]), known if len(error["loc"]) == 1 else ())
         case "missing":
             return "is required"
         case "string_unicode":
@@ -84,3 +85,15 @@ def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
             return "is not a time; write it like 2026-03-04T09:30:00Z"
     message: str = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return message[0].lower() + message[1:]
+
+
+def _unknown_field(name: str, known: Collection[str]) -> str:
+    """A record that was read and is sent back holds real fields, for which the nearest spelling would mislead."""
+    if "content" in known:
+        if name == "version" and "expected_version" in known:
+            return "is set by the server; to write only over that version, send expected_version"
+        if name in ("id", "version", "archived_at", "stale"):
+            return "is set by the server; leave it out"
+        if name in ("user", "project"):
+            return "cannot be changed; leave it out"
+    return "is not a known field" + suggestion(name, known)
