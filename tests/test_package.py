@@ -6,6 +6,8 @@ import memoryd
 
 def test_the_public_names_are_exactly_these():
     assert memoryd.__all__ == [
+        "AsyncClient",
+        "Client",
         "ConfigError",
         "ConflictError",
         "InvalidInputError",

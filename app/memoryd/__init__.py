@@ -15,11 +15,14 @@ from memoryd.errors import (
 from memoryd.version import VERSION
 
 if TYPE_CHECKING:
+    from memoryd.client import AsyncClient, Client
     from memoryd.memory import Memory
     from memoryd.schemas.records import Record
 
 __version__ = VERSION
 __all__ = [
+    "AsyncClient",
+    "Client",
     "ConfigError",
     "ConflictError",
     "InvalidInputError",
@@ -32,7 +35,12 @@ __all__ = [
 ]
 
 # The database stack takes about a second to import, which `memoryd --help` should not pay.
-_IMPORTED_ON_USE = {"Memory": "memoryd.memory", "Record": "memoryd.schemas.records"}
+_IMPORTED_ON_USE = {
+    "AsyncClient": "memoryd.client",
+    "Client": "memoryd.client",
+    "Memory": "memoryd.memory",
+    "Record": "memoryd.schemas.records",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,13 @@
 """What the subjects of the facade share: the open store, its rules, and how keywords become a request."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from memoryd.clock import Clock, IdSource
 from memoryd.config import Settings
+from memoryd.records.secrets import without_secrets
 from memoryd.records.writes import Writes
 from memoryd.retention.policy import Policy
 from memoryd.schemas.base import Request
@@ -22,13 +25,15 @@ class Core:
     clock: Clock
     new_id: IdSource
 
-    def scoped(self, model: type[Q], given: Q | str | None, fields: dict[str, Any], *, first: str = "request") -> Q:
-        """A door passes a request that it has validated; a program passes keywords."""
-        if isinstance(given, model):
-            return given
-        return model.parse(self.with_scope(fields) | ({} if given is None else {first: given}))
+    @cached_property
+    def scope(self) -> dict[str, str]:
+        """The configured user and project, for a caller that names none."""
+        return {name: value for name in ("user", "project") if (value := getattr(self.settings, name))}
 
-    def with_scope(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """Fill in the configured user and project where the caller names none."""
-        defaults = {"user": self.settings.user, "project": self.settings.project}
-        return fields | {name: value for name, value in defaults.items() if value and fields.get(name) is None}
+    def scoped(self, model: type[Q], given: Q | str | None, fields: Mapping[str, Any], *, first: str = "request") -> Q:
+        """A door passes a request that it has validated; a program passes keywords."""
+        return given if isinstance(given, model) else model.of(fields, self.scope, **{first: given})
+
+    def redacted(self, request: Q) -> Q:
+        """What is to be written, without its keys and tokens if `redact_secrets` is on."""
+        return without_secrets(request) if self.settings.redact_secrets else request

@@ -1,11 +1,12 @@
 """`memory.events`: follow what happens, and publish an agent's own events."""
 
 import json
-from typing import Any
+from typing import Any, Unpack
 
 from memoryd.clock import from_micros
 from memoryd.core import Core
 from memoryd.records.idempotency import attempt, once
+from memoryd.schemas import keywords as kw
 from memoryd.schemas.events import Event, EventPage, EventsRequest, NewEvent, Published
 from memoryd.store import changes, events
 from memoryd.store.transaction import Writing
@@ -25,9 +26,11 @@ class Events:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def publish(self, type: str | NewEvent, *, idempotency_key: str | None = None, **fields: Any) -> Published:
+    def publish(
+        self, type: str | NewEvent, *, idempotency_key: str | None = None, **fields: Unpack[kw.Event]
+    ) -> Published:
         """Tell listeners of an `agent_invoke` or a `skill_invoke`. It is not a record, and lasts as long as the log."""
-        event = self._core.scoped(NewEvent, type, fields, first="type")
+        event = self._core.redacted(self._core.scoped(NewEvent, type, fields, first="type"))
         if not self._core.settings.enabled:
             return Published(published=False, reason="disabled")
 
@@ -39,7 +42,7 @@ class Events:
             once(attempt(idempotency_key, "publish", event, user=event.user), Published, write)
         )
 
-    def list(self, request: EventsRequest | None = None, /, **fields: Any) -> EventPage:
+    def list(self, request: EventsRequest | None = None, /, **fields: Unpack[kw.Events]) -> EventPage:
         """The events that follow `after`. A `reset` event says that some of them are no longer kept."""
         request = self._core.scoped(EventsRequest, request, fields)
         with self._core.store.read() as tx:

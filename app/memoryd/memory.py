@@ -4,11 +4,11 @@ import os
 from concurrent.futures import Future
 from functools import partial
 from types import TracebackType
-from typing import IO, Any, Self
+from typing import IO, Any, Self, Unpack
 
 from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
-from memoryd.context.gathering import EMPTY, Gatherer
+from memoryd.context.gathering import Gatherer
 from memoryd.core import Core
 from memoryd.disk import make_private_folder
 from memoryd.events import Events
@@ -22,6 +22,8 @@ from memoryd.records.idempotency import attempt, once, once_in_steps
 from memoryd.records.writes import Writes, reach_of
 from memoryd.retention.compaction import Chores, Compactor
 from memoryd.retention.policy import Policy
+from memoryd.schemas import keywords as kw
+from memoryd.schemas.base import with_scope
 from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
 from memoryd.schemas.records import (
@@ -106,7 +108,7 @@ class Memory:
                 job.start()
 
     def add(
-        self, content: str | NewRecord | None = None, *, idempotency_key: str | None = None, **fields: Any
+        self, content: str | NewRecord | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Add]
     ) -> AddResult:
         """Store a record, unless it repeats a recent one."""
         return self._submit_add(
@@ -115,6 +117,7 @@ class Memory:
 
     def _submit_add(self, new: NewRecord, idempotency_key: str | None) -> Future[AddResult]:
         """For the HTTP door, whose event loop awaits the commit without a thread for each request."""
+        new = self._core.redacted(new)
         retry = attempt(idempotency_key, "add", new, user=new.user)
         if not self.settings.enabled:
             refused: Future[AddResult] = Future()
@@ -126,18 +129,19 @@ class Memory:
         """Add up to 1,000 records, all or none."""
         if not isinstance(records, Batch):
             records = Batch.parse(
-                {"records": [self._core.with_scope(one) if isinstance(one, dict) else one for one in records]}
+                {"records": [with_scope(one, self._core.scope) if isinstance(one, dict) else one for one in records]}
             )
+        records = self._core.redacted(records)
         retry = attempt(idempotency_key, "batch", records, user=records.records[0].user if records.records else None)
         if not self.settings.enabled:
             return BatchResult(results=[_NOT_ADDED] * len(records.records))
         return self._store.write(once(retry, BatchResult, partial(self._writes.add_batch, batch=records)))
 
     def upsert(
-        self, content: str | Upsert | None = None, *, idempotency_key: str | None = None, **fields: Any
+        self, content: str | Upsert | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Upsert]
     ) -> UpsertResult:
         """Create the record with this `key`, or change the fields given."""
-        upsert = self._core.scoped(Upsert, content, fields, first="content")
+        upsert = self._core.redacted(self._core.scoped(Upsert, content, fields, first="content"))
         retry = attempt(idempotency_key, "upsert", upsert, user=upsert.user)
         if not self.settings.enabled:
             return UpsertResult(id=None, version=None, created=False, reason="disabled")
@@ -151,7 +155,7 @@ class Memory:
         with self._store.read() as tx:
             return reads.history(tx, self._policy, id, user=user)
 
-    def related(self, id: str, request: RelatedRequest | None = None, /, **fields: Any) -> Related:
+    def related(self, id: str, request: RelatedRequest | None = None, /, **fields: Unpack[kw.Related]) -> Related:
         """The records within `depth` relations of this one, in either direction."""
         request = request or RelatedRequest.parse(fields)
         with self._store.read() as tx:
@@ -165,10 +169,10 @@ class Memory:
         *,
         user: str | None = None,
         idempotency_key: str | None = None,
-        **fields: Any,
+        **fields: Unpack[kw.Patch],
     ) -> Record:
         """Change only the fields given."""
-        patch = request or Patch.parse(fields)
+        patch = self._core.redacted(request or Patch.parse(fields))
         retry = attempt(idempotency_key, "patch", id, patch, user=user)
         return self._store.write(once(retry, Record, lambda tx: self._writes.patch(tx, id, patch, user=user)))
 
@@ -187,7 +191,7 @@ class Memory:
         retry = attempt(idempotency_key, "restore", id, user=user)
         return self._store.write(once(retry, Record, lambda tx: self._writes.verify(tx, id, user=user, restore=True)))
 
-    def lookup(self, query: str | Lookup | None = None, **fields: Any) -> LookupResult:
+    def lookup(self, query: str | Lookup | None = None, **fields: Unpack[kw.Lookup]) -> LookupResult:
         """Find records by text, by paths or fingerprint, or by recency."""
         lookup = self._core.scoped(Lookup, query, fields, first="query")
         if not self.settings.enabled:
@@ -195,22 +199,22 @@ class Memory:
         with self._store.read() as tx:
             return self._search.lookup(tx, lookup)
 
-    def context(self, query: str | ContextRequest | None = None, **fields: Any) -> Context:
+    def context(self, query: str | ContextRequest | None = None, **fields: Unpack[kw.Context]) -> Context:
         """The records that matter, as text for a prompt, within `budget_tokens`."""
         request = self._core.scoped(ContextRequest, query, fields, first="query")
         if not self.settings.enabled:
-            return EMPTY.model_copy(deep=True)
+            return Context.empty()
         with self._store.read() as tx:
             return self._gatherer.context(tx, request)
 
-    def list(self, request: Listing | None = None, /, **fields: Any) -> Page:
+    def list(self, request: Listing | None = None, /, **fields: Unpack[kw.Listing]) -> Page:
         """A page of records, newest first."""
         listing = self._core.scoped(Listing, request, fields)
         with self._store.read() as tx:
             return reads.page(tx, self._policy, listing)
 
     def clear(
-        self, request: Clear | None = None, /, *, idempotency_key: str | None = None, **fields: Any
+        self, request: Clear | None = None, /, *, idempotency_key: str | None = None, **fields: Unpack[kw.Clear]
     ) -> ClearResult:
         """Delete a user's records in one project or in all, archive and history included."""
         clear = request or Clear.parse(fields)
@@ -226,7 +230,7 @@ class Memory:
             self._store, attempt(idempotency_key, "compact", user=None), CompactResult, self._compactor.run
         )
 
-    def export(self, request: Export | None = None, /, **fields: Any) -> IO[bytes]:
+    def export(self, request: Export | None = None, /, **fields: Unpack[kw.Export]) -> IO[bytes]:
         """A snapshot as an open temporary file, which the caller closes."""
         return export(self._store, request or Export.parse(fields), spool_in=self.settings.state_dir)
 
@@ -237,11 +241,11 @@ class Memory:
         /,
         *,
         idempotency_key: str | None = None,
-        **fields: Any,
+        **fields: Unpack[kw.Import],
     ) -> ImportReport:
         """Import a file, given as a path or opened in binary mode."""
-        defaults = {f"default_{name}": value for name, value in self._core.with_scope({}).items()}
-        options = request or Import.parse(defaults | fields)
+        defaults = {f"default_{name}": value for name, value in self._core.scope.items()}
+        options = request or Import.of(fields, defaults)
         if not self.settings.enabled:
             return ImportReport(format=options.format or "jsonl", reason="disabled")
         with opened(source, spool_in=self.settings.state_dir) as file, self._compactor.held_off():
@@ -251,16 +255,16 @@ class Memory:
                 self._store,
                 retry,
                 ImportReport,
-                partial(import_file, self._store, self._policy, file, options),
+                partial(import_file, self._store, self._policy, file, options, clean=self._core.redacted),
             )
 
-    def stats(self, request: Extent | None = None, /, **fields: Any) -> Stats:
+    def stats(self, request: Extent | None = None, /, **fields: Unpack[kw.Scope]) -> Stats:
         extent = request or Extent.parse(fields)
         with self._store.read() as tx:
             pending = self._embedder.pending(tx, extent) if self._embedder else 0
             return reads.stats(tx, self._policy, extent, pending_embeddings=pending)
 
-    def projects(self, request: Extent | None = None, /, **fields: Any) -> Projects:
+    def projects(self, request: Extent | None = None, /, **fields: Unpack[kw.Scope]) -> Projects:
         extent = request or Extent.parse(fields)
         with self._store.read() as tx:
             return reads.projects(tx, extent)

@@ -1,13 +1,14 @@
 """`memory.tasks`: the board. A task is a record of kind `task`, and its stage is its `status`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 from memoryd.core import Core
 from memoryd.errors import ConflictError, NotFoundError
 from memoryd.records.idempotency import attempt, once
 from memoryd.records.reads import require
 from memoryd.records.stages import VERIFIED_BY, stage_of
+from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import Request, shown
 from memoryd.schemas.queries import Filters, View
 from memoryd.schemas.records import NewRecord, Record
@@ -21,10 +22,12 @@ class Tasks:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def add(self, title: str | NewTask | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Record:
+    def add(
+        self, title: str | NewTask | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Task]
+    ) -> Record:
         """Put a task in the backlog. One that repeats a live task's `key` or `fingerprint` returns that task."""
         core = self._core
-        task = core.scoped(NewTask, title, fields, first="title")
+        task = core.redacted(core.scoped(NewTask, title, fields, first="title"))
         new = NewRecord.model_construct(task.model_fields_set, **vars(task))
         if not core.settings.enabled:
             unsaved = {"id": core.new_id(), "version": 0, "created_at": core.clock(), "updated_at": core.clock()}
@@ -37,7 +40,13 @@ class Tasks:
         return core.store.write(once(attempt(idempotency_key, "task", task, user=task.user), Record, write))
 
     def move(
-        self, id: str, to: str | Move, *, user: str | None = None, idempotency_key: str | None = None, **fields: Any
+        self,
+        id: str,
+        to: str | Move,
+        *,
+        user: str | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[kw.Move],
     ) -> Record:
         """Forward one stage, or back to any. Entering `verified` needs `verified_by`."""
         move = to if isinstance(to, Move) else Move.parse({"to": to, **fields})
@@ -65,7 +74,7 @@ class Tasks:
 
         return self._change(id, claim, changes, user, idempotency_key)
 
-    def board(self, request: BoardRequest | None = None, /, **fields: Any) -> Board:
+    def board(self, request: BoardRequest | None = None, /, **fields: Unpack[kw.Board]) -> Board:
         request = self._core.scoped(BoardRequest, request, fields)
         with self._core.store.read() as tx:
             view = Filters(**request.model_dump(include=set(View.model_fields)))

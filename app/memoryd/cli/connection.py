@@ -36,5 +36,5 @@ def connect() -> Iterator[Connection]:
     else:
         from memoryd.client import Client
 
-        with closing(Client(server.url, api_key=server.api_key)) as client:
-            yield Connection(client, settings, str(client.url))
+        with closing(Client(server.url, api_key=server.api_key, timeout=60)) as client:
+            yield Connection(client, settings, client.url)

@@ -42,12 +42,18 @@ def import_files(
     files = dict.fromkeys(file for path in paths for file in _files_in(path))
     reports = {}
     with connect() as (memory, settings, _):
-        options = {"user": user, "project": project, "on_conflict": on_conflict.value}
-        defaults = {"default_user": settings.user, "default_project": settings.project}
         for path in files:
             with nullcontext(sys.stdin.buffer) if path == _STDIN else open_to_read(path) as file:
                 name = path.name.encode(errors="replace").decode()
-                reports[path] = memory.import_(file, name=name, **options, **defaults)
+                reports[path] = memory.import_(
+                    file,
+                    name=name,
+                    user=user,
+                    project=project,
+                    on_conflict=on_conflict.value,
+                    default_user=settings.user,
+                    default_project=settings.project,
+                )
             if not as_json:
                 _describe(path, reports[path])
     if as_json:

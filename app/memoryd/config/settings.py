@@ -92,6 +92,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
 
     max_matches: int = Field(default=3, ge=1, le=MAX_MATCHES)
+    redact_secrets: bool = False
     dedup_window_seconds: Seconds = 86_400
 
     retention_days: Days = 90

@@ -15,8 +15,6 @@ from memoryd.store import hidden, rows, selection, work
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
 
-EMPTY = Context(text="", tokens=0, record_ids=[], omitted=0)
-
 # For an agent in a session these are chosen by rule. By their words, last month's would come up as well.
 _CHOSEN_BY_RULE = ("iteration", "handoff", "phase")
 
@@ -28,21 +26,25 @@ class Gatherer:
         self._phases = phases
 
     def context(self, tx: Reading, request: ContextRequest, standing: Standing | None = None) -> Context:
+        if request.matches_only and not request.asks:
+            return Context.empty()
         chosen = selection.choose(tx, request, self._policy.stale_ages)
-        unseen = set(hidden.hidden_seqs(tx, chosen))
+        unseen = {*hidden.hidden_seqs(tx, chosen)}
+        shown_before = set(rows.seqs_of(tx, request.exclude_ids))
         standing = standing or _standing(tx, request, chosen)
         unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if standing else ()))
-        found = self._search.survey(tx, request, chosen, unseen=unseen, without_kinds=unwanted)
-        pinned, stale = _pinned_and_stale(tx, chosen, unseen)
+        found = self._search.survey(tx, request, chosen, unseen=unseen | shown_before, without_kinds=unwanted)
+        pinned, stale = ([], []) if request.matches_only else _pinned_and_stale(tx, chosen, unseen)
         most = most_entries(request)
         wanted: set[int] = set()
 
         def section(title: str, seqs: Sequence[int], **options: Any) -> Section:
+            seqs = [seq for seq in seqs if seq not in shown_before]
             wanted.update(seqs)
             return Section(title, seqs[:most], **options)
 
         sections = [section("Pinned and rules", pinned)]
-        if standing:
+        if standing and not request.matches_only:
             left = CarryOver(tx, chosen.scope_ids, standing, unseen)
             phases = left.phases(self._phases)
             sections += [

@@ -1,6 +1,6 @@
 """Import a file: read all of it into a staging table, then write it in short batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -27,11 +27,13 @@ _BATCH_CHARACTERS = 2**20
 _Batch = list[tuple[Staged, Entry]]
 
 
-def import_file(store: Store, policy: Policy, file: IO[bytes], options: Import) -> ImportReport:
+def import_file(
+    store: Store, policy: Policy, file: IO[bytes], options: Import, *, clean: Callable[[Entry], Entry]
+) -> ImportReport:
     report = ImportReport(format="jsonl")
     with closing(Staging()) as staging:
         identities = Identities(options, staging)
-        for bad in _stage(file, staging, identities):
+        for bad in _stage(file, staging, identities, clean):
             _list(report, report.errors, LineFault(line=bad.number, reason=bad.reason))
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
@@ -48,7 +50,9 @@ def import_file(store: Store, policy: Policy, file: IO[bytes], options: Import) 
     return report
 
 
-def _stage(file: IO[bytes], staging: Staging, identities: Identities) -> Iterator[BadLine]:
+def _stage(
+    file: IO[bytes], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
+) -> Iterator[BadLine]:
     for item in jsonl.read(read_lines(file)):
         if isinstance(item, BadLine):
             yield item
@@ -56,7 +60,7 @@ def _stage(file: IO[bytes], staging: Staging, identities: Identities) -> Iterato
             staging.drop(name_for_id(item.id))
         else:
             try:
-                entry = _validated(item)
+                entry = clean(_validated(item))
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: "))
             else:

@@ -9,11 +9,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from memoryd.project_files.layout import NOTES, RUN, RUNS, SUMMARY, owner_of
 from memoryd.project_files.root import OutOfBoundsError, Root
-from memoryd.schemas.sessions import ProjectFile
+from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, ProjectFile, SessionWrite
+
+W = TypeVar("W", bound=SessionWrite)
 
 KEPT = {"iter": 20, "session": 10}
 
@@ -45,6 +47,19 @@ def place(folder: Path, files: Sequence[ProjectFile]) -> Placed:
                 "The record is saved. Mend the folder, and write the files in `files` there yourself."
             )
     return result
+
+
+def write_returned(result: W, root: Path) -> W:
+    """Write the files that a server handed back, under a root that the caller named."""
+    if not result.files:
+        return result
+    written, failed, warnings = place(root, result.files)
+    return result.model_copy(update={"written": [*result.written, *written], "files": failed, "warnings": warnings})
+
+
+def without_root_warning(warnings: Sequence[str]) -> list[str]:
+    """A caller that writes the files itself need not hear that the server may not."""
+    return [warning for warning in warnings if not warning.startswith(ROOT_NOT_ALLOWED)]
 
 
 def _unit(file: ProjectFile) -> str:

@@ -2,13 +2,17 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from memoryd.errors import FieldError, InvalidInputError
 
 _MOST_ERRORS = 20
+
+
+NotStored = Literal["disabled", "unavailable"]
+"""Why a write stored nothing. Only a fail-soft client gives the second."""
 
 
 class Request(BaseModel):
@@ -29,6 +33,13 @@ class Request(BaseModel):
         return data | defaults
 
     @classmethod
+    def of(cls, fields: Mapping[str, Any], scope: Mapping[str, str] | None = None, **leading: Any) -> Self:
+        """From a method's keywords, its default scope, and those of its leading arguments that were given."""
+        return cls.parse(
+            with_scope(fields, scope or {}) | {name: one for name, one in leading.items() if one is not None}
+        )
+
+    @classmethod
     def parse(cls, data: Any) -> Self:
         try:
             return cls.model_validate(data)
@@ -40,6 +51,11 @@ class Reply(BaseModel):
     """Output. Unknown fields are ignored, so that a client can talk to a newer server."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def with_scope(fields: Mapping[str, Any], scope: Mapping[str, str]) -> dict[str, Any]:
+    """Fill in the default user and project where the caller names none."""
+    return {**fields, **{name: value for name, value in scope.items() if fields.get(name) is None}}
 
 
 def omitted_when_absent() -> Any:

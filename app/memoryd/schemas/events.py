@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL
 from memoryd.schemas.values import Count, JsonObject, Name, OptionalKey, OptionalText
 
@@ -31,7 +31,7 @@ class NewEvent(Request):
 
 class Published(Reply):
     published: bool
-    reason: Literal["disabled"] | None = omitted_when_absent()
+    reason: NotStored | None = omitted_when_absent()
 
 
 class EventsRequest(Request):

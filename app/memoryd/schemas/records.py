@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
-from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Content,
@@ -210,7 +210,7 @@ def same_json(one: Any, other: Any) -> bool:
 class AddResult(Reply):
     added: bool
     id: str | None = omitted_when_absent()
-    reason: Literal["duplicate", "disabled"] | None = omitted_when_absent()
+    reason: Literal["duplicate", NotStored] | None = omitted_when_absent()
     existing_id: str | None = omitted_when_absent()
 
 
@@ -222,7 +222,7 @@ class UpsertResult(Reply):
     id: str | None
     version: int | None
     created: bool
-    reason: Literal["disabled"] | None = omitted_when_absent()
+    reason: NotStored | None = omitted_when_absent()
 
 
 class History(Reply):

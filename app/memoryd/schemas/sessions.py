@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
 from memoryd.schemas.context import Budget
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL
@@ -65,7 +65,7 @@ class Started(Reply):
     context: str
     prompt: str
     warnings: list[str] = Field(default_factory=list)
-    reason: Literal["disabled"] | None = omitted_when_absent()
+    reason: NotStored | None = omitted_when_absent()
 
 
 class SessionsRequest(View):
@@ -154,7 +154,7 @@ class SessionWrite(Reply):
     files: list[ProjectFile] = Field(default_factory=list)
     """The project files that were not, for the caller to write."""
     warnings: list[str] = Field(default_factory=list)
-    reason: Literal["disabled"] | None = omitted_when_absent()
+    reason: NotStored | None = omitted_when_absent()
 
 
 class IterationResult(SessionWrite):
@@ -178,6 +178,10 @@ class FinalizeResult(SessionWrite):
     pr_url: str | None = None
 
 
+class ScratchKey(Request):
+    key: Name
+
+
 class ScratchValue(Request):
     value: JsonValue
 
@@ -190,7 +194,7 @@ class Scratch(Reply):
 class ScratchResult(Reply):
     key: str
     version: int | None
-    reason: Literal["disabled"] | None = omitted_when_absent()
+    reason: NotStored | None = omitted_when_absent()
 
 
 class Scratchpad(Reply):

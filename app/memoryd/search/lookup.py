@@ -76,7 +76,7 @@ class Search:
     def survey(
         self, tx: Reading, lookup: Lookup, chosen: Selection, *, unseen: Collection[int], without_kinds: Collection[str]
     ) -> Survey:
-        """`unseen` is what `hidden_seqs` gives for the selection."""
+        """`unseen` holds at least what `hidden_seqs` gives for the selection."""
         corpus = Corpus(tx, self._catalogs, chosen.shelves)
         if not corpus.size:
             return Survey(corpus, None, np.empty(0, np.intp))
@@ -117,13 +117,14 @@ def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows) -> _F
 def _allowed(corpus: Corpus, chosen: Selection, rows: Rows, unseen: Collection[int]) -> Rows:
     """Those of `rows` that pass the filters, without reading the whole scope unless a filter needs it."""
     filters = chosen.filters
+    rows = rows.compress(np.isin(corpus.column("seq")[rows], list(unseen), invert=True))
     if filters.tests_fields:
         return rows.compress(np.isin(corpus.column("seq")[rows], selection.all_seqs(corpus.tx, chosen)))
     if filters.kinds:
         rows = rows[_has_kind(corpus, rows, filters.kinds)]
     if filters.term:
         rows = rows[_has_kind(corpus, rows, SHORT_TERM_KINDS) == (filters.term == "short")]
-    return rows.compress(np.isin(corpus.column("seq")[rows], list(unseen), invert=True))
+    return rows
 
 
 def _has_kind(corpus: Corpus, rows: Rows, kinds: Collection[str]) -> np.ndarray:

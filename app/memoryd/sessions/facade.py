@@ -1,7 +1,7 @@
 """`memory.sessions`: start a piece of work, report on it, and hand it over."""
 
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 from memoryd.context.carry_over import Standing
 from memoryd.context.gathering import Gatherer
@@ -9,6 +9,7 @@ from memoryd.core import Core
 from memoryd.errors import InvalidInputError
 from memoryd.records import details, reads
 from memoryd.records.idempotency import attempt, once
+from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import Reply, suggestion
 from memoryd.schemas.context import ContextRequest
 from memoryd.schemas.queries import MAX_QUERY, Listing, View
@@ -49,11 +50,11 @@ class Sessions:
         self._delivery = delivery
 
     def start(
-        self, task: str | NewSession | None = None, *, idempotency_key: str | None = None, **fields: Any
+        self, task: str | NewSession | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Start]
     ) -> Started:
         """Begin a session. The reply holds what earlier ones left, and a prompt that includes it."""
         core = self._core
-        new = core.scoped(NewSession, task, fields, first="task")
+        new = core.redacted(core.scoped(NewSession, task, fields, first="task"))
         phase, session_id = self._known_phase("phase", new.phase or core.settings.phases[0]), core.new_id()
         retry = attempt(idempotency_key, "session", new, user=new.user)
         if not core.settings.enabled:
@@ -78,7 +79,7 @@ class Sessions:
             session_id=begun.session_id, context=prompt[slice(*begun.context_at)], prompt=prompt, warnings=warnings
         )
 
-    def get(self, session_id: str, request: ResumeRequest | None = None, /, **fields: Any) -> Resumed:
+    def get(self, session_id: str, request: ResumeRequest | None = None, /, **fields: Unpack[kw.Resume]) -> Resumed:
         """A session's state and fresh context, to resume it."""
         request = request or ResumeRequest.parse(fields)
         with self._core.store.read() as tx:
@@ -94,7 +95,7 @@ class Sessions:
             context = self._context(tx, asked, Standing.of(state.stored)) if self._core.settings.enabled else ""
         return Resumed(**vars(session), context=context, prompt=details.text(state.record, "prompt") or "")
 
-    def list(self, request: SessionsRequest | None = None, /, **fields: Any) -> SessionPage:
+    def list(self, request: SessionsRequest | None = None, /, **fields: Unpack[kw.Sessions]) -> SessionPage:
         """Newest first."""
         request = self._core.scoped(SessionsRequest, request, fields)
         view = request.model_dump(include={*View.model_fields, "cursor"})
@@ -118,10 +119,12 @@ class Sessions:
         *,
         user: str | None = None,
         idempotency_key: str | None = None,
-        **fields: Any,
+        **fields: Unpack[kw.Iteration],
     ) -> IterationResult:
         """Record the next iteration. Its decisions and learnings become permanent records."""
-        report = summary if isinstance(summary, Iteration) else Iteration.parse({"summary": summary, **fields})
+        report = self._core.redacted(
+            summary if isinstance(summary, Iteration) else Iteration.of(fields, summary=summary)
+        )
         if not self._core.settings.enabled:
             return IterationResult(session_id=session_id, reason="disabled")
 
@@ -141,10 +144,10 @@ class Sessions:
         *,
         user: str | None = None,
         idempotency_key: str | None = None,
-        **fields: Any,
+        **fields: Unpack[kw.PhaseChange],
     ) -> PhaseResult:
         """Close the current phase with a summary, and enter another, earlier or later."""
-        change = to if isinstance(to, PhaseChange) else PhaseChange.parse({"to": to, **fields})
+        change = self._core.redacted(to if isinstance(to, PhaseChange) else PhaseChange.of(fields, to=to))
         if not self._core.settings.enabled:
             return PhaseResult(session_id=session_id, phase=change.to, reason="disabled")
 
@@ -167,10 +170,10 @@ class Sessions:
         *,
         user: str | None = None,
         idempotency_key: str | None = None,
-        **fields: Any,
+        **fields: Unpack[kw.Finalize],
     ) -> FinalizeResult:
         """End the session with a run and a handoff. Repeating it merges what is new."""
-        sent = request or Finalize.parse(fields)
+        sent = self._core.redacted(request or Finalize.parse(fields))
         if not self._core.settings.enabled:
             return FinalizeResult(session_id=session_id, reason="disabled")
 

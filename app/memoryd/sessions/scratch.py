@@ -6,10 +6,9 @@ from typing import Any
 from memoryd.core import Core
 from memoryd.errors import NotFoundError
 from memoryd.records.idempotency import attempt, once
-from memoryd.schemas.base import Request, shown
+from memoryd.schemas.base import shown
 from memoryd.schemas.records import Record, Upsert
-from memoryd.schemas.sessions import Scratch, ScratchDeleted, Scratchpad, ScratchResult, ScratchValue
-from memoryd.schemas.values import Name
+from memoryd.schemas.sessions import Scratch, ScratchDeleted, ScratchKey, Scratchpad, ScratchResult, ScratchValue
 from memoryd.sessions.state import State
 from memoryd.sessions.steps import Steps
 from memoryd.store import rows, work
@@ -17,10 +16,6 @@ from memoryd.store.transaction import Writing
 
 _KIND = "scratch"
 _IS_JSON = {"encoding": "json"}
-
-
-class _Named(Request):
-    key: Name
 
 
 class Scratchpads:
@@ -32,8 +27,9 @@ class Scratchpads:
     ) -> ScratchResult:
         """Set a value, which may be any JSON."""
         core = self._core
-        _Named.parse({"key": key})
-        sent = ScratchValue.parse({"value": value})
+        ScratchKey.parse({"key": key})
+        sent = core.redacted(ScratchValue.parse({"value": value}))
+        value = sent.value
         if not core.settings.enabled:
             return ScratchResult(key=key, version=None, reason="disabled")
         plain = isinstance(value, str)
@@ -51,7 +47,7 @@ class Scratchpads:
         return core.store.write(once(retry, ScratchResult, write)).model_copy(update={"key": key})
 
     def get(self, session_id: str, key: str, *, user: str | None = None) -> Scratch:
-        _Named.parse({"key": key})
+        ScratchKey.parse({"key": key})
         with self._core.store.read() as tx:
             stored = rows.by_key(tx, **_address(State.load(tx, session_id, user=user), key))
         if stored is None:
@@ -76,7 +72,7 @@ class Scratchpads:
         self, session_id: str, key: str, *, user: str | None = None, idempotency_key: str | None = None
     ) -> ScratchDeleted:
         """Harmless to repeat."""
-        _Named.parse({"key": key})
+        ScratchKey.parse({"key": key})
         if not self._core.settings.enabled:
             return ScratchDeleted(deleted=False)
 

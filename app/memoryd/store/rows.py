@@ -78,6 +78,10 @@ def by_seqs(tx: Reading, seqs: Sequence[int]) -> dict[int, Stored]:
     return {row[0]: stored(row) for part in chunks(seqs) for row in tx.rows(STORED.where(RECORDS.c.seq.in_(part)))}
 
 
+def seqs_of(tx: Reading, ids: Sequence[str]) -> list[int]:
+    return [row[0] for part in chunks(ids) for row in tx.rows(select(RECORDS.c.seq).where(RECORDS.c.id.in_(part)))]
+
+
 def record_at(tx: Reading, seq: int) -> Record | None:
     return next((stored(row).record for row in tx.rows(_BY_SEQ, seq=seq)), None)
 

@@ -74,6 +74,12 @@ def _one_line(data: str) -> str:
     return data.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"})
 
 
+@routes.get("/v1/events/page")
+def list_events(memory: OpenMemory, request: Annotated[EventsRequest, Query()]) -> EventPage:
+    """The same events as plain JSON, for a caller that polls."""
+    return memory.events.list(request)
+
+
 @routes.post("/v1/events", status_code=201)
 def publish(
     memory: OpenMemory,

@@ -1,0 +1,154 @@
+"""The two clients. They differ only in how they wait."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+
+from memoryd.client.calls import Awaiting, Blocking, Call, Mode, R
+from memoryd.client.exchange import Exchange, Terms
+from memoryd.client.records import RecordVerbs
+from memoryd.client.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
+from memoryd.errors import ConfigError, MemorydError
+
+DEFAULT_URL = "http://127.0.0.1:8750"
+
+
+class _Client(RecordVerbs[Mode]):
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        project_root: str | os.PathLike[str] | None = None,
+        timeout: float = 10,
+        retries: int = 2,
+        fail_soft: bool = False,
+        transport: httpx.BaseTransport | httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        """The first four default to MEMORY_URL, MEMORY_API_KEY, MEMORY_USER and MEMORY_PROJECT."""
+        address = _address(url or os.environ.get("MEMORY_URL") or DEFAULT_URL)
+        api_key = api_key or os.environ.get("MEMORY_API_KEY")
+        if api_key and not (api_key.isascii() and api_key.isprintable()):
+            raise ConfigError("api_key must be printable ASCII.")
+        given = {"user": user or os.environ.get("MEMORY_USER"), "project": project or os.environ.get("MEMORY_PROJECT")}
+        scope = {name: value for name, value in given.items() if value}
+        super().__init__(self._perform, scope)
+        self.url = str(address.copy_with(userinfo=b""))
+        self.sessions: SessionVerbs[Mode] = SessionVerbs(
+            self._perform, scope, Path(project_root).absolute() if project_root else None
+        )
+        self.scratch: ScratchVerbs[Mode] = ScratchVerbs(self._perform, scope)
+        self.tasks: TaskVerbs[Mode] = TaskVerbs(self._perform, scope)
+        self.events: EventVerbs[Mode] = EventVerbs(self._perform, scope)
+        self._terms = Terms(self.url, timeout, max(retries, 0), fail_soft)
+        self._connect(
+            base_url=address,
+            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
+            # A proxy named in the environment must not see traffic to this machine.
+            trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),
+            transport=transport,
+        )
+
+    def _connect(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def _perform(self, call: Call[Any]) -> Any:
+        raise NotImplementedError
+
+
+class Client(_Client[Blocking]):
+    """A memoryd server, with the methods of `Memory`. Safe to share between threads.
+
+    A call that gets no answer, or a busy one, is tried `retries` more times, and a write has one effect however often
+    it is tried. With `fail_soft`, an outage is a logged warning: a search finds nothing, and a write comes back with
+    the reason "unavailable".
+    """
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, **options: Any) -> None:
+        self._http = httpx.Client(**options)
+
+    def _perform(self, call: Call[R]) -> R:
+        exchange = Exchange(call, self._terms)
+        while not exchange.needless:
+            try:
+                with self._http.stream(**exchange.request()) as response:
+                    if (file := exchange.download(response)) is None:
+                        response.read()
+                    else:
+                        for block in response.iter_bytes():
+                            file.write(block)
+                return exchange.result(response, file)
+            except (MemorydError, httpx.HTTPError) as error:
+                if (pause := exchange.pause_after(error)) is None:
+                    break
+            time.sleep(pause)
+        return exchange.fallback
+
+
+class AsyncClient(_Client[Awaiting]):
+    """`Client` for asyncio: the same methods, awaited."""
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _connect(self, **options: Any) -> None:
+        self._http = httpx.AsyncClient(**options)
+
+    async def _perform(self, call: Call[R]) -> R:
+        exchange = Exchange(call, self._terms)
+        while not exchange.needless:
+            try:
+                request = exchange.request()
+                if call.upload:
+                    request["content"] = _off_the_loop(request["content"])
+                async with self._http.stream(**request) as response:
+                    if (file := exchange.download(response)) is None:
+                        await response.aread()
+                    else:
+                        async for block in response.aiter_bytes():
+                            file.write(block)
+                if call.then:  # it writes files
+                    return await asyncio.to_thread(exchange.result, response, file)
+                return exchange.result(response, file)
+            except (MemorydError, httpx.HTTPError) as error:
+                if (pause := exchange.pause_after(error)) is None:
+                    break
+            await asyncio.sleep(pause)
+        return exchange.fallback
+
+
+async def _off_the_loop(blocks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while block := await asyncio.to_thread(next, blocks, b""):
+        yield block
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise ConfigError(f"The server's address must look like {DEFAULT_URL}.")
+    return address
