@@ -6,6 +6,11 @@ import pytest
 from memoryd.cli import main
 
 
+@pytest.fixture(autouse=True)
+def _outside_any_project(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def command(monkeypatch, capsys):
     """Runs `memoryd` in this process, which spares each call a second of imports."""

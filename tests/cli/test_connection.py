@@ -53,7 +53,14 @@ def test_a_wrong_key_is_refused_and_a_proxy_never_sees_local_traffic(
         assert (result.returncode, result.stdout, "MEMORY_API_KEY" in result.stderr) == (6, "", True)
 
 
-@pytest.mark.parametrize("status", [b"200 OK", b"502 Bad Gateway"])
+@pytest.mark.parametrize("name", ["status", "export"])
+def test_a_proxy_that_cannot_reach_the_server_is_an_outage(command, answer_with, name):
+    answer_with(b"HTTP/1.0 502 Bad Gateway\r\nContent-Type: text/html\r\n\r\n<html>")
+    result = command(name)
+    assert (result.returncode, result.stdout, "HTTP 502" in result.stderr) == (5, "", True)
+
+
+@pytest.mark.parametrize("status", [b"200 OK", b"404 Not Found"])
 @pytest.mark.parametrize("name", ["status", "export"])
 def test_another_programs_reply_is_not_taken_for_ours(command, answer_with, name, status):
     answer_with(b"HTTP/1.0 " + status + b"\r\nContent-Type: text/html\r\n\r\n<html>")

@@ -92,6 +92,7 @@ def test_an_open_sessions_iterations_are_never_archived(memory, clock):
     session = memory.add("a session", kind="session", key="s1", status="open").id
     add_numbered(memory, clock, 25, kind="iteration", session="s1")
     clock.advance(days=100)
+    memory.add("still at work", session="s1")  # a day without a write would close it
     assert [memory.compact().archived for _ in range(2)] == [0, 0]
 
     memory.patch(session, status="done")

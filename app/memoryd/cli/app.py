@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import service, transfer
+from memoryd.cli import recall, records, service, sessions, tasks, transfer
 from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
 from memoryd.errors import MemorydError, UnauthorizedError
 from memoryd.version import VERSION
@@ -17,6 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for command in (records.add, records.upsert, records.get, records.delete):
+    app.command()(command)
+app.command(cls=recall.LookupCommand)(recall.lookup)
+app.command("list")(recall.list_records)
+for command in (recall.context, recall.bank, tasks.board, records.clear, records.reset):
+    app.command()(command)
+app.add_typer(sessions.session, name="session")
+app.add_typer(sessions.scratch, name="scratch")
+app.add_typer(tasks.task, name="task")
 app.command()(service.serve)
 app.command()(service.status)
 app.command()(service.compact)

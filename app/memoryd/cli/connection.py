@@ -5,7 +5,11 @@ Imports here and in the commands are late on purpose: `--help` should load neith
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memoryd.cli.options import Scope
+from memoryd.project import Detected, detect_project
 
 if TYPE_CHECKING:
     from memoryd.client import Client
@@ -18,6 +22,19 @@ class Connection(NamedTuple):
     settings: "Settings"
     url: str | None
     """None when the command opened the store itself."""
+
+    def user(self, flag: str | None) -> str:
+        return flag if flag is not None else self.settings.user or "default"
+
+    def project(self, scope: Scope) -> Detected:
+        def known() -> list[str]:
+            return [one.project for one in self.memory.projects(user=self.user(scope.user)).projects]
+
+        named = scope.project if scope.project is not None else self.settings.project
+        return detect_project(given=named, cwd=Path.cwd(), known=known)
+
+    def scope(self, scope: Scope) -> dict[str, Any]:
+        return {"user": self.user(scope.user), "project": self.project(scope).name}
 
 
 @contextmanager

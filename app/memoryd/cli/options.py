@@ -1,9 +1,120 @@
 """The flags that commands share."""
 
-from typing import Annotated
+import dataclasses
+import functools
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
-User = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.", show_default=False)]
-Project = Annotated[str | None, typer.Option("--project", "-p", help="Which project.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print the REST reply as JSON.")]
+from memoryd.errors import InvalidInputError
+
+
+def option(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, show_default=False)
+
+
+User = Annotated[str | None, option("--user", "-u", help="Whose memory.")]
+Project = Annotated[str | None, option("--project", "-p", help="Which project.")]
+Json = Annotated[bool, option("--json", help="Print the REST reply as JSON.")]
+AllProjects = Annotated[bool, option("--all-projects", "--all", help="Every project of this user.")]
+Limit = Annotated[int | None, option("--limit", "-n", help="The most results.")]
+Kinds = Annotated[list[str] | None, option("--kind", "-k", help="Of this kind. Repeat for several.")]
+Paths = Annotated[list[str] | None, option("--path", help="A file or folder concerned. Repeat for several.")]
+Tags = Annotated[list[str] | None, option("--tag", "-t", help="Repeat for several.")]
+Metadata = Annotated[str | None, option("--metadata", help="A JSON object.")]
+Fingerprint = Annotated[str | None, option("--fingerprint", help="The identity of an incident.")]
+Budget = Annotated[
+    int | None, option("--budget-tokens", "--budget", help="The most tokens of context; 1000 if omitted.")
+]
+Unneeded = Annotated[str | None, typer.Option("--project", "-p", hidden=True)]
+"""An id is enough, but a script may pass the same scope to every command."""
+Id = Annotated[str, typer.Argument(metavar="ID", show_default=False)]
+
+
+@dataclasses.dataclass
+class Scope:
+    user: User = None
+    project: Annotated[str | None, option("--project", "-p", help="Which project; detected if omitted.")] = None
+
+
+@dataclasses.dataclass
+class Provenance:
+    session: Annotated[str | None, option(help="The session's id.")] = None
+    phase: Annotated[str | None, option(help="Such as planning.")] = None
+    author: Annotated[str | None, option(help="Who wrote it.")] = None
+    sha: Annotated[str | None, option(help="A commit.")] = None
+    pr_number: Annotated[str | None, option("--pr-number", "--pr", help="A pull request.")] = None
+    tags: Tags = None
+    metadata: Metadata = None
+    fingerprint: Fingerprint = None
+
+
+@dataclasses.dataclass
+class Filters(Provenance):
+    kinds: Kinds = None
+    term: Annotated[str | None, option(help="short (messages and scratch) or long.")] = None
+    since: Annotated[str | None, option(help="Created at or after this time.")] = None
+    until: Annotated[str | None, option(help="Created at or before this time.")] = None
+    all_projects: AllProjects = False
+    include_global: Annotated[bool | None, option("--global/--no-global", help="See the global project too.")] = None
+    archived: Annotated[bool, option("--archived", help="Read the archive instead.")] = False
+    include_stale: Annotated[bool | None, option("--include-stale/--no-stale", help="Records due a re-check.")] = None
+    include_superseded: Annotated[bool, option("--include-superseded", help="Records that another replaced.")] = False
+    limit: Limit = None
+
+
+def given(*groups: Any, **more: Any) -> dict[str, Any]:
+    """The flags that were given, as the fields of a request."""
+    fields = {name: value for group in groups for name, value in vars(group).items()} | more
+    for name in ("metadata", "telemetry"):
+        if fields.get(name) is not None:
+            fields[name] = json_value(name, fields[name])
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def json_value(name: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InvalidInputError.at(name, 'must be JSON, such as {"ref": "a1"}') from None
+
+
+def text_or_stdin(text: str | None, *, optional: bool = False) -> str | None:
+    """`-` is standard input. So is no text at all, unless it is optional or someone is at the keyboard."""
+    if text != "-" and (text is not None or optional or sys.stdin.isatty()):
+        return text
+    data = sys.stdin.buffer.read()
+    try:
+        decoded = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInputError.at("standard input", f"is not UTF-8 text, at byte {error.start}") from None
+    return decoded.removesuffix("\n").removesuffix("\r")  # the line end that `echo` adds
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of flags as one parameter. Typer sees each of its fields."""
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {one.name: one.annotation for one in own if dataclasses.is_dataclass(one.annotation)}
+    flat = [one.replace(kind=one.KEYWORD_ONLY) for one in own if one.name not in groups]
+    for group in groups.values():
+        hints = get_type_hints(group, include_extras=True)
+        flat += [
+            inspect.Parameter(one.name, inspect.Parameter.KEYWORD_ONLY, default=one.default, annotation=hints[one.name])
+            for one in dataclasses.fields(group)
+        ]
+
+    @functools.wraps(command)
+    def run(**flags: Any) -> None:
+        built = {
+            name: group(**{one.name: flags.pop(one.name) for one in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**flags, **built)
+
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in flat}
+    return run

@@ -2,12 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memoryd import errors
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 
 class ExitCode(IntEnum):
@@ -66,12 +69,23 @@ def print_json(value: Any) -> None:
     print(json.dumps(value))
 
 
+def show(reply: "BaseModel", as_json: bool, for_people: str | Callable[[], None]) -> None:
+    if as_json:
+        print_json(reply.model_dump(mode="json"))
+    elif not isinstance(for_people, str):
+        for_people()
+    elif for_people:
+        say(for_people)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    table = Table(
+        *(Column(heading, overflow="fold", no_wrap=heading == "Id") for heading in headings), box=None, pad_edge=False
+    )
     for row in rows:
         table.add_row(*(Text(inert(str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    Console(width=None if sys.stdout.isatty() else 400).print(table)

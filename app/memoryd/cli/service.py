@@ -1,12 +1,24 @@
 """Commands about the service as a whole."""
 
+import shlex
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memoryd.cli.connection import connect
-from memoryd.cli.options import Json, Project, User
+from memoryd.cli.connection import Connection, connect
+from memoryd.cli.options import Json, Project, Scope, User
 from memoryd.cli.output import print_json, print_table, say
+from memoryd.project import Detected
+
+_RULES = {
+    "given": "given by --project or the project setting",
+    "git remote": "from the git remote",
+    "git folder": "from the git repository's folder",
+    "claude project": "from .claude/project.json",
+    "known name": "a known project's name is in this path",
+    "fallback": "the fallback: no project was detected",
+}
 
 
 def serve(
@@ -26,15 +38,21 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
     """Show where memory is kept, whether it is healthy, and how much there is."""
     from memoryd.config import config_file
 
-    with connect() as (memory, settings, url):
+    with connect() as link:
+        memory, settings, url = link
+        detected = link.project(Scope(user, project))
+        hint = _under_folder_name(link, detected, user)
         health = memory.health()
         stats = memory.stats(user=user, project=project)
         projects = memory.projects(user=user, project=project)
     state_dir = None if settings.url else str(settings.state_dir)
     config = str(path) if (path := config_file()) else None
+    where = {"user": link.user(user), "project": detected.name, "project_rule": detected.rule, "hint": hint}
     if as_json:
         replies = [reply.model_dump(mode="json") for reply in (health, stats, projects)]
-        print_json({"url": url, "state_dir": state_dir, "config": config, **replies[0], **replies[1], **replies[2]})
+        print_json(
+            {"url": url, "state_dir": state_dir, "config": config, **where, **replies[0], **replies[1], **replies[2]}
+        )
         return
     say(f"memoryd {health.version}: {health.status}{'' if health.enabled else ', disabled'}")
     for problem in health.problems:
@@ -42,11 +60,28 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
     say(f"Server:  {url or 'none running; the store was opened directly'}")
     say(f"State:   {state_dir or 'on the server'}")
     say(f"Config:  {config or 'no file'}")
+    say(f"Project: {detected.name} ({_RULES[detected.rule]})")
+    if hint:
+        say(f"         {hint}")
     say(f"Records: {stats.records} live ({stats.stale} stale), {stats.archived} archived")
     if projects.projects:
         say("")
         rows = ((one.user, one.project, one.records, one.archived) for one in projects.projects)
         print_table(("User", "Project", "Live", "Archived"), rows)
+
+
+def _under_folder_name(link: Connection, detected: Detected, user: str | None) -> str | None:
+    """A repository that gains a remote changes its name, and would seem to have forgotten everything."""
+    folder = (detected.root or Path.cwd()).name
+    kept = {one.project: one.records + one.archived for one in link.memory.projects(user=link.user(user)).projects}
+    if folder in (detected.name, "global") or folder not in kept:
+        return None
+    old, new = shlex.quote(folder), shlex.quote(detected.name)
+    whose = f" --user {shlex.quote(link.user(user))}"
+    return (
+        f"{kept[folder]} records are kept under the folder's name, {folder}. To copy them here: "
+        f"memoryd export{whose} --project {old} | memoryd import - --project {new}"
+    )
 
 
 def compact(as_json: Json = False) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memoryd.cli.connection import connect
-from memoryd.cli.options import Json, Project, User
+from memoryd.cli.options import Json, Project, Scope, User
 from memoryd.cli.output import ExitCode, print_json, say, warn
 from memoryd.disk import open_to_read
 from memoryd.errors import InvalidInputError
@@ -41,18 +41,19 @@ def import_files(
     """Import JSONL files. --user and --project move every record into that scope."""
     files = dict.fromkeys(file for path in paths for file in _files_in(path))
     reports = {}
-    with connect() as (memory, settings, _):
+    with connect() as link:
+        here = link.scope(Scope(user, project))
         for path in files:
             with nullcontext(sys.stdin.buffer) if path == _STDIN else open_to_read(path) as file:
                 name = path.name.encode(errors="replace").decode()
-                reports[path] = memory.import_(
+                reports[path] = link.memory.import_(
                     file,
                     name=name,
                     user=user,
                     project=project,
                     on_conflict=on_conflict.value,
-                    default_user=settings.user,
-                    default_project=settings.project,
+                    default_user=here["user"],
+                    default_project=here["project"],
                 )
             if not as_json:
                 _describe(path, reports[path])

@@ -48,6 +48,7 @@ def policy(memory: OpenMemory) -> PolicyReport:
     return memory.policy()
 
 
+@routes.head("/health", include_in_schema=False)
 @routes.get("/health", openapi_extra={"security": []})
 def health(memory: OpenMemory) -> Health:
     """Readiness. Needs no key."""
