@@ -16,8 +16,9 @@ def frames(lines):
         if line and not line.startswith(":"):
             name, _, value = line.partition(": ")
             frame[name] = value
-        elif frame:
-            yield frame
+        else:
+            if "data" in frame:
+                yield frame
             frame = {}
 
 
@@ -125,3 +126,21 @@ def test_a_listener_that_never_reads_holds_nobody_up(start_server):
         server.http.delete(f"/v1/records/{server.http.post('/v1/records', json={'content': 'x'}).json()['id']}")
         assert server.http.post("/v1/compact").status_code == 200
         assert len(list(frames(server.http.get("/v1/events?after=0&follow=false").iter_lines()))) == 402
+
+
+def test_a_listener_cut_off_before_its_first_event_misses_nothing(api):
+    api.post("/v1/records", json={"content": "x", "key": "before"})
+    name, _, position = api.get("/v1/events?follow=false").text.partition("\n\n")[0].partition(": ")
+    api.post("/v1/records", json={"content": "x", "key": "missed"})
+
+    resumed = api.get("/v1/events?follow=false", headers={"Last-Event-ID": position})
+
+    assert name == "id"
+    assert [json.loads(frame["data"])["key"] for frame in frames(resumed.iter_lines())] == ["missed"]
+
+
+def test_the_example_in_the_docs_page_is_a_stream_that_ends(api):
+    parameters = api.get("/openapi.json").json()["paths"]["/v1/events"]["get"]["parameters"]
+    [follow] = [one for one in parameters if one["name"] == "follow"]
+
+    assert (follow["schema"]["default"], follow["example"]) == (True, False)

@@ -44,7 +44,9 @@ class Operation:
 
     def send(self, http, *, params=None, headers=None, content=None):
         """Send what /docs prefills, with these changes."""
-        prefilled = {one["name"]: _example(one) for one in self.parameters("query") if "examples" in one}
+        prefilled = {
+            one["name"]: _example(one) for one in self.parameters("query") if one.keys() & {"example", "examples"}
+        }
         media_type = next(iter(self.bodies), "application/json")
         if content is None and self.bodies:
             content = json.dumps(self.json_example) if self.takes_json else _example(self.bodies[media_type])

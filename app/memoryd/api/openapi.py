@@ -39,6 +39,8 @@ def _simplify(parameter: dict[str, Any]) -> None:
         del schema["anyOf"]
         schema |= choices[0]
     if "examples" in schema:  # Swagger UI prefills only a parameter's own example
-        parameter["examples"] = {"example": {"value": schema.pop("examples")[0]}}
+        value = schema.pop("examples")[0]
+        # A default wins over `examples` there, but not over `example`.
+        parameter |= {"example": value} if "default" in schema else {"examples": {"example": {"value": value}}}
     if schema.get("type") == "object":
         parameter["schema"] = {"type": "string", "contentMediaType": "application/json"}

@@ -53,6 +53,9 @@ async def _frames(
     memory: Memory, options: Listen, page: EventPage, *, stopping: Callable[[], bool]
 ) -> AsyncIterator[str]:
     """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
+    if options.after is None:
+        # No event, only a place to resume from: without it, a listener cut off before its first event misses some.
+        yield f"id: {page.position}\n\n"
     quiet_until = 0.0
     while True:
         if page.events:
