@@ -98,3 +98,12 @@ def test_an_imported_task_with_another_status_counts_as_backlog(memory):
 
     assert memory.patch(task.id, tags=["x"]).status == "open"
     assert memory.tasks.claim(task.id, "ana").status == "in_progress"
+
+
+def test_new_metadata_keeps_the_verifier_until_the_task_goes_back(memory):
+    task = memory.tasks.add("t", status="testing").id
+    memory.tasks.move(task, "verified", verified_by="ci")
+
+    assert memory.patch(task, metadata={"a": 1}).metadata == {"a": 1, "verified_by": "ci"}
+    assert memory.patch(task, status="done", metadata={}).metadata == {"verified_by": "ci"}
+    assert memory.patch(task, status="testing", metadata={"b": 2}).metadata == {"b": 2}

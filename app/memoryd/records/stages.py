@@ -21,16 +21,29 @@ def settled(before: Record | None, after: Record) -> Record:
     if before is not None and before.kind != TASK:
         before = None
     if before is not None and after.status == before.status:
-        return after
+        return _still_signed(before, after)
     if after.status not in (None, *STAGES):
         raise InvalidInputError.at("status", f"of a task must be one of {', '.join(STAGES)}")
     stage = stage_of(after)
     changes: dict[str, Any] = {"status": stage}
     if before is not None:
+        after = _still_signed(before, after)
         changes |= _moved(before, after, stage)
-    if stage == "verified" and not str(after.metadata.get(VERIFIED_BY) or "").strip():
+    if stage == "verified" and not _is_signed(after):
         raise InvalidInputError.at(VERIFIED_BY, "is needed to enter verified: send it with the move, or in metadata")
     return after.model_copy(update=changes)
+
+
+def _still_signed(before: Record, after: Record) -> Record:
+    """New metadata replaces the old, but cannot leave verified work without its verifier."""
+    signer = before.metadata.get(VERIFIED_BY)
+    if signer and stage_of(before) in ("verified", "done") and not _is_signed(after):
+        return after.model_copy(update={"metadata": after.metadata | {VERIFIED_BY: signer}})
+    return after
+
+
+def _is_signed(task: Record) -> bool:
+    return bool(str(task.metadata.get(VERIFIED_BY) or "").strip())
 
 
 def _moved(before: Record, after: Record, stage: Stage) -> dict[str, Any]:
