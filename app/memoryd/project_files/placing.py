@@ -84,15 +84,18 @@ def _place_numbered(root: Root, file: ProjectFile, folder: str, stem: str, propo
     live, archived = _numbers(root, folder, stem), _numbers(root, _ARCHIVE, stem)
     owner = owner_of(file.content)
     # Its own earlier copy is at the number proposed, or at a later one if that was taken.
-    earlier = (path for number, path in sorted([*live.items(), *archived.items()]) if number >= proposed)
-    path = next((path for path in earlier if owner and owner_of(root.read(path) or "") == owner), None)
+    above = sorted((number, path) for number, path in [*live.items(), *archived.items()] if number >= proposed)
+    path = next((path for _, path in above if owner and owner_of(root.read(path) or "") == owner), None)
     if path is None:
-        number = max(proposed, max([*live, *archived], default=0) + 1)
+        # Ids sort by time. A later record that merely got here first has left this one's number free.
+        overtaken = above and above[0][0] > proposed and (owner_of(root.read(above[0][1]) or "") or "") > (owner or "")
+        number = above[-1][0] + 1 if above and not overtaken else proposed
         path = live[number] = f"{folder}/{stem}-{number:03}.md"
     root.write(path, file.content)
     for number in sorted(live)[: -KEPT[stem]]:
         name = live[number].rpartition("/")[2]
-        root.move(live[number], next(_free_names(root, f"{_ARCHIVE}/{name}")))
+        root.move(live[number], moved := next(_free_names(root, f"{_ARCHIVE}/{name}")))
+        path = moved if live[number] == path else path
     return path
 
 
@@ -112,7 +115,8 @@ def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
     if contents.keys() != {".gitignore", SUMMARY, RUN}:
         raise OutOfBoundsError("these are not a run's files")
     ignored = root.read(f"{folder}/.gitignore") or ""
-    if RUN not in ignored.splitlines():  # first, so that the prompt is never there to be committed
+    # First, so that the prompt is never there to be committed. For git, a line ends only at a line feed.
+    if RUN not in re.split(r"\r?\n", ignored):
         root.write(f"{folder}/.gitignore", (ignored.rstrip("\n") + "\n").lstrip("\n") + contents[".gitignore"])
     numbers = sorted(int(name) for name in root.names(f"{folder}/runs") if re.fullmatch("[0-9]{1,9}", name))
     session = _session_in(contents[RUN])

@@ -82,9 +82,16 @@ class Delivery:
 
     def _write_again(self, tx: Reading, scope_id: int, folder: Path) -> None:
         sessions = sorted(one.seq for one in work.of_kind(tx, [scope_id], SESSION_KIND, archived_too=True))
-        for stored in rows.by_seqs(tx, sessions).values():
-            if (state := State(tx, stored)).project_root is None:
-                place(folder, files_of(state, state.records("iteration", "phase", "handoff", "run")))
+        states = (State(tx, stored) for stored in rows.by_seqs(tx, sessions).values())
+        paged = {
+            one.seq: state
+            for state in states
+            if state.project_root is None
+            for one in state.members()
+            if one.kind in ("iteration", "phase", "handoff", "run")
+        }
+        for seq in sorted(paged):  # sessions interleave, and the latest phase or run must end up on top
+            place(folder, files_of(paged[seq], work.records(tx, [seq])))
 
     def _folder(self, state: State) -> Path | None:
         session = state.record
@@ -95,9 +102,10 @@ class Delivery:
         )
 
     def _allowed(self, project_root: str, user: str) -> Path | None:
-        """The root with its links resolved, if that lies within a listed folder."""
-        listed = [root.path for root in self._settings.project_roots if root.user in (None, user)]
-        if not listed or not Path(project_root).is_absolute():
+        """The root with its links resolved, if the innermost listed folder around it is open to this user."""
+        if not self._settings.project_roots or not Path(project_root).is_absolute():
             return None
         real = Path(os.path.realpath(project_root))
-        return real if any(real.is_relative_to(os.path.realpath(folder)) for folder in listed) else None
+        listed = [(Path(os.path.realpath(root.path)), root.user) for root in self._settings.project_roots]
+        around = [(len(folder.parts), owner in (None, user)) for folder, owner in listed if real.is_relative_to(folder)]
+        return real if around and max(around)[1] else None
