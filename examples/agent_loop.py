@@ -72,8 +72,13 @@ def main() -> None:
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     with httpx.Client(base_url=options.url, trust_env=False) as http:
-        for ticket in TASKS:
-            work_on(http, ticket, maybe_die)
+        try:
+            for ticket in TASKS:
+                work_on(http, ticket, maybe_die)
+        except httpx.ConnectError:
+            raise SystemExit(
+                f"No memoryd answers at {options.url}. Start one with `make run`, or pass --url."
+            ) from None
 
 
 if __name__ == "__main__":

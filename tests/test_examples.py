@@ -25,4 +25,4 @@ def test_the_agent_loop_resumes_after_a_kill_and_hands_its_decisions_to_the_next
     assert "Retry three times with exponential backoff." in second_ticket
     assert "Never retry a 4xx reply." in second_ticket
     kinds = server.http.get("/v1/stats").json()["kinds"]
-    assert [kinds[kind] for kind in ("session", "iteration", "phase", "handoff", "run")] == [2, 8, 6, 2, 2]
+    assert [kinds[kind] for kind in ("session", "iteration", "phase", "handoff", "run")] == [2, 8, 8, 2, 2]

@@ -143,3 +143,59 @@ def test_long_reports_stay_within_the_budget(memory, clock, budget):
     assert ("FOUND first" in context) == (budget > 0)
     if budget == 1000:
         assert all(part in context for part in ("step-4", "choice-4", "work-before"))
+
+
+def test_each_thing_is_said_once(memory):
+    session = memory.sessions.start("uploads", ticket="T").session_id
+    for phase, word in (("planning", "FOUND"), ("building", "PLAN"), ("validation", "BUILT")):
+        memory.sessions.iterate(session, f"{word}-summary", completed=[f"{word}-done"], decisions=[f"{word}-why"])
+        memory.sessions.phase(session, phase)
+    said = [f"{word}-{part}" for word in ("FOUND", "PLAN", "BUILT") for part in ("summary", "done", "why")]
+
+    context = memory.sessions.get(session).context
+    assert [context.count(one) for one in said] == [1] * 9
+    assert "BUILT-done" in sections(context)["Previous phase"]
+
+    memory.sessions.finalize(session, changes_made="Mended uploads.")
+    for context in (memory.sessions.get(session).context, memory.sessions.start("uploads", ticket="T").context):
+        assert context.count("Mended uploads.") == 1
+
+
+def test_a_step_that_reads_like_an_earlier_phases_is_still_shown(memory):
+    session = memory.sessions.start().session_id
+    memory.sessions.iterate(session, "Ran the tests.")
+    memory.sessions.phase(session, "planning")
+    memory.sessions.iterate(session, "Ran the tests.")
+
+    assert re.findall(r"Iteration \d", memory.sessions.get(session).context) == ["Iteration 2"]
+
+
+def test_passing_through_a_phase_does_not_hide_the_plan(memory):
+    first = memory.sessions.start(ticket="T", phase="planning").session_id
+    memory.sessions.phase(first, "building", summary="PLAN")
+    second = memory.sessions.start(ticket="T").session_id
+    for to in ("planning", "building"):
+        memory.sessions.phase(second, to)
+
+    assert "PLAN" in context_of(memory, second)["Previous phase"]
+    assert "Nothing was reported" not in memory.sessions.get(second).context
+
+
+def test_work_left_idle_is_carried_over_after_busier_sessions_archived_it(memory, clock):
+    idle = worked(memory, clock, "idle", ticket="T", finalize=False)
+    clock.advance(days=2)
+    for number in range(21):
+        worked(memory, clock, number)
+    memory.compact()
+    assert memory.list(kinds=["iteration", "handoff"], session=idle).records == []
+
+    assert "work-idle" in context_of(memory, idle)["This session so far, newest first"]
+    assert "work-20" in context_of(memory, idle)["Handoff from an earlier session"]
+    assert "work-idle" in sections(memory.sessions.start(ticket="T").context)["Handoff from an earlier session"]
+
+
+def test_learnings_on_the_same_feature_are_carried_over(memory, clock):
+    memory.sessions.iterate(memory.sessions.start(feature="f").session_id, learnings=["LEARNT"])
+    worked(memory, clock, "other")
+
+    assert "LEARNT" in memory.sessions.start("zzz", feature="f").context

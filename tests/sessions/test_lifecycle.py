@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from memoryd import ConflictError, InvalidInputError, NotFoundError
@@ -279,3 +281,38 @@ def test_the_three_clears_can_each_be_repeated(memory):
     assert cleared_twice(term="long") == [3, 0]
     memory.add("fact", kind="fact", project="p")
     assert cleared_twice() == [3, 0]
+
+
+def test_a_callers_own_iteration_numbers_do_not_count(memory):
+    session = memory.sessions.start().session_id
+    memory.add("hello", kind="message", session=session, iteration=7)
+
+    assert memory.sessions.iterate(session).iteration == 1
+
+
+def test_a_phase_change_with_no_summary_leaves_the_last_step_in_the_handoff(memory):
+    session = memory.sessions.start().session_id
+    memory.sessions.iterate(session, "First.")
+    memory.sessions.iterate(session, "Second.", completed=["Index"])
+    memory.sessions.phase(session, "planning")
+
+    assert only(memory, "handoff").content == "Changed: Index\nLast step: Second."
+
+
+def test_whatever_finalize_accepts_can_be_exported_and_imported(memory, open_memory, tmp_path):
+    session = memory.sessions.start(project_root="/srv/shop").session_id
+    deep = {}
+    for _ in range(30):
+        deep = {"a": deep}
+    with pytest.raises(InvalidInputError, match="telemetry: is nested"):
+        memory.sessions.finalize(session, telemetry={"a": deep})
+    files = [f"{number}.py" for number in range(1500)]
+    for some in (files[:1000], files[1000:], []):
+        result = memory.sessions.finalize(session, files_modified=some, telemetry=deep)
+
+    other = open_memory(state_dir=tmp_path / "other")
+    load(other, exported(memory))
+
+    assert exported(other) == exported(memory)
+    [run] = [one for one in result.files if one.path.endswith("agent_run.json")]
+    assert json.loads(run.content)["files_modified"] == files

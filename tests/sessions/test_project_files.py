@@ -55,7 +55,8 @@ def test_a_session_leaves_readable_files_in_its_project(memory, root):
     )
     assert page("phases/discovery.md") == (
         f"# Discovery Phase Memory\n\n**Completed**: 2026-03-18 12:00\n**Iterations**: 1\n**Session ID**: {session}\n\n"
-        "## Summary\n\nRead it.\n\n## Key Decisions\n\n- Use BM25.\n\n## Artifacts\n\n- None\n"
+        "## Summary\n\nRead it.\nCompleted: Index\nError: ## boom\n\n"
+        "## Key Decisions\n\n- Use BM25.\n\n## Artifacts\n\n- None\n"
     )
     assert "## Task In Progress\n\nAdd search\n\n## Notes for Next Session\n\nChanged: Done ✓" in page(
         "sessions/session-001.md"
@@ -225,3 +226,55 @@ def test_a_client_writes_nothing_but_a_sessions_files(root, path):
     placed = place(root, [ProjectFile(path=path, content="x")])
 
     assert (placed.written, len(placed.warnings), tree(root.parent)) == ([], 1, [])
+
+
+def test_finalize_writes_the_last_phases_page_once(memory, root):
+    session = start(memory, root, phase="building")
+    memory.sessions.phase(session, "validation")
+    memory.sessions.iterate(session, "All tests pass.")
+    for _ in range(2):
+        memory.sessions.finalize(session)
+
+    assert "## Summary\n\nAll tests pass." in (root / ".ralph/memory/phases/validation.md").read_text()
+    assert (memory.stats().kinds["phase"], tree(root / ".ralph/memory/archive")) == (2, [])
+
+
+def test_iterations_that_overtake_each_other_keep_their_numbers(memory, root):
+    session = memory.sessions.start(project_root="/srv/shop").session_id
+    pages = [memory.sessions.iterate(session).files[0] for _ in range(22)]
+
+    written = [place(root, [page]).written[0] for page in reversed(pages)]
+
+    assert [path[-6:-3] for path in written] == [f"{number:03}" for number in range(22, 0, -1)]
+    assert sorted(written) == tree(root)
+
+
+def test_a_folder_tied_to_one_user_is_closed_to_others_even_inside_a_shared_one(open_memory, root):
+    memory = open_memory(project_roots=[root.parent, {"path": root, "user": "kim"}])
+
+    assert memory.sessions.finalize(start(memory, root, user="bo")).written == tree(root) == []
+    assert memory.sessions.finalize(start(memory, root, user="kim")).written
+    assert memory.sessions.finalize(start(memory, root.with_name("other"), user="bo")).written
+
+
+def test_erasing_leaves_the_latest_run_on_top(memory, state_dir):
+    first, second = (memory.sessions.start(ticket="T").session_id for _ in range(2))
+    memory.sessions.finalize(second, changes_made="earlier")
+    memory.sessions.finalize(first, changes_made="latest")
+    memory.delete(memory.add("x").id)
+    memory.compact()
+
+    summary = state_dir / "projects/default/global/syntheticMemory/features/general/T/summary.json"
+    assert read_json(summary)["changes_made"] == "latest"
+
+
+@pytest.mark.parametrize("there", [b"\xef\xbb\xbfagent_run.json\r\n", b"*.log", b"x\ragent_run.json\r"])
+def test_an_existing_gitignore_is_kept_and_ends_up_with_the_rule_as_git_reads_it(memory, root, there):
+    (folder := root / "syntheticMemory/features/general/T").mkdir(parents=True)
+    (folder / ".gitignore").write_bytes(there)
+
+    memory.sessions.finalize(start(memory, root, ticket="T"))
+
+    now = (folder / ".gitignore").read_bytes()
+    assert now.startswith(there)
+    assert [line.removesuffix("\r") for line in now.decode("utf-8-sig").split("\n")].count("agent_run.json") == 1

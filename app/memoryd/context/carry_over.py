@@ -6,6 +6,7 @@ from typing import Self
 
 from memoryd.records import details
 from memoryd.schemas.records import FINALIZED
+from memoryd.schemas.sessions import EMPTY_PHASE
 from memoryd.store import rows, work
 from memoryd.store.transaction import Reading
 from memoryd.store.work import Brief
@@ -50,10 +51,11 @@ class CarryOver:
         if ticket:
             found += self._of_kind("phase", having=("ticket", ticket))
         elif not found and before:
-            found = [one for one in self._of_kind("phase") if one.phase == before][:1]
-        latest = list({one.phase: one for one in reversed(found)}.values())
-        just_closed = found[0] if found and found[0] in self._own else None
-        latest.sort(key=lambda one: (one == just_closed, one.phase == before, one), reverse=True)
+            found = [one for one in self._of_kind("phase") if one.phase == before and one.status != EMPTY_PHASE][:1]
+        just_closed = found[0].phase if found and found[0] in self._own else None
+        # Passing through a phase again must not hide what it found the first time.
+        latest = list({one.phase: one for one in reversed(found) if one.status != EMPTY_PHASE}.values())
+        latest.sort(key=lambda one: (one.phase == just_closed, one.phase == before, one), reverse=True)
         return _seqs(latest)
 
     def current_phase(self) -> list[int]:
@@ -62,8 +64,10 @@ class CarryOver:
 
     def iterations(self) -> list[int]:
         """A session that reports none, such as one kept by hooks, has only its handoff to go by."""
-        found = [one for one in self._own if one.kind == "iteration"][:LAST_ITERATIONS]
-        ended = (one for one in self._own if one.kind == "handoff" and (one.status == FINALIZED or not found))
+        # While a session was closed, those of busier ones may have pushed these into the archive.
+        own = self._of_session(self._standing.session, archived_too=True)
+        found = [one for one in own if one.kind == "iteration"][:LAST_ITERATIONS]
+        ended = (one for one in own if one.kind == "handoff" and (one.status == FINALIZED or not found))
         return _seqs([*ended, *found])
 
     def handoff(self) -> list[int]:
@@ -75,6 +79,7 @@ class CarryOver:
             *self._own,
             *self._of_session(self._handoff and self._handoff.session),
             *self._on_the_same_work("decision"),
+            *self._on_the_same_work("learning"),
         ]
         return _seqs(one for one in found if one.kind in ("decision", "learning"))
 
@@ -91,11 +96,10 @@ class CarryOver:
     def _best_handoff(self) -> Brief | None:
         """The same ticket first, then a finalized one, then the newest."""
         standing = self._standing
-        found = [
-            *self._of_kind("handoff"),
-            *(self._of_kind("handoff", having=("ticket", standing.ticket)) if standing.ticket else ()),
-        ]
-        others = (one for one in found if one not in self._own)
+        found = self._of_kind("handoff")
+        if standing.ticket:  # only the newest few stay live, and a ticket may be taken up again much later
+            found += self._of_kind("handoff", having=("ticket", standing.ticket), archived_too=True)
+        others = (one for one in found if standing.session is None or one.session != standing.session)
         return max(
             others, key=lambda one: (one.has("ticket", standing.ticket), one.status == FINALIZED, one), default=None
         )
@@ -104,14 +108,20 @@ class CarryOver:
         named = (("ticket", self._standing.ticket), ("feature", self._standing.feature))
         return [one for name, value in named if value for one in self._of_kind(kind, having=(name, value))]
 
-    def _of_kind(self, kind: str, having: tuple[str, str] | None = None) -> list[Brief]:
-        found = work.of_kind(self._tx, self._scope_ids, kind, limit=_CONSIDERED, having=having)
+    def _of_kind(self, kind: str, having: tuple[str, str] | None = None, *, archived_too: bool = False) -> list[Brief]:
+        found = work.of_kind(
+            self._tx, self._scope_ids, kind, limit=_CONSIDERED, having=having, archived_too=archived_too
+        )
         return [one for one in found if one.seq not in self._unseen]
 
-    def _of_session(self, session: str | None) -> list[Brief]:
+    def _of_session(self, session: str | None, *, archived_too: bool = False) -> list[Brief]:
         """Newest first."""
         found = (
-            [one for scope_id in self._scope_ids for one in work.of_session(self._tx, scope_id, session)]
+            [
+                one
+                for scope_id in self._scope_ids
+                for one in work.of_session(self._tx, scope_id, session, archived_too=archived_too)
+            ]
             if session
             else []
         )

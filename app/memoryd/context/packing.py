@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memoryd.context import rendering
 from memoryd.context.rendering import LAYOUTS, Entry
+from memoryd.context.repeats import is_repeat
 from memoryd.context.tokens import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
 from memoryd.records.dedup import normalised_text
 from memoryd.schemas.context import Context, ContextRequest
@@ -157,13 +158,11 @@ class _Packer:
                 self._room = room.minus(Size.of(self._layout.line(wider)))
 
     def _is_told(self, record: Record) -> bool:
-        """Whether an entry already says this: the same text, or a phase summary that quotes this decision."""
         if normalised_text(record) in self._said:
             return True
-        summaries = (
-            one for one in self.entries.values() if (one.record.kind, one.record.session) == ("phase", record.session)
+        return record.session is not None and is_repeat(
+            record, [one for one in self.entries.values() if one.record.session == record.session]
         )
-        return record.kind == "decision" and any(record.content in one.text for one in summaries)
 
     def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
         whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))

@@ -17,6 +17,7 @@ from memoryd.schemas.values import (
     Name,
     OptionalText,
     blank_as_absent,
+    fits_in_metadata,
     storable,
 )
 
@@ -24,6 +25,8 @@ MAX_PROSE = 100_000
 MAX_POINTS = 200
 ROOT_NOT_ALLOWED = "The server may not write under"
 """How the warning begins that a client drops once it has written the files itself."""
+EMPTY_PHASE = "empty"
+"""The status of a phase summary that has nothing to say."""
 
 SessionStatus = Literal["open", "closed", "finalized"]
 
@@ -138,7 +141,7 @@ class Finalize(Request):
     notes: Points = Field(default_factory=list)
     """For whoever comes next."""
     score: float | None = None
-    telemetry: JsonObject = Field(default_factory=dict)
+    telemetry: Annotated[JsonObject, AfterValidator(fits_in_metadata)] = Field(default_factory=dict)
 
 
 class ProjectFile(Reply):

@@ -93,6 +93,12 @@ def _plain_json(value: Any) -> Any:
     return value
 
 
+def fits_in_metadata(value: Any) -> Any:
+    """It will lie one level deeper there, and must still pass when its record is imported."""
+    _check_json(value, 1)
+    return value
+
+
 Content = Annotated[str, Field(max_length=MAX_CONTENT), AfterValidator(storable)]
 Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(storable)]
 Label = Annotated[Text, AfterValidator(_not_blank)]

@@ -186,9 +186,11 @@ class Sessions:
         )
         with self._core.store.read() as tx:
             run = rows.by_id(tx, result.run_id or "")
+            phases = State.load(tx, session_id, user=user).records("phase", last=1) if run else []
         for name in ("change_required", "changes_made", "pr_url"):
             setattr(result, name, details.text(run and run.record, name))
-        return self._delivery.deliver(result, [result.run_id])
+        ended_with_it = [one.id for one in phases if details.text(one, "to") is None]
+        return self._delivery.deliver(result, [*ended_with_it, result.run_id])
 
     def _context(self, tx: Reading, new: NewSession, standing: Standing) -> str:
         request = ContextRequest.model_construct(

@@ -10,7 +10,7 @@ from memoryd.project_files.layout import NOTES
 from memoryd.records import details
 from memoryd.schemas.records import Record
 from memoryd.schemas.sessions import ProjectFile
-from memoryd.sessions.state import State
+from memoryd.sessions.state import State, files_modified
 
 
 def files_of(state: State, records: Sequence[Record]) -> list[ProjectFile]:
@@ -40,7 +40,7 @@ def _phase(state: State, record: Record) -> list[ProjectFile]:
         "Session ID": state.record.id,
     }
     sections = {
-        "Summary": details.text(record, "summary") or record.content,
+        "Summary": details.text(record, "summary") or "None",
         "Key Decisions": _bullets(details.texts(record, "decisions")),
         "Artifacts": _bullets(details.texts(record, "artifacts")),
     }
@@ -78,7 +78,7 @@ def _run(state: State, record: Record) -> list[ProjectFile]:
         "started_at": state.record.model_dump(mode="json", include={"created_at"})["created_at"],
         "completed_at": times["created_at"],
         "updated_at": times["updated_at"],
-        "files_modified": record.paths,
+        "files_modified": files_modified(record),
         **{
             name: value
             for name in ("notes", "feedback", "score", "telemetry")

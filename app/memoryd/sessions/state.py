@@ -86,3 +86,8 @@ class State:
             started_at=record.created_at,
             active_at=from_micros(self.active_at),
         )
+
+
+def files_modified(run: Record | None) -> list[str]:
+    """Those beyond what `paths` may hold are in the metadata."""
+    return [*run.paths, *details.texts(run, "more_files")] if run else []

@@ -8,9 +8,10 @@ from memoryd.errors import ConflictError
 from memoryd.records import details
 from memoryd.records.writes import Writes, key_holder
 from memoryd.schemas.records import CLOSED, FINALIZED, OPEN, SESSION_KIND, Record
-from memoryd.schemas.sessions import Finalize, Iteration, NewSession, PhaseChange
+from memoryd.schemas.sessions import EMPTY_PHASE, Finalize, Iteration, NewSession, PhaseChange
+from memoryd.schemas.values import MAX_INTEGER, MAX_ITEMS
 from memoryd.sessions import wording
-from memoryd.sessions.state import IDLE, State
+from memoryd.sessions.state import IDLE, State, files_modified
 from memoryd.store import rows, work
 from memoryd.store.transaction import Writing
 
@@ -59,7 +60,7 @@ class Steps:
 
     def iterate(self, report: Iteration) -> Record:
         self._refuse_if_finalized()
-        number = self.state.iterations + 1
+        number = min(self.state.iterations + 1, MAX_INTEGER)
         said = report.model_dump(exclude_defaults=True, exclude={"decisions", "learnings"})
         record = self._add(
             "iteration",
@@ -75,27 +76,9 @@ class Steps:
 
     def change_phase(self, change: PhaseChange) -> Record:
         self._refuse_if_finalized()
-        state = self.state
-        self._keep("decision", change.decisions, state.iterations or None)
-        iterations = state.records("iteration", in_this_phase=True)
-        decisions = wording.distinct(
-            [*(one.content for one in state.records("decision", in_this_phase=True)), *change.decisions]
-        )
-        summary = wording.phase_summary(change.summary, iterations)
-        said = {
-            "summary": summary,
-            "decisions": decisions,
-            "artifacts": change.artifacts,
-            "iterations": len(iterations),
-        }
-        record = self._add(
-            "phase",
-            title=f"End of {state.record.phase} for {self._subject()}",
-            content=wording.phase(summary, decisions, change.artifacts),
-            iteration=state.iterations or None,
-            metadata=self._about() | said | {"to": change.to},
-        )
-        if change.to != state.record.phase:
+        self._keep("decision", change.decisions, self.state.iterations or None)
+        record = self._close_phase(change.to, change.summary, change.decisions, change.artifacts)
+        if change.to != self.state.record.phase:
             self._change_session("phase_change", phase=change.to)
         self._update_handoff("phase change")
         return record
@@ -104,7 +87,9 @@ class Steps:
         """Returns the run and the handoff."""
         before = self.state.single("run")
         said = _merged(before and before.record, sent)
-        files = wording.distinct([*(before.record.paths if before else ()), *sent.files_modified])
+        files = wording.distinct([*files_modified(before and before.record), *sent.files_modified])
+        if len(files) > MAX_ITEMS:
+            said["more_files"] = files[MAX_ITEMS:]
         content = wording.outcome(
             request=said["change_required"] or self.state.task,
             changed=said["changes_made"] or self._completed(),
@@ -113,12 +98,42 @@ class Steps:
             pr_url=said["pr_url"],
         )
         title = f"Run of {self._subject()}"
-        run = self._put("run", title=title, content=content, paths=files, metadata=self._about() | said)
+        run = self._put("run", title=title, content=content, paths=files[:MAX_ITEMS], metadata=self._about() | said)
         if self.state.record.status != FINALIZED:
+            # No phase change follows the last phase. A session that never left its first has the run to speak for it.
+            if self.state.records("phase", last=1) and self.state.records("iteration", in_this_phase=True, last=1):
+                self._close_phase(None)
             self._change_session("session_end", status=FINALIZED)
         handoff = self._update_handoff(FINALIZED)
         self._end_scratch()
         return run, handoff
+
+    def _close_phase(
+        self, to: str | None, sent: str | None = None, decided: Sequence[str] = (), artifacts: Sequence[str] = ()
+    ) -> Record:
+        state = self.state
+        iterations = state.records("iteration", in_this_phase=True)
+        decisions = wording.distinct(
+            [*(one.content for one in state.records("decision", in_this_phase=True)), *decided]
+        )
+        summary = sent or wording.assembled(iterations)
+        content = wording.phase(summary, decisions, artifacts)
+        said = {
+            "summary": summary if content else wording.NOTHING_REPORTED,
+            "assembled": not sent,
+            "decisions": decisions,
+            "artifacts": list(artifacts),
+            "iterations": len(iterations),
+            "to": to,
+        }
+        return self._add(
+            "phase",
+            title=f"End of {state.record.phase} for {self._subject()}",
+            content=content or wording.NOTHING_REPORTED,
+            status=None if content else EMPTY_PHASE,
+            iteration=state.iterations or None,
+            metadata=self._about() | said,
+        )
 
     def _update_handoff(self, reason: str) -> Record:
         state = self.state
@@ -126,6 +141,8 @@ class Steps:
         ended = run and run.record
         last = next(iter(state.records("iteration", last=1)), None)
         step = next(iter(state.records("iteration", "phase", last=1)), None)
+        if step and step.metadata.get("assembled"):  # it would only repeat the other lines
+            step = last
         blocked = [] if ended else details.texts(last, "blocked")
         content = wording.outcome(
             request=details.text(ended, "change_required") or state.task,
@@ -134,7 +151,7 @@ class Steps:
             blocked=blocked,
             error=None if ended else details.text(last, "error"),
             notes=details.texts(ended, "notes"),
-            files=ended.paths if ended else (),
+            files=files_modified(ended),
             pr_url=details.text(ended, "pr_url"),
         )
         number = details.number(before and before.record, "number") or self._next_number("session")

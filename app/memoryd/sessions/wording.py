@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from memoryd.records import details
 from memoryd.schemas.records import Record
 from memoryd.schemas.sessions import Iteration, NewSession
 
 MOST_ASSEMBLED = 50
+NOTHING_REPORTED = "Nothing was reported in this phase."
 
 _LONGEST_TITLE = 80
 _LONGEST_POINT = 2_000
@@ -32,11 +32,8 @@ def iteration(report: Iteration) -> str:
     return "\n".join(filter(None, (report.summary, facts)))
 
 
-def phase_summary(sent: str | None, iterations: Sequence[Record]) -> str:
-    if sent:
-        return sent
-    said = [details.text(one, "summary") or one.content for one in iterations[-MOST_ASSEMBLED:]]
-    return "\n".join(cut(text) for text in dict.fromkeys(said) if text) or "Nothing was reported in this phase."
+def assembled(iterations: Sequence[Record]) -> str:
+    return "\n".join(distinct(cut(one.content) for one in iterations[-MOST_ASSEMBLED:] if one.content))
 
 
 def phase(summary: str, decisions: Sequence[str], artifacts: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, false, func, select, text, true
+from sqlalchemy import bindparam, case, false, func, or_, select, text, true
 
 from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.tasks import TASK
@@ -45,7 +45,11 @@ _BRIEF = Prepared(_BRIEFS.where(RECORDS.c.seq == bindparam("seq")))
 _PINNED = Prepared(_BRIEFS.where(*_LIVE, RECORDS.c.pinned == true()))
 _OF_SESSION = Prepared(_BRIEFS.where(*_ON_SHELF, RECORDS.c.session == bindparam("session")))
 _ACTIVITY = Prepared(
-    select(func.max(RECORDS.c.touched_at), func.max(RECORDS.c.iteration)).where(
+    select(
+        func.max(RECORDS.c.touched_at),
+        # A caller's own records may count iterations in another way.
+        func.max(case((or_(RECORDS.c.kind == "iteration", RECORDS.c.kind == "handoff"), RECORDS.c.iteration))),
+    ).where(
         *_ON_SHELF,
         RECORDS.c.session == bindparam("session"),
         RECORDS.c.kind != SESSION_KIND,
