@@ -31,7 +31,9 @@ class Line:
             raise httpx.ConnectError("refused")
         if isinstance(fault, httpx.Response):
             return fault
-        reply = self.api.request(request.method, str(request.url), headers=dict(request.headers), content=request.read())
+        reply = self.api.request(
+            request.method, str(request.url), headers=dict(request.headers), content=request.read()
+        )
         if fault == "reply lost":
             raise httpx.ReadTimeout("timed out")
         return httpx.Response(reply.status_code, headers=list(reply.headers.items()), content=reply.content)

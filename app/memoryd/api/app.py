@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from memoryd.api import openapi
 from memoryd.api.guard import Guard
 from memoryd.api.problems import add_problem_handlers
-from memoryd.api.routes import events, recall, records, sessions, tasks, transfer, upkeep
+from memoryd.api.routes import events, mcp, recall, records, sessions, tasks, transfer, upkeep
 from memoryd.memory import Memory
 from memoryd.version import VERSION
 from memoryd.web import add_pages
@@ -30,7 +30,7 @@ def create_app(memory: Memory, *, api_key: str | None = None, own_name: str | No
     )
     app.state.memory = memory
     app.state.stopping = False
-    for subject in (records, recall, sessions, tasks, events, transfer, upkeep):
+    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, mcp):
         app.include_router(subject.routes, generate_unique_id_function=lambda route: route.name)
     add_pages(app)
     add_problem_handlers(app)

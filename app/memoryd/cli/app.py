@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import recall, records, service, sessions, tasks, transfer
+from memoryd.cli import mcp, recall, records, service, sessions, tasks, transfer
 from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
 from memoryd.errors import MemorydError, UnauthorizedError
 from memoryd.version import VERSION
@@ -27,6 +27,7 @@ app.add_typer(sessions.session, name="session")
 app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
 app.command()(service.serve)
+app.command()(mcp.mcp)
 app.command()(service.status)
 app.command()(service.compact)
 app.command("import")(transfer.import_files)

@@ -38,17 +38,20 @@ class Connection(NamedTuple):
 
 
 @contextmanager
-def connect() -> Iterator[Connection]:
+def connect(*, lasting: bool = False) -> Iterator[Connection]:
+    """A `lasting` command may outlive a server that it merely finds, so it opens the store and does upkeep too."""
     from memoryd.config import load_settings
     from memoryd.discovery import Server, running_server
 
     settings = load_settings()
     api_key = settings.api_key.get_secret_value() if settings.api_key else None
-    server = Server(settings.url, api_key) if settings.url else running_server(settings.state_dir)
+    server = Server(settings.url, api_key) if settings.url else None
+    if server is None and not lasting:
+        server = running_server(settings.state_dir)
     if server is None:
         from memoryd.memory import Memory
 
-        with Memory(settings, background=False) as memory:
+        with Memory(settings, background=lasting) as memory:
             yield Connection(memory, settings, None)
     else:
         from memoryd.client import Client

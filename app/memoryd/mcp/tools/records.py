@@ -1,0 +1,84 @@
+"""Tools that write, read and delete one record."""
+
+from memoryd.errors import InvalidInputError
+from memoryd.mcp.arguments import Object, Relations, Texts
+from memoryd.mcp.caller import Caller
+from memoryd.mcp.replies import Json, brief, whole
+from memoryd.mcp.tools.base import Tool
+from memoryd.schemas.values import Count, Key, OptionalKey, PrNumber
+
+PAGE = 16_000
+_OTHER_FIELD_ROOM = 4_000
+
+
+class Upsert(Tool):
+    """Save something worth knowing in a later conversation: a decision, preference, fix or fact. One per call,
+    understandable alone. Repeats are dropped."""
+
+    name = "memory_upsert"
+    effect = "writes"
+
+    project: str | None = None
+    content: str
+    key: OptionalKey = None
+    """Name for a fact that may change. The same key and kind again replaces it."""
+    kind: str = "fact"
+    """fact (default), decision, preference, rule and learning are kept for good; note and incident expire"""
+    title: str | None = None
+    tags: Texts = None
+    paths: Texts = None
+    """Files it concerns"""
+    relations: Relations = None
+    """type supersedes hides the record whose id is in to"""
+    session: str | None = None
+    phase: str | None = None
+    author: str | None = None
+    source: str | None = None
+    severity: str | None = None
+    fingerprint: str | None = None
+    sha: str | None = None
+    pr_number: PrNumber = None
+    pinned: bool | None = None
+    metadata: Object = None
+    expires_at: str | None = None
+    """RFC 3339. For what will stop being true."""
+    expected_version: Count | None = None
+
+    def run(self, caller: Caller) -> Json:
+        fields = caller.scoped(self.given())
+        if self.key is not None:
+            return whole(caller.memory.upsert(**fields))
+        if self.expected_version is not None:
+            raise InvalidInputError.at("expected_version", "does not apply without a key")
+        return whole(caller.memory.add(**fields))
+
+
+class Get(Tool):
+    """Read one record in full, when a result was truncated or you have only its id."""
+
+    name = "memory_get"
+    effect = "reads"
+
+    id: Key
+    offset: Count = 0
+    """next_offset of the last reply"""
+
+    def run(self, caller: Caller) -> Json:
+        record = caller.memory.get(**caller.owned(self.given(without=("offset",))))
+        end = self.offset + PAGE
+        page = record.model_copy(update={"content": record.content[self.offset : end]})
+        more = {"next_offset": end} if end < len(record.content) else {}
+        return brief(page, room=_OTHER_FIELD_ROOM, keep=("content",)) | more
+
+
+class Forget(Tool):
+    """Delete one record and its history for good, when it is wrong or the user asks. To replace one and keep its
+    history, use memory_upsert with its key or a supersedes relation."""
+
+    name = "memory_forget"
+    effect = "destroys"
+
+    id: Key
+
+    def run(self, caller: Caller) -> Json:
+        return brief(caller.memory.delete(**caller.owned(self.given())))
