@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memoryd import InvalidInputError, MemorydError
 from memoryd.formats import lines
 from tests.contents import as_jsonl, exported, listed, load, parsed
 
@@ -50,7 +51,7 @@ def test_western_text_saved_by_windows_is_read(memory):
         ('{"content": "torn 记'.encode()[:-1], "cut off"),
         (b"plain words", "not valid JSON"),
         (b"\x00\x00\x00\x00", "not valid JSON"),
-        (b'[{"content": "a"}]', "not a JSON object"),
+        (b'["a"]', "not a JSON object"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(b'{"iteration": ' + b"9" * 5000 + b"}", "too long", id="long number"),
         (b"{}", "blank"),
@@ -74,12 +75,72 @@ def test_a_bad_line_is_reported_by_number_and_the_rest_go_in(memory, line, reaso
     assert contents(memory) == ["before", "after"]
 
 
-@pytest.mark.parametrize("document", [{"content": "a"}, [{"content": "a"}, {"content": "b"}]])
-def test_pretty_printed_json_is_refused_as_such(memory, document):
-    report = load(memory, json.dumps(document, indent=2).encode())
+OBJECTS = [{"content": "a", "links": [{"url": "u"}, {"url": "v"}]}, {"content": "b"}, {"content": "c"}]
+COMPACT = [json.dumps(one) for one in OBJECTS]
 
-    assert report.imported == 0
-    assert "one object on each line" in report.errors[0].reason
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(OBJECTS),
+        json.dumps(OBJECTS, indent=2),
+        json.dumps(OBJECTS, indent=0),
+        json.dumps({"records": OBJECTS}, indent="\t"),
+        "[\n" + ",\n".join(COMPACT) + "\n]",
+        '{"items": [\n' + ",\n".join(COMPACT) + "\n]}",
+        "\n".join(json.dumps(one, indent=2) for one in OBJECTS),
+        "\n".join([COMPACT[0], json.dumps(OBJECTS[1], indent=2), COMPACT[2]]),
+        "".join(COMPACT),
+    ],
+)
+def test_json_reads_the_same_in_any_layout(memory, text):
+    assert load(memory, text.encode()).errors == []
+    assert contents(memory) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("cut", range(1, len(COMPACT[0])))
+def test_a_line_torn_anywhere_costs_only_itself(memory, cut):
+    report = load(memory, "\n".join([COMPACT[0][:cut], *COMPACT[1:]]).encode())
+
+    assert ([error.line for error in report.errors], contents(memory)) == ([1], ["b", "c"])
+
+
+def test_a_fault_in_a_pretty_printed_array_is_named_by_its_line(memory):
+    report = load(memory, json.dumps(OBJECTS, indent=2).replace('"b"', "b").encode())
+
+    assert ([error.line for error in report.errors], contents(memory)) == ([14], ["a", "c"])
+
+
+def test_any_object_with_a_text_is_read_as_people_write_it_and_nothing_is_dropped(memory):
+    entry = {"ID": 7, "Fact": "x", "Subject": "s", "Tags": "a, b", "createdAt": "1772616600000", "Confidence": "0.5"}
+    load(memory, [entry | {"status": {"code": 1}, "Reason": "why", "summary": "also", "metadata": {"Reason": 1}}])
+
+    [record] = memory.list().records
+    assert (record.kind, record.title, record.content, record.tags) == ("fact", "s", "x", ["a", "b"])
+    assert (record.created_at.isoformat(), record.confidence) == ("2026-03-04T09:30:00+00:00", 0.5)
+    assert record.metadata == {"Reason": 1, "Reason_": "why", "summary": "also", "status": {"code": 1}}
+
+
+def test_a_file_that_gives_no_record_says_why(memory):
+    assert "no entries" in load(memory, b"[]").remarks[0].reason
+    assert "ambiguous" in load(memory, [{"text": "x", "date": "03/04/2026"}]).errors[0].reason
+    with pytest.raises(InvalidInputError, match=r"known formats are .*jsonl"):
+        load(memory, b"\x89PNG\r\n\x1a\n\x00\x00")
+
+
+def test_a_dry_run_reports_the_same_and_writes_nothing(memory):
+    entries = [{"content": "a", "id": "1"}, {"content": "b"}, {}]
+    rehearsed = load(memory, entries, dry_run=True)
+
+    assert (exported(memory), memory.projects().projects) == (b"", [])
+    assert rehearsed == load(memory, entries)
+
+
+def test_a_gzip_bomb_is_refused(memory, monkeypatch):
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 1000)
+
+    with pytest.raises(MemorydError, match="unpacks to over 200 times"):
+        load(memory, gzip.compress(b'{"content": "a"}\n' + b" " * 10**7))
 
 
 def test_an_overlong_line_is_one_error(memory, monkeypatch):
@@ -100,7 +161,7 @@ def test_a_cut_gzip_file_gives_what_can_be_read_and_says_where_it_ends(memory):
 
 
 def test_a_flood_of_bad_lines_gives_a_bounded_report(memory):
-    report = load(memory, b"bad\n" * 1200)
+    report = load(memory, b"bad\n" * 1200, format="jsonl")
 
     assert (len(report.errors), report.unlisted) == (1000, 200)
 

@@ -36,6 +36,8 @@ def import_files(
     on_conflict: Annotated[
         OnConflict, typer.Option(help="When a stored record differs from the file's.")
     ] = OnConflict.NEWER,
+    format: Annotated[str | None, typer.Option(help="Detected if omitted.", show_default=False)] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and write nothing.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import JSONL files. --user and --project move every record into that scope."""
@@ -52,6 +54,8 @@ def import_files(
                     user=user,
                     project=project,
                     on_conflict=on_conflict.value,
+                    format=format,
+                    dry_run=dry_run,
                     default_user=here["user"],
                     default_project=here["project"],
                 )

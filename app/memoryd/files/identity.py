@@ -4,7 +4,7 @@ import hashlib
 import json
 import uuid
 
-from memoryd.formats.jsonl import Found
+from memoryd.formats.entries import Found
 from memoryd.schemas.records import GLOBAL, Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
 from memoryd.store import rows

@@ -1,17 +1,20 @@
 """Import a file: read all of it into a staging table, then write it in short batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import pairwise
 from typing import IO, TypeVar
 
 from memoryd.errors import InvalidInputError
 from memoryd.files.identity import Identities, name_for_id
 from memoryd.files.merging import Outcome, merge
-from memoryd.formats import jsonl
-from memoryd.formats.lines import BadLine, read_lines
+from memoryd.formats.detection import format_of
+from memoryd.formats.entries import Deletion, Found, Item, Remark
+from memoryd.formats.lines import BadLine
+from memoryd.formats.source import Source
+from memoryd.formats.validation import validated
 from memoryd.retention.policy import Policy
+from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
 from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging
@@ -27,51 +30,69 @@ _BATCH_CHARACTERS = 2**20
 _Batch = list[tuple[Staged, Entry]]
 
 
+class _RehearsalError(Exception):
+    """Carries a dry run's outcomes out of the write that it undoes."""
+
+    def __init__(self, now: int, outcomes: list[Outcome]) -> None:
+        self.result = now, outcomes
+
+
 def import_file(
     store: Store, policy: Policy, file: IO[bytes], options: Import, *, clean: Callable[[Entry], Entry]
 ) -> ImportReport:
-    report = ImportReport(format="jsonl")
+    source = Source(file, options.name)
+    reader = format_of(source, options.format)
+    report = ImportReport(format=reader.name)
     with closing(Staging()) as staging:
         identities = Identities(options, staging)
-        for bad in _stage(file, staging, identities, clean):
-            _list(report, report.errors, LineFault(line=bad.number, reason=bad.reason))
+        for said in _stage(reader.read(source), staging, identities, clean):
+            _list(
+                report,
+                report.errors if isinstance(said, BadLine) else report.remarks,
+                LineFault(line=said.number, reason=said.reason),
+            )
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
-            return tx.now, [merge(tx, staged, entry, identities, options.on_conflict) for staged, entry in batch]
+            outcomes = [merge(tx, staged, entry, identities, options.on_conflict) for staged, entry in batch]
+            if options.dry_run:
+                raise _RehearsalError(tx.now, outcomes)
+            return tx.now, outcomes
 
         for batch in _batches(staging):
-            now, outcomes = store.write(partial(write, batch=batch))
-            for (staged, _), (result, record, reason) in zip(batch, outcomes, strict=True):
-                if result == "conflict":
-                    _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
-                    continue
-                setattr(report, result, getattr(report, result) + 1)
-                report.past_retention += result != "skipped" and policy.is_past_retention(record, now)
+            try:
+                now, outcomes = store.write(partial(write, batch=batch))
+            except _RehearsalError as rehearsal:
+                now, outcomes = rehearsal.result
+            _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
+    if report == ImportReport(format=reader.name) and source.head.strip():
+        report.remarks.append(LineFault(line=1, reason=f"Read as {reader.name}, the file holds no entries."))
     return report
 
 
+def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_due: Callable[[Record], bool]) -> None:
+    for (staged, _), (result, record, reason) in zip(batch, outcomes, strict=True):
+        if result == "conflict":
+            _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
+        else:
+            setattr(report, result, getattr(report, result) + 1)
+            report.past_retention += result != "skipped" and is_due(record)
+
+
 def _stage(
-    file: IO[bytes], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
-) -> Iterator[BadLine]:
-    for item in jsonl.read(read_lines(file)):
-        if isinstance(item, BadLine):
-            yield item
-        elif isinstance(item, jsonl.Deletion):
+    items: Iterable[Item], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
+) -> Iterator[BadLine | Remark]:
+    for item in items:
+        if isinstance(item, Deletion):
             staging.drop(name_for_id(item.id))
+        elif not isinstance(item, Found):
+            yield item
         else:
             try:
-                entry = clean(_validated(item))
+                entry = clean(validated(item.fields))
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: "))
             else:
                 staging.put(identities.staged(entry, item))
-
-
-def _validated(found: jsonl.Found) -> Entry:
-    entry = Entry.parse(found.fields)
-    if any(earlier.version >= later.version for earlier, later in pairwise([*entry.history, entry])):
-        raise InvalidInputError.at("history", "must hold versions in rising order, all below the record's own")
-    return entry
 
 
 def _batches(staging: Staging) -> Iterator[_Batch]:

@@ -8,7 +8,11 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-MAX_LINE_BYTES = 256 * 2**20
+from memoryd.errors import TooLargeError
+
+MAX_LINE_BYTES = 64 * 2**20
+MAX_EXPANSION = 200
+"""How many times its own size a gzip file may unpack to, beyond the size of one line."""
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -31,15 +35,27 @@ class BadLine(NamedTuple):
 def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
     """`file` must be seekable. U+2028 and its kin are text here, where `str.splitlines` would break at them."""
     number = 0
+    start = file.tell()
+    room = MAX_LINE_BYTES + MAX_EXPANSION * (file.seek(0, io.SEEK_END) - file.seek(start))
     try:
         text = _as_text(file)
+
+        def next_piece(most: int) -> str:
+            nonlocal room
+            room -= len(piece := text.readline(most))
+            if room < 0:
+                raise TooLargeError(
+                    f"The file unpacks to over {MAX_EXPANSION} times its size. Unpack it yourself if that is meant."
+                )
+            return piece
+
         try:
-            while line := text.readline(MAX_LINE_BYTES):
+            while line := next_piece(MAX_LINE_BYTES):
                 number += 1
                 if len(line) < MAX_LINE_BYTES or line.endswith("\n"):
                     yield _decoded(number, line.removesuffix("\n"))
                     continue
-                while (rest := text.readline(2**20)) and not rest.endswith("\n"):
+                while (rest := next_piece(2**20)) and not rest.endswith("\n"):
                     pass
                 yield BadLine(number, f"is longer than {MAX_LINE_BYTES // 2**20} MB")
         finally:

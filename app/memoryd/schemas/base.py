@@ -1,6 +1,7 @@
 """The two model bases, and the one place that words a validation failure."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -98,6 +99,8 @@ def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
         case "model_type" | "model_attributes_type" | "dict_type":
             return "must be a JSON object"
         case "datetime_from_date_parsing" | "datetime_parsing" | "datetime_type":
+            if re.match(r"\s*\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}", str(error.get("input"))[:20]):
+                return "is ambiguous, since day and month could be either way round; write it like 2026-03-04"
             return "is not a time; write it like 2026-03-04T09:30:00Z"
     message: str = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return message[0].lower() + message[1:]

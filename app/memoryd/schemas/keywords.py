@@ -195,3 +195,4 @@ class Import(Scope, total=False):
     format: str | None
     name: str | None
     on_conflict: str | None
+    dry_run: bool

@@ -25,12 +25,14 @@ class Import(Request):
     """The user of entries that name none."""
     default_project: Name = GLOBAL
     """The project of entries that name none."""
-    format: Literal["jsonl"] | None = None
+    format: OptionalText = None
     """Detected when omitted."""
     name: OptionalText = None
     """The file's name."""
     on_conflict: OnConflict = "newer"
     """What to do when a stored record differs from the file's."""
+    dry_run: bool = False
+    """Report what would happen, and write nothing."""
 
 
 class EntryVersion(ScopedFields):
@@ -66,6 +68,8 @@ class ImportReport(Reply):
     """Records just written that are old enough for the next compaction to archive."""
     conflicts: list[LineConflict] = Field(default_factory=list)
     errors: list[LineFault] = Field(default_factory=list)
+    remarks: list[LineFault] = Field(default_factory=list)
+    """Why something that is not an error became no record."""
     unlisted: int = 0
-    """Conflicts and errors beyond the first 1,000 of each."""
+    """Conflicts, errors and remarks beyond the first 1,000 of each."""
     reason: Literal["disabled"] | None = omitted_when_absent()

@@ -1,0 +1,39 @@
+"""The formats that can be imported, and which one a file is in."""
+
+from memoryd.errors import InvalidInputError
+from memoryd.formats import jsonl
+from memoryd.formats.entries import Format
+from memoryd.formats.source import Source
+
+# The first that recognises a file reads it, so within each group the more particular come first.
+_JSON_DIALECTS: list[Format] = []
+
+_TOON: list[Format] = []
+
+_MARKDOWN: list[Format] = []
+
+FORMATS = {one.name: one for one in (*_JSON_DIALECTS, *_TOON, *_MARKDOWN, jsonl.FORMAT)}
+
+
+def format_of(source: Source, named: str | None) -> Format:
+    known = f"the known formats are {', '.join(sorted(FORMATS))}"
+    if named is not None:
+        if named not in FORMATS:
+            raise InvalidInputError.at("format", f"is not known; {known}", code="unknown_format")
+        return FORMATS[named]
+    if not source.head.strip():
+        return jsonl.FORMAT
+    # A Markdown file may quote JSON, and a record may quote Markdown: the start of the file settles which it is.
+    if source.head.lstrip().startswith("{") or _is_json_array(source):
+        ours = any(map(jsonl.is_ours, source.first_objects))
+        candidates = [jsonl.FORMAT] if ours else [*_JSON_DIALECTS, jsonl.FORMAT]
+    else:
+        candidates = [*_TOON, *_MARKDOWN, *_JSON_DIALECTS, jsonl.FORMAT]
+    if found := next((one for one in candidates if one.recognises(source)), None):
+        return found
+    raise InvalidInputError.at("file", f"is in no format that memoryd reads; {known}", code="unknown_format")
+
+
+def _is_json_array(source: Source) -> bool:
+    text = source.head.lstrip()
+    return text.startswith("[") and text[1:].lstrip().startswith(("{", "]"))

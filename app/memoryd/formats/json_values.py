@@ -1,0 +1,104 @@
+"""JSON values from a file of any layout: one a line, pretty-printed one after another, or in an array.
+
+Lines that are whole objects stream. Anything else is gathered into a block and taken apart, so that one bad value
+costs only itself.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from memoryd.errors import TooLargeError
+from memoryd.formats.lines import BadLine, Line
+
+MAX_DOCUMENT = 64 * 2**20
+TOO_LARGE = f"A file that is not JSONL may hold {MAX_DOCUMENT // 2**20} MB at most. Split it, or write it as JSONL."
+
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_TOO_DEEP = "is nested too deeply, or holds a number too long to read"
+_OPENINGS = re.compile(r"\[{64}")
+_MOST_RESCANNED = 2**31
+_decode = json.JSONDecoder().raw_decode
+
+
+class JsonValue(NamedTuple):
+    number: int
+    value: Any
+
+
+def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
+    block: list[Line] = []
+    size = 0
+    for line in lines:
+        if isinstance(line, Line) and not (block or line.text.strip()):
+            continue
+        item = line if isinstance(line, BadLine) else _on_its_own(line, block)
+        if item is not None:
+            yield from _take_apart(block)
+            yield item
+            block, size = [], 0
+        elif isinstance(line, Line):
+            block.append(line)
+            size += len(line.text) + 1
+            if size > MAX_DOCUMENT:
+                raise TooLargeError(TOO_LARGE)
+    yield from _take_apart(block)
+
+
+def _on_its_own(line: Line, block: list[Line]) -> JsonValue | None:
+    if not line.text.startswith("{") or (block and block[-1].text.rstrip().endswith(("[", "},", ":"))):
+        return None
+    try:
+        return JsonValue(line.number, json.loads(line.text))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
+    text = "\n".join(line.text for line in block)
+    position = counted = index = faults = 0
+    while gap := _BETWEEN_VALUES.match(text, position):
+        too_deep = _OPENINGS.search(text, position, gap.end())
+        start = too_deep.start() if too_deep else gap.end()
+        if start == len(text):
+            return
+        index, counted = index + text.count("\n", counted, start), start
+        number = block[index].number
+        if too_deep or text[start] != "{":
+            yield BadLine(number, _TOO_DEEP if too_deep else "is not valid JSON, or is not a JSON object")
+            position = _end_of_line(text, start)
+            continue
+        try:
+            value, position = _decode(text, start)
+        except (RecursionError, ValueError) as error:
+            position = _next_value(text, start)
+            yield _fault(error, text, start, position, number)
+            # The decoder counts lines from the top at each fault, so a flood of them would take quadratic time.
+            if (faults := faults + 1) * len(text) > _MOST_RESCANNED:
+                yield BadLine(number, f"follows too many faults; lines up to {block[-1].number} were not read")
+                return
+        else:
+            yield JsonValue(number, value)
+
+
+def _fault(error: Exception, text: str, start: int, end: int, number: int) -> BadLine:
+    if not isinstance(error, json.JSONDecodeError):
+        return BadLine(number, _TOO_DEEP)
+    if error.pos > end:
+        return BadLine(number, "is not valid JSON, or is cut off: the object never closes")
+    where = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    return BadLine(number + text.count("\n", start, error.pos), f"is not valid JSON, or is cut off: {where}")
+
+
+def _next_value(text: str, start: int) -> int:
+    """Where a broken value ends: before the next line that is no further in, and does not continue it."""
+    line = text[text.rfind("\n", 0, start) + 1 : start]
+    margin = min(len(line) - len(line.lstrip()), 200)
+    found = re.compile(rf"""\n[ \t]{{0,{margin}}}[^\s}}\]",]""").search(text, start)
+    return found.start() if found else len(text)
+
+
+def _end_of_line(text: str, start: int) -> int:
+    end = text.find("\n", start)
+    return len(text) if end < 0 else end

@@ -1,0 +1,90 @@
+"""Read an object's fields as people really write them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from memoryd.formats.json_values import JsonValue
+from memoryd.formats.lines import BadLine
+
+_NOT_A_LETTER = re.compile(r"(?<!^)[\s_-]+")
+
+
+@lru_cache(maxsize=4_096)
+def spelling(name: str) -> str:
+    """The same for `created_at`, `createdAt` and `Created At`."""
+    return _NOT_A_LETTER.sub("", name.strip()).casefold()
+
+
+class Fields:
+    """Gives out an object's values by name, in any letter case, and keeps track of what is left."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._left = dict(values)
+        self._names = {spelling(name): name for name in reversed(self._left)}
+
+    def has(self, *names: str) -> bool:
+        return all(self._find(name) is not None for name in names)
+
+    def peek(self, name: str) -> Any:
+        found = self._find(name)
+        return None if found is None else self._left[found]
+
+    def take(self, *names: str) -> Any:
+        """The first of these that holds something. The others that do stay, for `rest`."""
+        for name in names:
+            if (found := self._find(name)) is not None and (value := self._left.pop(found)) not in (None, ""):
+                return value
+        return None
+
+    def rest(self) -> dict[str, Any]:
+        """What has no field of its own, for metadata."""
+        return {name: value for name, value in self._left.items() if value is not None}
+
+    def _find(self, name: str) -> str | None:
+        found = name if name in self._left else self._names.get(spelling(name))
+        return found if found in self._left else None
+
+
+def text(value: Any) -> Any:
+    """A number where text is meant."""
+    return str(value) if type(value) in (int, float) else value
+
+
+def labels(value: Any) -> Any:
+    """A list, or `"a, b"`."""
+    items = [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+    return [text(item) for item in items if item not in (None, "")] if isinstance(items, list) else items
+
+
+def record(metadata: Any = None, rest: Mapping[str, Any] | None = None, **fields: Any) -> dict[str, Any]:
+    """A record's fields without those that are absent. `rest` joins `metadata`, and neither hides the other."""
+    merged = dict(metadata) if isinstance(metadata, dict) else {} if metadata is None else {"metadata": metadata}
+    for name, value in (rest or {}).items():
+        while name in merged and merged[name] != value:
+            name = f"{name}_"
+        merged[name] = value
+    return {name: value for name, value in fields.items() if value is not None} | (
+        {"metadata": merged} if merged else {}
+    )
+
+
+def unwrapped(values: Iterable[JsonValue | BadLine], *wrappers: str) -> Iterator[JsonValue | BadLine]:
+    """The objects in a file, where one such as `{"results": [...]}` stands for those in its list."""
+    for item in values:
+        inner = None if isinstance(item, BadLine) else inside(item.value, *wrappers)
+        if inner is None:
+            yield item
+            continue
+        for index, one in enumerate(inner, 1):
+            yield (
+                JsonValue(item.number, one)
+                if isinstance(one, dict)
+                else BadLine(item.number, f"item {index} is not a JSON object")
+            )
+
+
+def inside(value: Mapping[str, Any], *wrappers: str) -> list[Any] | None:
+    wanted = {spelling(name) for name in wrappers}
+    return next((one for name, one in value.items() if isinstance(one, list) and spelling(name) in wanted), None)
