@@ -4,16 +4,20 @@ The server holds a lock for as long as it lives, so a file left by a crash is ne
 """
 
 import json
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.disk import replacing
 
+if TYPE_CHECKING:
+    from filelock import FileLock
+
 _FILE = "server.json"
+_LOCK = "server.lock"
 
 
 class Server(NamedTuple):
@@ -27,7 +31,7 @@ def announced(state_dir: Path, server: Server) -> Iterator[None]:
     lock = _lock(state_dir)
     try:
         lock.acquire(timeout=0.2)  # a command may be testing the lock at this instant
-    except Timeout:
+    except TimeoutError:
         pass
     else:
         with replacing(state_dir / _FILE) as file:
@@ -47,12 +51,30 @@ def running_server(state_dir: Path) -> Server | None:
     except (OSError, ValueError, KeyError, TypeError):
         return None
     try:
-        with _lock(state_dir).acquire(timeout=0.02, poll_interval=0.005):
+        with _while_unheld(state_dir):
             (state_dir / _FILE).unlink(missing_ok=True)
-    except Timeout:
+    except (TimeoutError, BlockingIOError):
         return server
     return None
 
 
-def _lock(state_dir: Path) -> FileLock:
-    return FileLock(state_dir / "server.lock", mode=0o600, thread_local=False)
+@contextmanager
+def _while_unheld(state_dir: Path) -> Iterator[None]:
+    """Raises if a server holds the lock. Hooks ask on every prompt, and filelock is slow to import."""
+    if sys.platform == "win32":
+        with _lock(state_dir).acquire(timeout=0.02, poll_interval=0.005):
+            yield
+    else:
+        import fcntl
+
+        with open(state_dir / _LOCK, "rb", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600)) as file:
+            fcntl.flock(
+                file, fcntl.LOCK_SH | fcntl.LOCK_NB
+            )  # shared, or one command would pass for a server to another
+            yield
+
+
+def _lock(state_dir: Path) -> "FileLock":
+    from filelock import FileLock
+
+    return FileLock(state_dir / _LOCK, mode=0o600, thread_local=False)

@@ -3,15 +3,14 @@
 import logging
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import platformdirs
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
 
 from memoryd.config.folders import anchored
-from memoryd.config.settings import ENV_PREFIX, ProjectRoot, Settings
+from memoryd.config.places import CONFIG_VARIABLE, ENV_PREFIX, config_file
+from memoryd.config.settings import ProjectRoot, Settings
 from memoryd.config.yaml_block import BLOCK, Block, read_block
 from memoryd.errors import ConfigError
 from memoryd.schemas.base import field_errors, suggestion
@@ -19,21 +18,7 @@ from memoryd.schemas.reports import Lifetime
 
 log = logging.getLogger(__name__)
 
-CONFIG_VARIABLE = "MEMORY_CONFIG"
-
 _NESTED_KEYS = {"lifetimes": Lifetime.model_fields, "project_roots": ProjectRoot.model_fields}
-
-
-def config_file() -> Path | None:
-    """The file in force. Never one from the working directory: a cloned repository could redirect memory."""
-    if named := os.environ.get(CONFIG_VARIABLE):
-        return Path(os.path.expanduser(named))  # noqa: PTH111 - pathlib raises on a ~ that names nobody
-    default = platformdirs.user_config_path("memoryd", appauthor=False) / "memory.yml"
-    if default.exists():
-        return default
-    if (misnamed := default.with_suffix(".yaml")).exists():
-        log.warning("%s is ignored; rename it to %s.", misnamed, default.name)
-    return None
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from memoryd.config.folders import Folder
+from memoryd.config.places import ENV_PREFIX, default_state_dir
 from memoryd.schemas.base import Request
 from memoryd.schemas.queries import MAX_MATCHES
 from memoryd.schemas.reports import Days, Lifetime
 from memoryd.schemas.values import Label, Name
-
-ENV_PREFIX = "MEMORY_"
 
 _HOST = re.compile(r"\*|(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9_])?|\[[0-9a-f:.]+\]")
 
@@ -88,7 +86,7 @@ class Settings(BaseSettings):
     )
 
     enabled: bool = True
-    state_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("memoryd", appauthor=False))
+    state_dir: Folder = Field(default_factory=default_state_dir)
     database_url: SecretStr | None = None
 
     max_matches: int = Field(default=3, ge=1, le=MAX_MATCHES)

@@ -9,7 +9,6 @@ from typing import Any
 import yaml
 
 from memoryd.errors import ConfigError
-from memoryd.schemas.base import shown
 
 BLOCK = "memory"
 
@@ -116,6 +115,8 @@ def _mapping(node: yaml.MappingNode, location: Location, block: Block) -> dict[s
             for source in reversed(sources):  # the first one listed wins
                 merged |= _mapping(source, location, block)
         elif name in values:
+            from memoryd.schemas.base import shown  # late, because hooks read this file without pydantic
+
             raise ConfigError(f"{block.place((*location, name))}: {shown(name)} is set twice; keep one")
         else:
             values[name] = _value(value, (*location, name), block)

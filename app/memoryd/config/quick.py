@@ -1,0 +1,69 @@
+"""The few settings that lead a hook to its server, read without pydantic.
+
+Only plainly written values are read here. Anything in doubt goes to `load_settings`, which has the rules and the words.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memoryd.config.places import ENV_PREFIX, config_file, default_state_dir
+
+
+class QuickSettings(NamedTuple):
+    state_dir: Path
+    enabled: bool = True
+    url: str | None = None
+    api_key: str | None = None
+    user: str | None = None
+    project: str | None = None
+
+
+_PLAIN = {
+    "state_dir": r"(~[/\\]|[^~$%\s]).*",
+    "enabled": r"true|false",
+    "url": r"https?://[^\s?#]*[^\s?#/]",
+    "api_key": r"[!-~]+",
+    "user": r"\S.{0,199}",
+    "project": r"\S.{0,199}",
+}
+
+
+def quick_settings() -> QuickSettings:
+    path = config_file()
+    in_file = _values_in(path) if path else {}
+    variables = {name.upper(): value for name, value in os.environ.items() if value}
+    from_variables = {name: variables[key] for name in _PLAIN if (key := ENV_PREFIX + name.upper()) in variables}
+    values = {name: in_file[name] for name in _PLAIN if in_file.get(name) is not None} | from_variables
+    if not all(_is_plain(*item) for item in values.items()) or any(map(_is_near_miss, in_file.keys() - _PLAIN)):
+        return _read_in_full()
+    base = path.parent if path and "state_dir" not in from_variables else Path()
+    state_dir = base / Path(values.pop("state_dir", None) or default_state_dir()).expanduser()
+    return QuickSettings(state_dir.absolute(), values.pop("enabled", "true") == "true", **values)
+
+
+def _values_in(path: Path) -> dict[str, Any]:
+    from memoryd.config.yaml_block import read_block  # most people have no file, and need not wait for PyYAML
+
+    block = read_block(path)
+    return block.values if block else {}
+
+
+def _is_plain(name: str, value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and re.fullmatch(_PLAIN[name], value) is not None
+
+
+def _is_near_miss(key: str) -> bool:
+    """`enabeld: false` must not leave a hook capturing."""
+    from difflib import get_close_matches
+
+    return bool(get_close_matches(key.lower(), _PLAIN, cutoff=0.75))
+
+
+def _read_in_full() -> QuickSettings:
+    from memoryd.config.loading import load_settings
+
+    settings = load_settings()
+    api_key = settings.api_key.get_secret_value() if settings.api_key else None
+    return QuickSettings(settings.state_dir, settings.enabled, settings.url, api_key, settings.user, settings.project)

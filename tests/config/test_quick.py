@@ -1,0 +1,42 @@
+import pytest
+
+from memoryd import ConfigError
+from memoryd.config import load_settings
+from memoryd.config.quick import quick_settings
+
+
+@pytest.fixture
+def configure(tmp_path, monkeypatch):
+    def write(block, variables):
+        monkeypatch.delenv("MEMORY_STATE_DIR")
+        (tmp_path / "memory.yml").write_text(f"memory: {{{block}}}")
+        for name, value in {"MEMORY_CONFIG": str(tmp_path / "memory.yml"), **variables}.items():
+            monkeypatch.setenv(name, value)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("block", "variables"),
+    [
+        ("retention_days: 5, project_roots: [a], url: null", {}),
+        ("state_dir: here, user: no, project: 010, api_key: k, url: 'http://h:1/base', enabled: false", {}),
+        ("state_dir: ~/memory, user: kim", {"MEMORY_USER": "", "memory_project": "shop"}),
+        ("state_dir: here, url: 'http://a'", {"MEMORY_STATE_DIR": "there", "MEMORY_URL": "http://b"}),
+        ("enabled: Off, url: 'http://h/', api_key: k", {}),
+    ],
+)
+def test_a_hook_reads_the_same_values_as_everything_else(configure, block, variables):
+    configure(block, variables)
+    full = load_settings()
+    key = full.api_key and full.api_key.get_secret_value()
+    assert quick_settings() == (full.state_dir, full.enabled, full.url, key, full.user, full.project)
+
+
+@pytest.mark.parametrize(
+    "block", ["enabeld: false", "URL: 'http://h'", "url: h", "state_dir: $HOME/m", "user: [a]", "api_key: a b"]
+)
+def test_a_mistake_in_those_values_stops_a_hook_too(configure, block):
+    configure(block, {})
+    with pytest.raises(ConfigError, match=r"memory\.yml:1"):
+        quick_settings()
