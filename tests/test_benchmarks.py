@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks import hook_time
 from benchmarks.add_rate import measure, one_repeat
 from benchmarks.notes import notes
 from benchmarks.server import serving
@@ -14,3 +15,7 @@ def test_a_server_that_stores_nothing_gets_no_figure(state_dir):
     with serving(enabled=False) as url, pytest.raises(SystemExit, match="Expected 20 replies of 201"):
         measure(url, list(notes(20, projects=1)), connections=2)
     assert not state_dir.exists()
+
+
+def test_the_hook_benchmark_times_every_event_and_both_bare_starts():
+    assert [len(times) for times in hook_time.measure(records=100, rounds=1, config=True).values()] == [1] * 6

@@ -14,6 +14,9 @@ from memoryd.errors import ConfigError, InvalidInputError
 
 Rule = Literal["given", "git remote", "git folder", "claude project", "known name", "fallback"]
 
+WORKSPACE_VARIABLE = "MEMORYD_WORKSPACE"
+"""Names the working folder to an MCP server whose host starts it elsewhere."""
+
 # These repeat the schemas, which would bring pydantic with them. A test holds the two together.
 GLOBAL = "global"
 _MAX_NAME = 200

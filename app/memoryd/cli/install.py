@@ -1,0 +1,39 @@
+"""The install command."""
+
+import os
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from memoryd.cli.output import say, warn
+
+
+class Agent(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    CURSOR = "cursor"
+    CODEX = "codex"
+
+
+def install(
+    agent: Annotated[Agent, typer.Argument(help="Whose configuration to change.", show_default=False)],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take memoryd out. Stored memory stays.")] = False,
+) -> None:
+    """Connect an agent to memoryd: its MCP server, and for Claude Code the hooks too."""
+    from memoryd.config.places import ENV_PREFIX
+    from memoryd.install.agents import changes_for
+
+    changes = changes_for(agent, remove=remove)
+    for change in changes:
+        if not dry_run:
+            change.apply()
+        say(change.diff + "\n")
+    if not changes:
+        say(f"Nothing to change: memoryd is {'not' if remove else 'already'} installed in {agent}.")
+    elif dry_run:
+        say("Nothing was written. Run this without --dry-run to make the change.")
+    else:
+        say(f"{'Removed memoryd from' if remove else 'Installed memoryd in'} {agent}. Restart it to take effect.")
+    if not remove and (variables := sorted(name for name in os.environ if name.startswith(ENV_PREFIX))):
+        warn(f"{agent} may not see this shell's {', '.join(variables)}. Settings in memory.yml reach every agent.")

@@ -1,0 +1,56 @@
+"""What one session has been told: the ids of the records, and whether the user has heard of a failure."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from memoryd.disk import make_private_folder, replacing
+
+KEPT_SECONDS = 14 * 86_400
+MOST_IDS = 1_000
+
+
+class Ledger:
+    def __init__(self, state_dir: Path, session: str) -> None:
+        self._state_dir = state_dir
+        self._folder = state_dir / "hooks"
+        name = hashlib.sha256(session.encode()).hexdigest()[:32]
+        self._ids = self._folder / f"{name}.ids"
+        self._warned = self._folder / f"{name}.warned"
+
+    def injected(self) -> list[str]:
+        try:
+            return self._ids.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+        except OSError:
+            return []
+
+    def add(self, ids: Iterable[str]) -> None:
+        kept = list(dict.fromkeys([*self.injected(), *ids]))[-MOST_IDS:]
+        self._make_folder()
+        with replacing(self._ids) as file:
+            file.write("".join(f"{one}\n" for one in kept).encode())
+
+    def reset(self) -> None:
+        self._ids.unlink(missing_ok=True)
+
+    def claim_warning(self) -> bool:
+        """True the first time only."""
+        self._make_folder()
+        try:
+            self._warned.touch(mode=0o600, exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def prune(self) -> None:
+        """Remove the files of sessions that have long been quiet."""
+        for path in self._folder.glob("*"):
+            with suppress(OSError):  # another session is pruning too
+                if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                    path.unlink()
+
+    def _make_folder(self) -> None:
+        make_private_folder(self._state_dir)  # first, because a parent made on the way would not be private
+        make_private_folder(self._folder)

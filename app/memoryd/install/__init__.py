@@ -1,0 +1,1 @@
+"""Add memoryd to an agent's own configuration, or take it out again."""
