@@ -40,8 +40,8 @@ from memoryd.schemas.records import (
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.search import tokens
 from memoryd.search.lookup import Search
-from memoryd.search.tokens import analyze
 from memoryd.semantic.embedder import Embedder
 from memoryd.sessions.delivery import Delivery
 from memoryd.sessions.facade import Sessions, close_idle_sessions
@@ -77,7 +77,7 @@ class Memory:
         self._store = Store(
             url=settings.database_url.get_secret_value() if settings.database_url else None,
             state_dir=settings.state_dir,
-            sources=Sources(clock, new_id, analyze),
+            sources=Sources(clock, new_id, tokens.analyze, tokens.VERSION),
         )
         self._policy = Policy(settings)
         self._writes = Writes(self._policy, dedup_window_seconds=settings.dedup_window_seconds)

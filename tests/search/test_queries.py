@@ -1,5 +1,6 @@
 import pytest
 
+from memoryd.search import tokens
 from tests.contents import found
 
 
@@ -39,3 +40,25 @@ def test_each_query_finds_its_own_record_first(memory, query, first):
         memory.add(content)
 
     assert found(memory, query)[0] == first
+
+
+def test_a_store_is_indexed_again_when_the_way_of_making_terms_changes(open_memory, monkeypatch, clock):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tokens, "VERSION", tokens.VERSION + 1)
+        earlier.setattr(tokens, "document_terms", lambda text: ["outdated"])
+        with open_memory() as memory:
+            memory.add_batch([{"content": "alpha"}, {"content": "beta", "created_at": clock.ago(days=100)}])
+            memory.compact()
+            assert (found(memory, "alpha"), memory.events.list().position) == ([], 3)
+
+    memory = open_memory()
+
+    assert (found(memory, "alpha"), found(memory, "beta", archived=True)) == (["alpha"], ["beta"])
+    assert (found(memory, "outdated"), memory.events.list().position) == ([], 3)
+
+
+def test_a_path_of_absurd_depth_is_found_by_itself_and_its_first_folders(memory):
+    deep = "a/" * 1_999 + "b"
+    memory.add("deep", paths=[f"{number}/{deep}"[:4_000] for number in range(100)])
+
+    assert found(memory, paths=["7/a"]) == found(memory, paths=[f"7/{deep}"[:4_000]]) == ["deep"]

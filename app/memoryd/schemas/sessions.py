@@ -15,6 +15,7 @@ from memoryd.schemas.values import (
     JsonValue,
     Labels,
     Name,
+    Number,
     OptionalText,
     blank_as_absent,
     fits_in_metadata,
@@ -140,7 +141,7 @@ class Finalize(Request):
     files_modified: Annotated[Labels, BeforeValidator(_as_list)] = Field(default_factory=list)
     notes: Points = Field(default_factory=list)
     """For whoever comes next."""
-    score: float | None = None
+    score: Number | None = None
     telemetry: Annotated[JsonObject, AfterValidator(fits_in_metadata)] = Field(default_factory=dict)
 
 

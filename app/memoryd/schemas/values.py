@@ -103,6 +103,7 @@ Content = Annotated[str, Field(max_length=MAX_CONTENT), AfterValidator(storable)
 Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(storable)]
 Label = Annotated[Text, AfterValidator(_not_blank)]
 Name = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_printable), AfterValidator(_not_blank)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_not_a_flag)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
 Timestamp = Annotated[datetime, BeforeValidator(_unambiguous_time), AfterValidator(_in_utc)]

@@ -13,6 +13,11 @@ from memoryd.search.terms import document_terms
 from memoryd.search.traits import traits_of
 from memoryd.store.transaction import Document
 
+VERSION = 1
+"""Raise it whenever `analyze` would give a record other tokens. Stores are then indexed again as they open."""
+
+_DEEPEST_FOLDER = 32
+
 # A term that occurs at least this often gets a token, and is then taken to occur about that often.
 REPEATS = {2: 2.0, 3: 3.5, 5: 6.5, 9: 12.0, 17: 25.0}
 
@@ -42,7 +47,8 @@ def lineage(path: str) -> list[str]:
     plain = path.strip().replace("\\", "/")
     root = "/" if plain.startswith("/") else ""
     segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
-    return [root + "/".join(segments[:end]) for end in range(len(segments), 0, -1)] or [root or "."]
+    ends = [len(segments), *range(min(len(segments) - 1, _DEEPEST_FOLDER), 0, -1)]
+    return [root + "/".join(segments[:end]) or "." for end in ends]
 
 
 def analyze(record: Record) -> Document:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from memoryd.errors import StorageError
 from memoryd.store import meta, postings
 from memoryd.store.migrate import migrate
+from memoryd.store.reindex import reindex_if_outdated
 from memoryd.store.sqlite import Sqlite, database_path
 from memoryd.store.transaction import Reading, Sources, Writing
 from memoryd.store.writer import Writer
@@ -29,6 +30,7 @@ class Store:
                 migrate(tx, name=str(self._database.path))
                 self.id = meta.setdefault(tx, "store_id", sources.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
+                reindex_if_outdated(tx, sources.analyzer_version)
             self._database.use_log(connection)
         except BaseException:
             self._database.close(connection)

@@ -102,6 +102,7 @@ class Sources:
     clock: Clock
     new_id: IdSource
     analyze: Analyzer
+    analyzer_version: int
 
 
 class Writing(Reading):
