@@ -230,6 +230,22 @@ class VectorRow(_Table, table=True):
     data: bytes = Field(sa_type=LargeBinary)  # little-endian 16-bit floats
 
 
+class KeyRow(_Table, table=True):
+    """An API key. The key itself is not kept."""
+
+    __tablename__ = "api_keys"
+    __table_args__ = (Index("api_keys_by_digest", "digest", unique=True),)
+
+    id: str = Field(primary_key=True, sa_type=Text)
+    digest: bytes = Field(sa_type=LargeBinary)
+    name: str | None = Field(sa_type=Text)
+    owner: str | None = Field(sa_type=Text)  # None: every user
+    project: str | None = Field(sa_type=Text)  # None: every project
+    read_only: bool = Field(sa_type=Boolean)
+    created_at: int = Field(sa_type=BigInteger)
+    revoked_at: int | None = Field(sa_type=BigInteger)
+
+
 class FileRow(_Table, table=True):
     """What a JSONL file looked like when we last wrote it."""
 
@@ -253,4 +269,5 @@ CHANGES = metadata.tables["changes"]
 NOTICES = metadata.tables["notices"]
 COUNTERS = metadata.tables["counters"]
 VECTORS = metadata.tables["vectors"]
+KEYS = metadata.tables["api_keys"]
 FILES = metadata.tables["files"]
