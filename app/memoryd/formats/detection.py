@@ -1,12 +1,29 @@
 """The formats that can be imported, and which one a file is in."""
 
 from memoryd.errors import InvalidInputError
-from memoryd.formats import jsonl
+from memoryd.formats import (
+    beads,
+    incident_log,
+    jsonl,
+    knowledge_graph,
+    mem0,
+    memory_service,
+    synthetic_memory,
+    user_facts,
+)
 from memoryd.formats.entries import Format
 from memoryd.formats.source import Source
 
 # The first that recognises a file reads it, so within each group the more particular come first.
-_JSON_DIALECTS: list[Format] = []
+_JSON_DIALECTS: list[Format] = [
+    synthetic_memory.FORMAT,
+    knowledge_graph.FORMAT,
+    beads.FORMAT,
+    mem0.FORMAT,
+    memory_service.FORMAT,
+    incident_log.FORMAT,
+    user_facts.FORMAT,
+]
 
 _TOON: list[Format] = []
 

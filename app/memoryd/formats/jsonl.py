@@ -55,7 +55,7 @@ def deletion_line(record_id: str) -> bytes:
 
 def entries(number: int, value: dict[str, Any]) -> Iterator[Item]:
     """What one JSON object stands for: an entry, or those in its list."""
-    inner = None if _says_something(value) else loose.inside(value, *_WRAPPERS)
+    inner = None if says_something(value) else loose.inside(value, *_WRAPPERS)
     for one in [value] if inner is None else inner:
         fields = {"content": one} if isinstance(one, str) else one
         yield (
@@ -69,7 +69,7 @@ def is_ours(value: dict[str, Any]) -> bool:
     return loose.Fields(value).has("format_version")
 
 
-def _says_something(value: dict[str, Any]) -> bool:
+def says_something(value: dict[str, Any]) -> bool:
     if "content" in value:
         return True
     fields = loose.Fields(value)

@@ -1,0 +1,113 @@
+"""The issues of the beads tracker, and the memories that it exports with them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from memoryd.formats import dialect, loose
+from memoryd.formats.dialect import Dialect, take_text, token, word
+from memoryd.formats.entries import Deletion, Item, Remark
+from memoryd.formats.loose import Fields
+from memoryd.schemas.tasks import TASK, Stage
+
+_STAGES: dict[str, Stage] = {
+    **dict.fromkeys(("inprogress", "hooked", "doing"), "in_progress"),
+    **dict.fromkeys(("testing", "review", "inreview"), "testing"),
+    "verified": "verified",
+    **dict.fromkeys(("closed", "done", "completed", "resolved", "cancelled", "wontfix"), "done"),
+}
+# beads files a dependency under the issue that waits, and names it from the other end.
+_RELATIONS = {
+    **dict.fromkeys(("", "blocks", "waitsfor", "conditionalblocks"), "blocked_by"),
+    "parentchild": "child_of",
+    "discoveredfrom": "discovered_from",
+    "supersedes": "superseded_by",
+}
+_SECTIONS = {"design": "Design", "acceptance_criteria": "Acceptance criteria", "notes": "Notes"}
+_RANK = re.compile(r"\s*[Pp]?([0-9]{1,9})\s*")
+
+
+def _is_typical(fields: Fields) -> bool:
+    return (
+        fields.has("title", "issue_type")
+        or (fields.has("id", "title", "status", "priority") and not any(map(fields.has, ("content", "kind"))))
+        or _is_memory(fields)
+    )
+
+
+def _is_memory(fields: Fields) -> bool:
+    return token(fields.peek("_type")) == "memory" and fields.has("key")
+
+
+def _convert(number: int, fields: Fields) -> Iterator[Item]:
+    own = dialect.own_id("beads", fields.peek("id"))
+    if token(fields.peek("status")) == "tombstone":
+        yield from [Deletion(number, own)] if own else []
+        yield Remark(number, "It is a tombstone: the issue was deleted in beads.")
+    elif _is_memory(fields):
+        key, content = take_text(fields, "key"), take_text(fields, "value", "content")
+        yield dialect.found(
+            number, fields, id=dialect.own_id("beads-memory", key), kind="fact", key=key, title=key, content=content
+        )
+    elif fields.has("title") or fields.has("description"):
+        yield _issue(number, fields, own)
+    elif fields.has("_schema"):
+        yield from dialect.header_remark(number, list(fields.rest()))
+
+
+def _issue(number: int, fields: Fields, own: str | None) -> Item:
+    status, reference = take_text(fields, "status"), word(fields.peek("external_ref")) or ""
+    kept = loose.record(dialect.decoded(fields.take("metadata")), {"original_status": status} if status else None)
+    return dialect.found(
+        number,
+        fields,
+        id=own,
+        kind=TASK,
+        relations=list(_relations(fields)),
+        key=word(fields.peek("id")),
+        content=_content(fields),
+        status=_STAGES.get(token(status), "backlog"),
+        priority=_priority(fields.take("priority")),
+        assignee=take_text(fields, "assignee"),
+        category=word(fields.peek("issue_type")),
+        links=[{"url": reference}] if reference.startswith(("https://", "http://")) else None,
+        metadata=kept.get("metadata"),
+    )
+
+
+def _content(fields: Fields) -> str:
+    """The comments also stay in metadata, with their times."""
+    comments = [
+        Fields(one if isinstance(one, dict) else {"text": one}) for one in dialect.listed(fields.peek("comments"))
+    ]
+    parts = dialect.labelled(
+        *((label, take_text(fields, name)) for name, label in _SECTIONS.items()),
+        *(
+            (
+                " by ".join(filter(None, ("Comment", take_text(one, "author")))),
+                take_text(one, "text", "body", "content"),
+            )
+            for one in comments
+        ),
+        ("Closed", take_text(fields, "close_reason")),
+    )
+    return "\n\n".join(filter(None, (take_text(fields, "description", "content"), *parts)))
+
+
+def _priority(value: Any) -> Any:
+    rank = _RANK.fullmatch(value) if isinstance(value, str) else None
+    return int(rank[1]) if rank else value
+
+
+def _relations(fields: Fields) -> Iterator[dict[str, str]]:
+    for one in dialect.listed(loose.labels(fields.peek("dependencies"))):
+        edge = Fields(one if isinstance(one, dict) else {"depends_on_id": one})
+        other, named = take_text(edge, "depends_on_id", "id"), take_text(edge, "dependency_type", "type")
+        relation = _RELATIONS.get(token(named), named or "")
+        if other and other == word(fields.peek("id")):  # listed under the issue that is waited for
+            other, relation = take_text(edge, "issue_id"), "blocks" if relation == "blocked_by" else "related"
+        if target := dialect.own_id("beads", other):
+            yield {"type": relation, "to": target}
+
+
+FORMAT = Dialect("beads", _is_typical, _convert, ("issues",)).format

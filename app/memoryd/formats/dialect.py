@@ -1,0 +1,164 @@
+"""What the readers of other tools' JSON have in common."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memoryd.formats import jsonl, loose
+from memoryd.formats.entries import Format, Found, Item, Remark
+from memoryd.formats.lines import BadLine
+from memoryd.formats.loose import Fields
+from memoryd.formats.source import Source
+
+_LONGEST_ID = 300
+_SAMPLED = 20
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A format in which each object is one entry."""
+
+    name: str
+    is_typical: Callable[[Fields], bool]
+    """One such object near the start tells the format."""
+    convert: Callable[[int, Fields], Iterable[Item]]
+    """Gives nothing for an object that it cannot read, which is then read as any JSON is."""
+    wrappers: Sequence[str] = ()
+
+    @property
+    def format(self) -> Format:
+        return Format(self.name, self._recognises, self._read)
+
+    def _recognises(self, source: Source) -> bool:
+        objects = (one for value in source.first_objects for one in (self._inside(value) or [value])[:_SAMPLED])
+        return any(isinstance(one, dict) and not jsonl.is_ours(one) and self.is_typical(Fields(one)) for one in objects)
+
+    def _read(self, source: Source) -> Iterator[Item]:
+        for item in source.values():
+            if isinstance(item, BadLine):
+                yield item
+            elif (inner := self._inside(item.value)) is None:
+                yield from self._entry(*item)
+            else:
+                yield from self._unwrap(item.number, item.value, inner)
+
+    def _unwrap(self, number: int, wrapper: dict[str, Any], inner: list[Any]) -> Iterator[Item]:
+        """Every list of objects counts, since an export may hold relations beside its memories."""
+        lists = {name: one for name, one in wrapper.items() if one is inner or _holds_objects(one)}
+        user = Fields(wrapper).peek("user_id") or _only_user(inner)
+        for one in (one for items in lists.values() for one in items):
+            if not isinstance(one, dict):
+                yield from jsonl.entries(number, {"facts": [one]})
+            else:
+                yield from self._entry(number, one if not user or _user_of(one) else one | {"user_id": user})
+        yield from header_remark(number, [name for name, one in wrapper.items() if one and name not in lists])
+
+    def _entry(self, number: int, value: dict[str, Any]) -> Iterable[Item]:
+        fields = Fields(value)
+        is_foreign = not fields.has("format_version") and fields.peek("deleted") is not True
+        return (is_foreign and list(self.convert(number, fields))) or jsonl.entries(number, value)
+
+    def _inside(self, value: dict[str, Any]) -> list[Any] | None:
+        inner = loose.inside(value, *self.wrappers)
+        return None if inner is None or jsonl.says_something(value) else inner
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(one, dict) for one in value)
+
+
+def _user_of(value: Any) -> str | None:
+    return word(Fields(value).peek("user_id")) if isinstance(value, dict) else None
+
+
+def _only_user(items: list[Any]) -> str | None:
+    users = set(map(_user_of, items))
+    return users.pop() if len(users) == 1 else None
+
+
+def header_remark(number: int, names: Sequence[str]) -> list[Remark]:
+    listed = json.dumps(list(names[:_SAMPLED]))[1:-1][:_LONGEST_ID]
+    return [Remark(number, f"The header ({listed}) describes the file, and is no entry.")] if names else []
+
+
+def word(value: Any) -> str | None:
+    """Text or a number, if it is not blank."""
+    value = loose.text(value)
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def token(value: Any) -> str:
+    """A value from a fixed set, however it is spelled."""
+    return loose.spelling((word(value) or "")[:_LONGEST_ID])
+
+
+def take_text(fields: Fields, *names: str) -> str | None:
+    """The first of these that is text, or a list of texts. A value of another type stays, for metadata."""
+    for name in names:
+        value = fields.peek(name)
+        lines = [word(one) for one in (value if isinstance(value, list) else [value])]
+        if lines and None not in lines:
+            fields.take(name)
+            return "\n".join(filter(None, lines))
+    return None
+
+
+def listed(value: Any) -> list[Any]:
+    """One value where a list is meant."""
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+def decoded(value: Any) -> Any:
+    """Tools that export from SQL leave an object or a list as its JSON text."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+def own_id(tool: str, value: Any) -> str | None:
+    """Led by the tool's name, since two tools may both count from 1."""
+    name = word(value)
+    if name and len(name) > _LONGEST_ID:
+        name = hashlib.sha256(name.encode(errors="replace")).hexdigest()
+    return name and f"{tool}:{name}"
+
+
+def labelled(*parts: tuple[str, str | None]) -> list[str]:
+    return [f"{label}: {text}" for label, text in parts if text]
+
+
+def found(number: int, fields: Fields, /, **mapped: Any) -> Found:
+    """The mapped fields, then those that most tools name alike. All that is left goes into metadata."""
+    for name, others in _USUAL_TEXTS.items():
+        if mapped.get(name) is None:
+            mapped[name] = take_text(fields, name, *others)
+    for name, others in _USUAL_VALUES.items():
+        if mapped.get(name) is None:
+            mapped[name] = decoded(fields.take(name, *others))
+    mapped["tags"], mapped["paths"] = loose.labels(mapped["tags"]), loose.labels(mapped["paths"])
+    return Found(number, loose.record(rest=fields.rest(), **mapped))
+
+
+_USUAL_TEXTS = {
+    "user": ("user_id",),
+    "project": (),
+    "title": (),
+    "author": ("created_by",),
+    "source": (),
+    "session": ("session_id",),
+    "category": (),
+}
+_USUAL_VALUES = {
+    "created_at": ("created_at_iso", "timestamp", "created"),
+    "updated_at": ("updated_at_iso", "updated", "last_modified"),
+    "tags": ("labels", "categories"),
+    "paths": (),
+    "confidence": (),
+    "pinned": (),
+    "metadata": (),
+}
