@@ -8,6 +8,7 @@ from memoryd.formats import (
     knowledge_graph,
     mem0,
     memory_service,
+    public_toon,
     synthetic_memory,
     user_facts,
 )
@@ -25,7 +26,7 @@ _JSON_DIALECTS: list[Format] = [
     user_facts.FORMAT,
 ]
 
-_TOON: list[Format] = []
+_TOON = [public_toon.reader(_JSON_DIALECTS)]
 
 _MARKDOWN: list[Format] = []
 

@@ -55,14 +55,20 @@ def deletion_line(record_id: str) -> bytes:
 
 def entries(number: int, value: dict[str, Any]) -> Iterator[Item]:
     """What one JSON object stands for: an entry, or those in its list."""
-    inner = None if says_something(value) else loose.inside(value, *_WRAPPERS)
-    for one in [value] if inner is None else inner:
+    wrapper = wrapper_of(value)
+    for one in [value] if wrapper is None else value[wrapper]:
         fields = {"content": one} if isinstance(one, str) else one
         yield (
             _entry(number, fields)
             if isinstance(fields, dict)
             else BadLine(number, "holds an item that is not a JSON object")
         )
+
+
+def wrapper_of(value: dict[str, Any]) -> str | None:
+    """The key under which an object holds a list of entries, if it is no entry itself."""
+    inner = None if says_something(value) else loose.inside(value, *_WRAPPERS)
+    return None if inner is None else next(name for name, one in value.items() if one is inner)
 
 
 def is_ours(value: dict[str, Any]) -> bool:
