@@ -26,6 +26,9 @@ _FETCH = Prepared(
         "FROM json_each(:tokens) AS wanted ORDER BY wanted.key"
     )
 )
+_COUNT = Prepared(
+    text("SELECT sum(length(tokens) - length(replace(tokens, ' ', '')) + 1) FROM postings WHERE tokens GLOB '*[:/]?*'")
+)
 _MERGE = Prepared(text("INSERT INTO postings (postings, rank) VALUES ('merge', :pages)"))
 _CHANGES = Prepared(text("SELECT total_changes()"))
 
@@ -62,6 +65,17 @@ def fetch(tx: Reading, shelf: Shelf, tokens: Sequence[str]) -> list[Seqs]:
     phrases = ['"' + prefix + token.replace('"', '""') + '"' for token in tokens]
     rows = tx.rows(_FETCH, tokens=json.dumps(phrases, ensure_ascii=False))
     return [np.fromstring(row[0] or "", dtype=np.int64, sep=" ") for row in rows]
+
+
+def count(tx: Reading) -> int:
+    """The number of pairs of a token and a record, on all shelves."""
+    return int(tx.value(_COUNT) or 0)
+
+
+def clear(tx: Writing) -> None:
+    """Empty the index, whatever state it is in."""
+    tx.command("DELETE FROM postings_content")
+    tx.command("INSERT INTO postings (postings) VALUES ('rebuild')")
 
 
 def merge_step(tx: Writing, *, first: bool) -> bool:

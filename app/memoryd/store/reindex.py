@@ -16,9 +16,14 @@ _MEASURES = Prepared(
 
 
 def reindex_if_outdated(tx: Writing, version: int) -> None:
-    """No record changes, so nothing reaches the change log, the files or a listener."""
-    if meta.number(tx, _VERSION) == version:
-        return
+    if meta.number(tx, _VERSION) != version:
+        reindex(tx)
+        meta.put(tx, _VERSION, version)
+
+
+def reindex(tx: Writing) -> None:
+    """No record changes, so nothing reaches the change log, the files or a listener. Nothing may be pending."""
+    postings.clear(tx)
     after = 0
     while page := [*map(rows.stored, tx.rows(_PAGE, after=after))]:
         for one in page:
@@ -39,4 +44,3 @@ def reindex_if_outdated(tx: Writing, version: int) -> None:
         postings.apply(tx)
         tx.pending.clear()
         after = page[-1].seq
-    meta.put(tx, _VERSION, version)

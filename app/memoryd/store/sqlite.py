@@ -1,10 +1,11 @@
 """What is particular to SQLite: connections, locks between processes, checkpoints and error codes."""
 
+import errno
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from memoryd.disk import make_private_folder
 from memoryd.errors import ConfigError, MemorydError, StorageError, UnavailableError
+from memoryd.store import presence
 
 LOCK_WAIT_SECONDS = 5.0
 
@@ -38,6 +40,21 @@ def database_path(url: str | None, state_dir: Path) -> Path:
     return state_dir / Path(path).expanduser()
 
 
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(
+        f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None
+    )
+
+
+def damaged(path: Path, reason: str) -> StorageError:
+    return StorageError(
+        f"{path} is damaged or is not a database ({reason}). It was left as it is. Stop memoryd, and either `memoryd "
+        "restore` a backup, or move it and its -wal and -shm files away and run `memoryd import` on the `files` folder "
+        "in the state folder.",
+        code="database_damaged",
+    )
+
+
 class Sqlite:
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -47,6 +64,8 @@ class Sqlite:
         # SQLite up to 3.51.2 can corrupt a WAL when two connections write or checkpoint at the same
         # instant, so every commit and checkpoint, in every process, happens under this lock.
         self._write_lock = self._lock("write")
+        self._until_closed = ExitStack()
+        self._damage: str | None = None
         # We say BEGIN and COMMIT ourselves: the driver's own rules would leave schema changes outside.
         self._engine = create_engine(
             "sqlite://",
@@ -62,6 +81,7 @@ class Sqlite:
 
     def open_writer(self) -> Connection:
         with self.translating(), self.exclusive(wait=120):  # another process may be migrating
+            self._until_closed.enter_context(closing(presence.join(self.path)))
             # O_EXCL, because opening and closing a live database file would drop SQLite's locks on it.
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
@@ -93,6 +113,7 @@ class Sqlite:
 
     @contextmanager
     def exclusive(self, *, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        self._require_sound()
         try:
             held = self._write_lock.acquire(timeout=wait, poll_interval=0.002)
         except Timeout:
@@ -102,6 +123,7 @@ class Sqlite:
 
     @contextmanager
     def lease(self, name: str, *, wait: float) -> Iterator[bool]:
+        self._require_sound()
         lock = self._lock(name)
         with suppress(Timeout), self.translating():
             lock.acquire(timeout=wait, poll_interval=0.02)
@@ -145,24 +167,34 @@ class Sqlite:
         with suppress(Timeout, OSError):
             self._write_lock.acquire(timeout=LOCK_WAIT_SECONDS, poll_interval=0.002)
         try:
+            if self._damage:
+                # A read-only connection cannot make that checkpoint, so let one be the last.
+                with suppress(sqlite3.Error):
+                    self._until_closed.enter_context(closing(read_only(self.path))).execute("PRAGMA schema_version")
             self._engine.dispose()
             if writer is not None:
                 writer.close()
         finally:
+            self._until_closed.close()
             self._write_lock.release()
 
     @contextmanager
     def translating(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, DBAPIError, PermissionError) as error:
-            raise self.translate(error) from error
+        except (sqlite3.Error, DBAPIError, OSError) as error:
+            if (typed := self.translate(error)) is error:
+                raise
+            raise typed from error
 
     def translate(self, error: Exception) -> Exception:
         """A typed error for a fault of the disk or the file. Anything else is a bug and stays as it is."""
         cause = error.orig if isinstance(error, DBAPIError) else error
-        if isinstance(cause, PermissionError):
-            return StorageError(f"Cannot use {cause.filename}: {cause.strerror}. Check who owns it.")
+        if isinstance(cause, OSError) and str(cause.filename).startswith(str(self.path)):  # it, or one of its locks
+            code = "disk_full" if cause.errno in (errno.ENOSPC, errno.EDQUOT) else None
+            return StorageError(
+                f"Cannot use {cause.filename}: {cause.strerror}. Check the disk and who owns it.", code=code
+            )
         return self._typed(cause) or error if isinstance(cause, sqlite3.Error) else error
 
     def _typed(self, error: sqlite3.Error) -> MemorydError | None:
@@ -171,15 +203,19 @@ class Sqlite:
                 return UnavailableError(_BUSY, code="busy")
             case sqlite3.SQLITE_FULL:
                 return StorageError(f"The disk that holds {self.path} is full. Free space and retry.", code="disk_full")
+            case sqlite3.SQLITE_CORRUPT if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT_VTAB:
+                return StorageError("The search index is damaged. Run `memoryd doctor`.", code="index_damaged")
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                return StorageError(
-                    f"{self.path} is damaged or is not a database ({error}). It was left as it is. To rebuild, move it "
-                    "and its -wal file away, then run `memoryd import` on the `files` folder in the state folder.",
-                    code="database_damaged",
-                )
+                self._damage = str(error)
+                return damaged(self.path, self._damage)
             case sqlite3.SQLITE_IOERR | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 return StorageError(f"Cannot use {self.path}: {error}. Check the disk and the folder's permissions.")
         return None
+
+    def _require_sound(self) -> None:
+        """Once damage has shown, neither the database nor the files, which are the way back, are written again."""
+        if self._damage:
+            raise damaged(self.path, self._damage)
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
