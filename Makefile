@@ -3,13 +3,16 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-semantic lint format openapi bench
+.PHONY: run test test-postgres test-semantic lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+
+test-postgres: $(INSTALLED)
+	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser" $(ARGS)
 
 test-semantic: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"

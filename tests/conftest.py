@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 
 from memoryd import Memory
 from memoryd.api.app import create_app
+from tests import databases
 from tests.clock import FakeClock
 from tests.processes import running_server
 
@@ -18,6 +19,10 @@ def _isolated(monkeypatch, tmp_path):
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("MEMORY_STATE_DIR", str(tmp_path / "state"))
+    for name, value in databases.settings_for(tmp_path / "state").items():
+        monkeypatch.setenv(f"MEMORY_{name.upper()}", str(value))
+    yield
+    databases.drop_schemas()
 
 
 @pytest.fixture
@@ -34,7 +39,12 @@ def clock():
 def open_memory(clock):
     """Opens stores on the fake clock, with no background threads unless asked, and closes them afterwards."""
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(Memory(**{"clock": clock, "background": False, **options}))
+
+        def open_one(**options):
+            defaults = {"clock": clock, "background": False, **databases.settings_for(options.get("state_dir"))}
+            return stack.enter_context(Memory(**defaults | options))
+
+        yield open_one
 
 
 @pytest.fixture

@@ -12,10 +12,13 @@ from pathlib import Path
 
 import httpx
 
+from tests import databases
+
 COMMAND = [sys.executable, "-m", "memoryd"]
 
 
 def environment(**settings):
+    settings = databases.settings_for(settings.get("state_dir")) | settings
     return os.environ | {f"MEMORY_{name.upper()}": str(value) for name, value in settings.items()}
 
 

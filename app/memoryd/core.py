@@ -30,6 +30,11 @@ class Core:
         """The configured user and project, for a caller that names none."""
         return {name: value for name in ("user", "project") if (value := getattr(self.settings, name))}
 
+    @property
+    def keeps_files(self) -> bool:
+        """Whether the state folder holds memory in readable files. A replica's, by default, holds nothing."""
+        return self.store.is_local if self.settings.keep_files is None else self.settings.keep_files
+
     def scoped(self, model: type[Q], given: Q | str | None, fields: Mapping[str, Any], *, first: str = "request") -> Q:
         """A door passes a request that it has validated; a program passes keywords."""
         return given if isinstance(given, model) else model.of(fields, self.scope, **{first: given})

@@ -92,7 +92,7 @@ class Memory:
         self.scratch = Scratchpads(core)
         self.tasks = Tasks(core)
         self.events = Events(core)
-        self._mirror = Mirror(self._store, settings.state_dir / "files")
+        self._mirror = Mirror(self._store, settings.state_dir / "files", on=core.keeps_files)
         chores = Chores(partial(close_idle_sessions, core), delivery.erase, self._mirror.tidy)
         self._compactor = Compactor(self._store, self._policy, settings, chores=chores)
         self._jobs = [

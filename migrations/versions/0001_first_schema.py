@@ -6,15 +6,18 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 
 def upgrade() -> None:
     op.create_table(
         "api_keys",
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
         sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("owner", sa.Text(), nullable=True),
-        sa.Column("project", sa.Text(), nullable=True),
+        sa.Column("name", TEXT, nullable=True),
+        sa.Column("owner", TEXT, nullable=True),
+        sa.Column("project", TEXT, nullable=True),
         sa.Column("read_only", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("revoked_at", sa.BigInteger(), nullable=True),
@@ -23,13 +26,13 @@ def upgrade() -> None:
     op.create_index("api_keys_by_digest", "api_keys", ["digest"], unique=True)
     op.create_table(
         "changes",
-        sa.Column("position", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("position", SERIAL, nullable=False),
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
-        sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("record_id", TEXT, nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
-        sa.Column("op", sa.Text(), nullable=False),
-        sa.Column("event", sa.Text(), nullable=True),
+        sa.Column("op", TEXT, nullable=False),
+        sa.Column("event", TEXT, nullable=True),
         sa.Column("was_archived", sa.Boolean(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("position"),
@@ -39,7 +42,7 @@ def upgrade() -> None:
     op.create_table(
         "claims",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("record_id", TEXT, nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
         sqlite_with_rowid=False,
@@ -49,7 +52,7 @@ def upgrade() -> None:
     op.create_table(
         "counters",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("value", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("scope_id", "name"),
     )
@@ -57,24 +60,24 @@ def upgrade() -> None:
         "files",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
-        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("stamp", TEXT, nullable=False),
         sa.Column("tidy_size", sa.BigInteger(), nullable=False),
         sa.Column("untidy", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("scope_id", "archived"),
     )
     op.create_table(
         "meta",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("value", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "notices",
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
-        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("session", TEXT, nullable=True),
         sa.Column("at", sa.BigInteger(), nullable=False),
-        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("body", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("notices_by_scope", "notices", ["scope_id"])
@@ -82,7 +85,7 @@ def upgrade() -> None:
         "receipts",
         sa.Column("key", sa.LargeBinary(), nullable=False),
         sa.Column("request", sa.LargeBinary(), nullable=False),
-        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("outcome", TEXT, nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
@@ -90,35 +93,35 @@ def upgrade() -> None:
     op.create_table(
         "records",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=True),
-        sa.Column("session", sa.Text(), nullable=True),
-        sa.Column("author", sa.Text(), nullable=True),
-        sa.Column("phase", sa.Text(), nullable=True),
-        sa.Column("sha", sa.Text(), nullable=True),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("key", TEXT, nullable=True),
+        sa.Column("session", TEXT, nullable=True),
+        sa.Column("author", TEXT, nullable=True),
+        sa.Column("phase", TEXT, nullable=True),
+        sa.Column("sha", TEXT, nullable=True),
         sa.Column("pr_number", sa.BigInteger(), nullable=True),
-        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("fingerprint", TEXT, nullable=True),
         sa.Column("iteration", sa.BigInteger(), nullable=True),
-        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("assignee", TEXT, nullable=True),
         sa.Column("urgency", sa.BigInteger(), nullable=False),
-        sa.Column("severity", sa.Text(), nullable=True),
-        sa.Column("status", sa.Text(), nullable=True),
-        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("severity", TEXT, nullable=True),
+        sa.Column("status", TEXT, nullable=True),
+        sa.Column("category", TEXT, nullable=True),
         sa.Column("pinned", sa.Boolean(), nullable=False),
-        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("labels", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("current_from", sa.BigInteger(), nullable=False),
         sa.Column("touched_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
-        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("seq", SERIAL, nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("archived_at", sa.BigInteger(), nullable=True),
         sa.Column("length", sa.Integer(), nullable=False),
         sa.Column("traits", sa.Integer(), nullable=False),
         sa.Column("imported", sa.Boolean(), nullable=False),
-        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("body", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sqlite_autoincrement=True,
     )
@@ -172,8 +175,8 @@ def upgrade() -> None:
     op.create_table(
         "relations",
         sa.Column("seq", sa.BigInteger(), nullable=False),
-        sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("type", TEXT, nullable=False),
+        sa.Column("target", TEXT, nullable=False),
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("since", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("seq", "type", "target"),
@@ -182,16 +185,16 @@ def upgrade() -> None:
     op.create_index("relations_by_target", "relations", ["target", "type"])
     op.create_table(
         "scopes",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("owner", sa.Text(), nullable=False),
-        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("owner", TEXT, nullable=False),
+        sa.Column("project", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("owner", "project", name="scopes_by_name"),
         sqlite_autoincrement=True,
     )
     op.create_table(
         "vectors",
-        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("serial", SERIAL, nullable=False),
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
@@ -203,23 +206,23 @@ def upgrade() -> None:
     op.create_table(
         "versions",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=True),
-        sa.Column("session", sa.Text(), nullable=True),
-        sa.Column("author", sa.Text(), nullable=True),
-        sa.Column("phase", sa.Text(), nullable=True),
-        sa.Column("sha", sa.Text(), nullable=True),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("key", TEXT, nullable=True),
+        sa.Column("session", TEXT, nullable=True),
+        sa.Column("author", TEXT, nullable=True),
+        sa.Column("phase", TEXT, nullable=True),
+        sa.Column("sha", TEXT, nullable=True),
         sa.Column("pr_number", sa.BigInteger(), nullable=True),
-        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("fingerprint", TEXT, nullable=True),
         sa.Column("iteration", sa.BigInteger(), nullable=True),
-        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("assignee", TEXT, nullable=True),
         sa.Column("urgency", sa.BigInteger(), nullable=False),
-        sa.Column("severity", sa.Text(), nullable=True),
-        sa.Column("status", sa.Text(), nullable=True),
-        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("severity", TEXT, nullable=True),
+        sa.Column("status", TEXT, nullable=True),
+        sa.Column("category", TEXT, nullable=True),
         sa.Column("pinned", sa.Boolean(), nullable=False),
-        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("labels", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("current_from", sa.BigInteger(), nullable=False),
         sa.Column("touched_at", sa.BigInteger(), nullable=False),
@@ -227,12 +230,17 @@ def upgrade() -> None:
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("current_until", sa.BigInteger(), nullable=False),
-        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("body", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("seq", "version"),
     )
     op.create_index("versions_by_scope", "versions", ["scope_id", "created_at"])
-    # Tokens are made in Python and joined by spaces; `tokenchars` keeps FTS5 from splitting them further.
-    op.execute(
-        "CREATE VIRTUAL TABLE postings USING fts5(tokens, detail = none, columnsize = 0, "
-        "tokenize = \"ascii tokenchars '!#$%&*+,-./:;<=>?@^_|~'\")"
-    )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute('CREATE TABLE postings (seq bigint PRIMARY KEY, tokens text[] COLLATE "C" NOT NULL)')
+        # With fastupdate, every token of every lookup would read the whole store's list of pending entries.
+        op.execute("CREATE INDEX postings_by_token ON postings USING gin (tokens) WITH (fastupdate = off)")
+    else:
+        # Tokens are made in Python and joined by spaces; `tokenchars` keeps FTS5 from splitting them further.
+        op.execute(
+            "CREATE VIRTUAL TABLE postings USING fts5(tokens, detail = none, columnsize = 0, "
+            "tokenize = \"ascii tokenchars '!#$%&*+,-./:;<=>?@^_|~'\")"
+        )

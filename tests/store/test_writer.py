@@ -8,7 +8,7 @@ import pytest
 from memoryd import StorageError, UnavailableError
 from memoryd.records.writes import first_version
 from memoryd.schemas.records import NewRecord
-from memoryd.store import changes, rows, sqlite, writer
+from memoryd.store import backend, changes, rows, writer
 from tests.contents import found, listed
 
 
@@ -139,7 +139,7 @@ def test_an_add_waits_out_a_write_lock_held_for_two_seconds(memory, database):
 
 
 def test_a_lock_that_is_never_released_gives_a_retryable_error(open_memory, database, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(backend, "LOCK_WAIT_SECONDS", 0.05)
     memory = open_memory()
 
     with closing(sqlite3.connect(database)) as holder:

@@ -88,6 +88,7 @@ class Settings(BaseSettings):
     enabled: bool = True
     state_dir: Folder = Field(default_factory=default_state_dir)
     database_url: SecretStr | None = None
+    keep_files: bool | None = None
 
     max_matches: int = Field(default=3, ge=1, le=MAX_MATCHES)
     redact_secrets: bool = False

@@ -29,13 +29,16 @@ _AUDITED_AT_A_TIME = 50
 
 
 class Mirror:
-    def __init__(self, store: Store, root: Path) -> None:
+    def __init__(self, store: Store, root: Path, *, on: bool = True) -> None:
         self._store = store
+        self._on = on
         self._folder = Folder(root, store.id)
         self._audited_up_to = 0
 
     def follow(self, *, wait: float = 0) -> None:
         """Append what has changed, and check the next few scopes' files. Skipped while another process is at it."""
+        if not self._on:
+            return
         with self._turn(wait) as ours:
             if ours:
                 position = self._catch_up()
@@ -46,6 +49,9 @@ class Mirror:
 
     def tidy(self) -> int:
         """Rewrite the files that hold outdated or deleted text, and count them. Forget empty scopes."""
+        if not self._on:
+            self._forget_empty()
+            return 0
         with self._turn(wait=600) as ours:
             if not ours:
                 raise UnavailableError("Another process is still writing the JSONL files; try again.", code="busy")

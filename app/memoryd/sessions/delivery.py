@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,7 @@ class Delivery:
         self._store = core.store
         self._settings = core.settings
         self._own_folder = core.settings.state_dir / "projects"
+        self._keeps_files = core.keeps_files
 
     def warnings_for(self, project_root: str | None, user: str) -> list[str]:
         if project_root is None or self._allowed(project_root, user):
@@ -42,7 +44,7 @@ class Delivery:
         """The records are committed by now, so nothing that goes wrong here is an error."""
         try:
             # Read under the lease, so that of two racing writes the later state is the one left on disk.
-            with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
+            with self._turn() as held:
                 with self._store.read() as tx:
                     state = State.load(tx, result.session_id, user=None)
                     records = [found.record for one in record_ids if one and (found := rows.by_id(tx, one))]
@@ -80,6 +82,11 @@ class Delivery:
                     if not any(folder.parent.iterdir()):
                         folder.parent.rmdir()
 
+    def _turn(self) -> AbstractContextManager[bool]:
+        """A server that has nowhere to write need not wait for the others."""
+        writes = self._keeps_files or self._settings.project_roots or self._settings.default_project_root
+        return self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) if writes else nullcontext(False)
+
     def _write_again(self, tx: Reading, scope_id: int, folder: Path) -> None:
         sessions = sorted(one.seq for one in work.of_kind(tx, [scope_id], SESSION_KIND, archived_too=True))
         states = (State(tx, stored) for stored in rows.by_seqs(tx, sessions).values())
@@ -97,9 +104,8 @@ class Delivery:
         session = state.record
         if state.project_root is not None:
             return self._allowed(state.project_root, session.user)
-        return self._settings.default_project_root or self._own_folder / safe_name(session.user) / safe_name(
-            session.project
-        )
+        own = self._own_folder / safe_name(session.user) / safe_name(session.project)
+        return self._settings.default_project_root or (own if self._keeps_files else None)
 
     def _allowed(self, project_root: str, user: str) -> Path | None:
         """The root with its links resolved, if the innermost listed folder around it is open to this user."""

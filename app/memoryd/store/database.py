@@ -1,13 +1,15 @@
 """`Store`: an open database, up to date, with its writer running."""
 
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from memoryd.errors import StorageError
-from memoryd.store import meta, postings
+from memoryd.errors import ConfigError, StorageError
+from memoryd.store import fts5, meta
+from memoryd.store.backend import Backend
 from memoryd.store.migrate import migrate
 from memoryd.store.reindex import reindex_if_outdated
 from memoryd.store.sqlite import Sqlite, database_path
@@ -21,22 +23,20 @@ class Store:
     def __init__(self, *, url: str | None, state_dir: Path, sources: Sources) -> None:
         self._clock = sources.clock
         self._closed = False
-        self._database = Sqlite(database_path(url, state_dir))
-        connection = None
+        self._database = _backend(url, state_dir)
+        self.is_local = isinstance(self._database, Sqlite)
+        """False for a database that replicas on other machines may share."""
         try:
-            connection = self._database.open_writer()
-            with self._database.writing(connection, wait=120):
+            with self._database.starting() as connection:
                 tx = Writing(connection, sources)
-                migrate(tx, name=str(self._database.path))
+                migrate(tx, name=self._database.name)
                 self.id = meta.setdefault(tx, "store_id", sources.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
                 reindex_if_outdated(tx, sources.analyzer_version)
-            self._database.use_log(connection)
         except BaseException:
-            self._database.close(connection)
+            self._database.close()
             raise
-        self._connection = connection
-        self._writer = Writer(self._database, connection, sources)
+        self._writer = Writer(self._database, sources)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -63,8 +63,10 @@ class Store:
 
     def erase_deleted(self) -> None:
         """Remove what deleted records left behind in the index's old segments, in the pages and in the WAL."""
-        self.write(lambda tx: postings.merge_step(tx, first=True))
-        while self.write(lambda tx: postings.merge_step(tx, first=False)):
+        if not isinstance(self._database, Sqlite):
+            return  # PostgreSQL's files are its own; autovacuum reclaims the rows
+        self.write(lambda tx: fts5.merge_step(tx, first=True))
+        while self.write(lambda tx: fts5.merge_step(tx, first=False)):
             pass
         with self._writer.paused():
             self._database.rebuild()
@@ -73,8 +75,18 @@ class Store:
     def close(self) -> None:
         self._closed = True
         self._writer.close()
-        self._database.close(self._connection)
+        self._database.close()
 
     def _require_open(self) -> None:
         if self._closed:
             raise StorageError("This Memory has been closed; open a new one.", code="closed")
+
+
+def _backend(url: str | None, state_dir: Path) -> Backend:
+    if url is None or not re.match(r"(?i)postgres(ql)?(\+\w+)?://", url):
+        return Sqlite(database_path(url, state_dir))
+    try:
+        from memoryd.store.postgres import Postgres  # its driver is an optional extra
+    except ImportError:
+        raise ConfigError("PostgreSQL needs the postgres extra: pip install 'memoryd[postgres]'") from None
+    return Postgres(url)

@@ -1,40 +1,36 @@
 """The full-text index: for each shelf, which records hold which token.
 
-FTS5 keeps the lists and nothing more. Each token carries its shelf as a prefix, so the cost of a search
-follows the scope and not the store. Scoring happens in `search`, with the scope's own statistics.
+The database keeps the lists and nothing more. Each token carries its shelf as a prefix, so the cost of a search
+follows the scope and not the store. Scoring happens in `search`, with the scope's own statistics, and so comes
+out the same on both databases.
 """
 
-import json
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import text
 
-from memoryd.store.transaction import Prepared, Reading, Shelf, Writing
+from memoryd.store import fts5, gin
+from memoryd.store.transaction import Reading, Shelf, Writing
 
 Seqs = NDArray[np.int64]
 
-_MERGE_PAGES = 200
 
-_INSERT = Prepared(text("INSERT INTO postings (rowid, tokens) VALUES (:seq, :tokens)"))
-_DELETE = Prepared(text("DELETE FROM postings WHERE rowid = :seq"))
-# One statement and one string a token: a Python row for each posting would cost ten times as much.
-_FETCH = Prepared(
-    text(
-        "SELECT (SELECT group_concat(rowid, ' ') FROM postings WHERE postings MATCH wanted.value) "
-        "FROM json_each(:tokens) AS wanted ORDER BY wanted.key"
-    )
-)
-_COUNT = Prepared(
-    text("SELECT sum(length(tokens) - length(replace(tokens, ' ', '')) + 1) FROM postings WHERE tokens GLOB '*[:/]?*'")
-)
-_MERGE = Prepared(text("INSERT INTO postings (postings, rank) VALUES ('merge', :pages)"))
-_CHANGES = Prepared(text("SELECT total_changes()"))
+class _Index(Protocol):
+    def remove(self, tx: Writing, seqs: Sequence[int]) -> None: ...
+
+    def add(self, tx: Writing, documents: Sequence[tuple[int, str]]) -> None:
+        """Each is a seq and its tokens, with spaces between."""
+
+    def fetch(self, tx: Reading, tokens: Sequence[str]) -> list[Seqs]: ...
+
+    def count(self, tx: Reading) -> int: ...
+
+    def clear(self, tx: Writing) -> None: ...
 
 
-def _prefix(shelf: Shelf) -> str:
-    return f"{shelf.scope_id}{'/' if shelf.archived else ':'}"
+_INDEXES: dict[str, _Index] = {"sqlite": fts5, "postgresql": gin}
 
 
 def apply(tx: Writing) -> None:
@@ -47,39 +43,31 @@ def apply(tx: Writing) -> None:
                 outdated.add(change.seq)
             latest[change.seq] = change.indexed
     # In ascending order, or FTS5 starts a new segment at each step back.
-    tx.each(_DELETE, ({"seq": seq} for seq in sorted(outdated)))
-    tx.each(
-        _INSERT,
-        ({"seq": seq, "tokens": _joined(*indexed)} for seq, indexed in sorted(latest.items()) if indexed),
-    )
+    index = _INDEXES[tx.dialect]
+    index.remove(tx, sorted(outdated))
+    index.add(tx, [(seq, _joined(*indexed)) for seq, indexed in sorted(latest.items()) if indexed])
+
+
+def fetch(tx: Reading, shelf: Shelf, tokens: Sequence[str]) -> list[Seqs]:
+    """For each token, the records on the shelf that hold it, in ascending order."""
+    prefix = _prefix(shelf)
+    return _INDEXES[tx.dialect].fetch(tx, [prefix + token for token in tokens])
+
+
+def count(tx: Reading) -> int:
+    """The number of pairs of a token and a record, on all shelves."""
+    return _INDEXES[tx.dialect].count(tx)
+
+
+def clear(tx: Writing) -> None:
+    """Empty the index, whatever state it is in."""
+    _INDEXES[tx.dialect].clear(tx)
+
+
+def _prefix(shelf: Shelf) -> str:
+    return f"{shelf.scope_id}{'/' if shelf.archived else ':'}"
 
 
 def _joined(shelf: Shelf, tokens: Collection[str]) -> str:
     prefix = _prefix(shelf)
     return prefix + f" {prefix}".join(tokens)
-
-
-def fetch(tx: Reading, shelf: Shelf, tokens: Sequence[str]) -> list[Seqs]:
-    """For each token, the records on the shelf that hold it."""
-    prefix = _prefix(shelf)
-    phrases = ['"' + prefix + token.replace('"', '""') + '"' for token in tokens]
-    rows = tx.rows(_FETCH, tokens=json.dumps(phrases, ensure_ascii=False))
-    return [np.fromstring(row[0] or "", dtype=np.int64, sep=" ") for row in rows]
-
-
-def count(tx: Reading) -> int:
-    """The number of pairs of a token and a record, on all shelves."""
-    return int(tx.value(_COUNT) or 0)
-
-
-def clear(tx: Writing) -> None:
-    """Empty the index, whatever state it is in."""
-    tx.command("DELETE FROM postings_content")
-    tx.command("INSERT INTO postings (postings) VALUES ('rebuild')")
-
-
-def merge_step(tx: Writing, *, first: bool) -> bool:
-    """One short step of merging the index into one segment, which drops deleted tokens. True if work was done."""
-    before: int = tx.value(_CHANGES)
-    tx.rows(_MERGE, pages=-_MERGE_PAGES if first else _MERGE_PAGES)
-    return bool(tx.value(_CHANGES) - before >= 2)

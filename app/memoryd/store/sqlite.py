@@ -14,9 +14,8 @@ from sqlalchemy.exc import DBAPIError
 
 from memoryd.disk import make_private_folder
 from memoryd.errors import ConfigError, MemorydError, StorageError, UnavailableError
-from memoryd.store import presence
-
-LOCK_WAIT_SECONDS = 5.0
+from memoryd.store import backend, presence
+from memoryd.store.backend import BUSY, translating
 
 _OLDEST_SQLITE = (3, 35)  # RETURNING
 _URL_PREFIX = "sqlite:///"
@@ -27,7 +26,7 @@ _WRITING = (
     "fullfsync = ON",  # macOS does not reach the disk without it
     "secure_delete = ON",
 )
-_BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
+_MIGRATION_WAIT_SECONDS = 120
 
 
 def database_path(url: str | None, state_dir: Path) -> Path:
@@ -36,13 +35,16 @@ def database_path(url: str | None, state_dir: Path) -> Path:
         return state_dir / "memory.db"
     path = url.removeprefix(_URL_PREFIX)
     if not url.startswith(_URL_PREFIX) or path in ("", ":memory:"):
-        raise ConfigError(f"database_url must name a SQLite file, as in {_URL_PREFIX}/var/lib/memoryd/memory.db")
+        raise ConfigError(
+            f"database_url must name a SQLite file, as in {_URL_PREFIX}/var/lib/memoryd/memory.db, "
+            "or a PostgreSQL database, as in postgresql://user:password@host/database"
+        )
     return state_dir / Path(path).expanduser()
 
 
 def read_only(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None
+        f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=backend.LOCK_WAIT_SECONDS, isolation_level=None
     )
 
 
@@ -61,6 +63,8 @@ class Sqlite:
             raise StorageError(f"memoryd needs SQLite 3.35 or later; this Python has {sqlite3.sqlite_version}.")
         make_private_folder(path.parent)
         self.path = path.resolve()
+        self.name = str(self.path)
+        self._writer: Connection | None = None
         # SQLite up to 3.51.2 can corrupt a WAL when two connections write or checkpoint at the same
         # instant, so every commit and checkpoint, in every process, happens under this lock.
         self._write_lock = self._lock("write")
@@ -79,13 +83,14 @@ class Sqlite:
             hide_parameters=True,
         )
 
-    def open_writer(self) -> Connection:
-        with self.translating(), self.exclusive(wait=120):  # another process may be migrating
+    @contextmanager
+    def starting(self) -> Iterator[Connection]:
+        with translating(self), self.exclusive(wait=_MIGRATION_WAIT_SECONDS):
             self._until_closed.enter_context(closing(presence.join(self.path)))
             # O_EXCL, because opening and closing a live database file would drop SQLite's locks on it.
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-            connection = self._engine.connect()
+            self._writer = connection = self._engine.connect()
             connection.detach()
             for pragma in (
                 *_WRITING,
@@ -94,30 +99,29 @@ class Sqlite:
                 f"journal_size_limit = {_WAL_BYTES_KEPT}",
             ):
                 connection.exec_driver_sql(f"PRAGMA {pragma}").close()
-            return connection
-
-    def use_log(self, writer: Connection) -> None:
-        """Switch to WAL. That is saved in the file, so it waits until the database is known to be ours."""
-        with self.translating(), self.exclusive(wait=120):
-            writer.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            with _transaction(connection, "BEGIN IMMEDIATE"):
+                yield connection
+            # This is saved in the file, so it waits until the database is known to be ours.
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self.translating(), self._engine.connect() as connection, _transaction(connection, "BEGIN"):
+        with translating(self), self._engine.connect() as connection, _transaction(connection, "BEGIN"):
             yield connection
 
     @contextmanager
-    def writing(self, connection: Connection, *, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
-        with self.translating(), self.exclusive(wait=wait), _transaction(connection, "BEGIN IMMEDIATE"):
-            yield
+    def writing(self) -> Iterator[Connection]:
+        assert self._writer is not None
+        with translating(self), self.exclusive(), _transaction(self._writer, "BEGIN IMMEDIATE"):
+            yield self._writer
 
     @contextmanager
-    def exclusive(self, *, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def exclusive(self, *, wait: float | None = None) -> Iterator[None]:
         self._require_sound()
         try:
-            held = self._write_lock.acquire(timeout=wait, poll_interval=0.002)
+            held = self._write_lock.acquire(timeout=wait or backend.LOCK_WAIT_SECONDS, poll_interval=0.002)
         except Timeout:
-            raise UnavailableError(_BUSY, code="busy") from None
+            raise UnavailableError(BUSY, code="busy") from None
         with held:
             yield
 
@@ -125,7 +129,7 @@ class Sqlite:
     def lease(self, name: str, *, wait: float) -> Iterator[bool]:
         self._require_sound()
         lock = self._lock(name)
-        with suppress(Timeout), self.translating():
+        with suppress(Timeout), translating(self):
             lock.acquire(timeout=wait, poll_interval=0.02)
         try:
             yield lock.is_locked
@@ -139,7 +143,7 @@ class Sqlite:
         bytes in the unused middle of a page, which nothing short of this overwrites.
         """
         # On a connection of its own: the writer's keeps temporary data in memory, and this is the whole store.
-        with self.translating(), self.exclusive(), closing(self._connect()) as connection:
+        with translating(self), self.exclusive(), closing(self._connect()) as connection:
             for pragma in _WRITING:
                 connection.execute(f"PRAGMA {pragma}")
             connection.execute("VACUUM")
@@ -148,7 +152,7 @@ class Sqlite:
         """Cut the WAL to nothing, so that no earlier image of a page stays in it."""
         deadline = time.monotonic() + patience
         while True:
-            with self.translating(), self.exclusive():
+            with translating(self), self.exclusive():
                 # A checkpoint that waits for a reader keeps writers waiting too: wait briefly, and often.
                 connection = sqlite3.connect(self.path, timeout=0.05)
                 try:
@@ -161,34 +165,24 @@ class Sqlite:
                 raise UnavailableError("A long read keeps deleted text in the WAL; compact again.", code="busy")
             time.sleep(0.05)
 
-    def close(self, writer: Connection | None) -> None:
+    def close(self) -> None:
         # The last connection to close makes a checkpoint, so this too wants the lock. If another process
         # holds it, that process has a connection open, and ours is not the last.
         with suppress(Timeout, OSError):
-            self._write_lock.acquire(timeout=LOCK_WAIT_SECONDS, poll_interval=0.002)
+            self._write_lock.acquire(timeout=backend.LOCK_WAIT_SECONDS, poll_interval=0.002)
         try:
             if self._damage:
                 # A read-only connection cannot make that checkpoint, so let one be the last.
                 with suppress(sqlite3.Error):
                     self._until_closed.enter_context(closing(read_only(self.path))).execute("PRAGMA schema_version")
             self._engine.dispose()
-            if writer is not None:
-                writer.close()
+            if self._writer is not None:
+                self._writer.close()
         finally:
             self._until_closed.close()
             self._write_lock.release()
 
-    @contextmanager
-    def translating(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, DBAPIError, OSError) as error:
-            if (typed := self.translate(error)) is error:
-                raise
-            raise typed from error
-
     def translate(self, error: Exception) -> Exception:
-        """A typed error for a fault of the disk or the file. Anything else is a bug and stays as it is."""
         cause = error.orig if isinstance(error, DBAPIError) else error
         if isinstance(cause, OSError) and str(cause.filename).startswith(str(self.path)):  # it, or one of its locks
             code = "disk_full" if cause.errno in (errno.ENOSPC, errno.EDQUOT) else None
@@ -200,7 +194,7 @@ class Sqlite:
     def _typed(self, error: sqlite3.Error) -> MemorydError | None:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-                return UnavailableError(_BUSY, code="busy")
+                return UnavailableError(BUSY, code="busy")
             case sqlite3.SQLITE_FULL:
                 return StorageError(f"The disk that holds {self.path} is full. Free space and retry.", code="disk_full")
             case sqlite3.SQLITE_CORRUPT if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT_VTAB:
@@ -219,7 +213,7 @@ class Sqlite:
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self.path, timeout=backend.LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA query_only = ON")
         return connection

@@ -20,6 +20,8 @@ metadata = MetaData()
 
 # SQLite generates values only for a column declared exactly INTEGER, which holds 64 bits there.
 _SERIAL: Any = BigInteger().with_variant(Integer(), "sqlite")
+# By bytes, as in SQLite: quicker, and no upgrade of the system's locales can disorder an index.
+_TEXT: Any = Text().with_variant(Text(collation="C"), "postgresql")
 _NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
 
@@ -34,8 +36,8 @@ class _Table(SQLModel, registry=registry(metadata=metadata)):
 class MetaRow(_Table, table=True):
     __tablename__ = "meta"
 
-    name: str = Field(primary_key=True, sa_type=Text)
-    value: str = Field(sa_type=Text)
+    name: str = Field(primary_key=True, sa_type=_TEXT)
+    value: str = Field(sa_type=_TEXT)
 
 
 class ScopeRow(_Table, table=True):
@@ -43,31 +45,31 @@ class ScopeRow(_Table, table=True):
     __table_args__ = (UniqueConstraint("owner", "project", name="scopes_by_name"), _NEVER_REUSE_IDS)
 
     id: int = Field(primary_key=True, sa_type=_SERIAL)
-    owner: str = Field(sa_type=Text)  # `user` is a reserved word in PostgreSQL
-    project: str = Field(sa_type=Text)
+    owner: str = Field(sa_type=_TEXT)  # `user` is a reserved word in PostgreSQL
+    project: str = Field(sa_type=_TEXT)
 
 
 class _Filterable(_Table):
     """Copies of the fields that queries test. The record itself is the JSON in `body`."""
 
     scope_id: int = Field(sa_type=BigInteger)
-    id: str = Field(sa_type=Text)
-    kind: str = Field(sa_type=Text)
-    key: str | None = Field(sa_type=Text)
-    session: str | None = Field(sa_type=Text)
-    author: str | None = Field(sa_type=Text)
-    phase: str | None = Field(sa_type=Text)
-    sha: str | None = Field(sa_type=Text)
+    id: str = Field(sa_type=_TEXT)
+    kind: str = Field(sa_type=_TEXT)
+    key: str | None = Field(sa_type=_TEXT)
+    session: str | None = Field(sa_type=_TEXT)
+    author: str | None = Field(sa_type=_TEXT)
+    phase: str | None = Field(sa_type=_TEXT)
+    sha: str | None = Field(sa_type=_TEXT)
     pr_number: int | None = Field(sa_type=BigInteger)
-    fingerprint: str | None = Field(sa_type=Text)
+    fingerprint: str | None = Field(sa_type=_TEXT)
     iteration: int | None = Field(sa_type=BigInteger)
-    assignee: str | None = Field(sa_type=Text)
+    assignee: str | None = Field(sa_type=_TEXT)
     urgency: int = Field(sa_type=BigInteger)  # the priority as a number; lower is more urgent
-    severity: str | None = Field(sa_type=Text)
-    status: str | None = Field(sa_type=Text)
-    category: str | None = Field(sa_type=Text)
+    severity: str | None = Field(sa_type=_TEXT)
+    status: str | None = Field(sa_type=_TEXT)
+    category: str | None = Field(sa_type=_TEXT)
     pinned: bool = Field(sa_type=Boolean)
-    labels: str = Field(sa_type=Text)  # a digest for each tag and metadata entry
+    labels: str = Field(sa_type=_TEXT)  # a digest for each tag and metadata entry
     created_at: int = Field(sa_type=BigInteger)
     current_from: int = Field(sa_type=BigInteger)
     touched_at: int = Field(sa_type=BigInteger)
@@ -121,7 +123,7 @@ class RecordRow(_Filterable, table=True):
     length: int = Field(sa_type=Integer)  # in search terms
     traits: int = Field(sa_type=Integer)  # bits that search sets
     imported: bool = Field(sa_type=Boolean)  # nobody has edited it since it came from a file
-    body: str = Field(sa_type=Text)  # last, so that a scan of the other columns never reads through it
+    body: str = Field(sa_type=_TEXT)  # last, so that a scan of the other columns never reads through it
 
 
 class VersionRow(_Filterable, table=True):
@@ -133,7 +135,7 @@ class VersionRow(_Filterable, table=True):
     seq: int = Field(primary_key=True, sa_type=BigInteger)
     version: int = Field(primary_key=True, sa_type=BigInteger)
     current_until: int = Field(sa_type=BigInteger)
-    body: str = Field(sa_type=Text)
+    body: str = Field(sa_type=_TEXT)
 
 
 class RelationRow(_Table, table=True):
@@ -143,8 +145,8 @@ class RelationRow(_Table, table=True):
     __table_args__ = (Index("relations_by_target", "target", "type"), Index("relations_by_scope", "scope_id", "type"))
 
     seq: int = Field(primary_key=True, sa_type=BigInteger)
-    type: str = Field(primary_key=True, sa_type=Text)
-    target: str = Field(primary_key=True, sa_type=Text)
+    type: str = Field(primary_key=True, sa_type=_TEXT)
+    target: str = Field(primary_key=True, sa_type=_TEXT)
     scope_id: int = Field(sa_type=BigInteger)
     since: int = Field(sa_type=BigInteger)
 
@@ -160,7 +162,7 @@ class ClaimRow(_Table, table=True):
     )
 
     digest: bytes = Field(primary_key=True, sa_type=LargeBinary)
-    record_id: str = Field(sa_type=Text)
+    record_id: str = Field(sa_type=_TEXT)
     expires_at: int = Field(sa_type=BigInteger)
 
 
@@ -172,7 +174,7 @@ class ReceiptRow(_Table, table=True):
 
     key: bytes = Field(primary_key=True, sa_type=LargeBinary)
     request: bytes = Field(sa_type=LargeBinary)
-    outcome: str = Field(sa_type=Text)
+    outcome: str = Field(sa_type=_TEXT)
     expires_at: int = Field(sa_type=BigInteger)
 
 
@@ -183,10 +185,10 @@ class ChangeRow(_Table, table=True):
     position: int = Field(primary_key=True, sa_type=_SERIAL)
     scope_id: int = Field(sa_type=BigInteger)
     seq: int = Field(sa_type=BigInteger)
-    record_id: str = Field(sa_type=Text)
+    record_id: str = Field(sa_type=_TEXT)
     version: int = Field(sa_type=BigInteger)
-    op: str = Field(sa_type=Text)
-    event: str | None = Field(sa_type=Text)  # what the change means, where that is more than `op` says
+    op: str = Field(sa_type=_TEXT)
+    event: str | None = Field(sa_type=_TEXT)  # what the change means, where that is more than `op` says
     was_archived: bool = Field(sa_type=Boolean)
     at: int = Field(sa_type=BigInteger)
 
@@ -197,11 +199,11 @@ class NoticeRow(_Table, table=True):
     __tablename__ = "notices"
     __table_args__ = (Index("notices_by_scope", "scope_id"),)
 
-    id: str = Field(primary_key=True, sa_type=Text)
+    id: str = Field(primary_key=True, sa_type=_TEXT)
     scope_id: int = Field(sa_type=BigInteger)
-    session: str | None = Field(sa_type=Text)
+    session: str | None = Field(sa_type=_TEXT)
     at: int = Field(sa_type=BigInteger)
-    body: str = Field(sa_type=Text)
+    body: str = Field(sa_type=_TEXT)
 
 
 class CounterRow(_Table, table=True):
@@ -210,7 +212,7 @@ class CounterRow(_Table, table=True):
     __tablename__ = "counters"
 
     scope_id: int = Field(primary_key=True, sa_type=BigInteger)
-    name: str = Field(primary_key=True, sa_type=Text)
+    name: str = Field(primary_key=True, sa_type=_TEXT)
     value: int = Field(sa_type=BigInteger)
 
 
@@ -236,11 +238,11 @@ class KeyRow(_Table, table=True):
     __tablename__ = "api_keys"
     __table_args__ = (Index("api_keys_by_digest", "digest", unique=True),)
 
-    id: str = Field(primary_key=True, sa_type=Text)
+    id: str = Field(primary_key=True, sa_type=_TEXT)
     digest: bytes = Field(sa_type=LargeBinary)
-    name: str | None = Field(sa_type=Text)
-    owner: str | None = Field(sa_type=Text)  # None: every user
-    project: str | None = Field(sa_type=Text)  # None: every project
+    name: str | None = Field(sa_type=_TEXT)
+    owner: str | None = Field(sa_type=_TEXT)  # None: every user
+    project: str | None = Field(sa_type=_TEXT)  # None: every project
     read_only: bool = Field(sa_type=Boolean)
     created_at: int = Field(sa_type=BigInteger)
     revoked_at: int | None = Field(sa_type=BigInteger)
@@ -253,7 +255,7 @@ class FileRow(_Table, table=True):
 
     scope_id: int = Field(primary_key=True, sa_type=BigInteger)
     archived: bool = Field(primary_key=True, sa_type=Boolean)
-    stamp: str = Field(sa_type=Text)
+    stamp: str = Field(sa_type=_TEXT)
     tidy_size: int = Field(sa_type=BigInteger)  # in bytes, when it last held no outdated line
     untidy: bool = Field(sa_type=Boolean)  # it holds lines that later ones outdate
 

@@ -55,6 +55,7 @@ class Reading:
 
     def __init__(self, connection: Connection, moment: datetime) -> None:
         self.connection = connection
+        self.dialect = connection.dialect.name
         self.moment = moment
         self.now = to_micros(moment)
         self._cursor = connection.connection.cursor()
@@ -118,7 +119,8 @@ class Writing(Reading):
 
     def each(self, statement: Prepared, values: Iterable[Mapping[str, Any]]) -> None:
         """Run a statement that has no constants once for each set of values."""
-        self._cursor.executemany(statement.compiled(self.connection.dialect)[0], list(values))
+        if rows := list(values):
+            self._cursor.executemany(statement.compiled(self.connection.dialect)[0], rows)
 
     def read_clock(self) -> None:
         self.moment = self._clock()

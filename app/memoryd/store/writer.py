@@ -8,11 +8,9 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection
-
 from memoryd.errors import StorageError, UnavailableError
 from memoryd.store import changes, postings
-from memoryd.store.sqlite import Sqlite
+from memoryd.store.backend import Backend
 from memoryd.store.transaction import Sources, Writing
 
 T = TypeVar("T")
@@ -28,9 +26,8 @@ class _Request(NamedTuple):
 
 
 class Writer:
-    def __init__(self, database: Sqlite, connection: Connection, sources: Sources) -> None:
+    def __init__(self, database: Backend, sources: Sources) -> None:
         self._database = database
-        self._connection = connection
         self._sources = sources
         self._queue: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._door = threading.Lock()
@@ -71,8 +68,8 @@ class Writer:
         group = [first]
         outcomes: list[tuple[Any, Exception | None]] = []
         try:
-            with self._turn, self._database.writing(self._connection):
-                tx = Writing(self._connection, self._sources)
+            with self._turn, self._database.writing() as connection:
+                tx = Writing(connection, self._sources)
                 deadline = time.monotonic() + _GROUP_SECONDS
                 outcomes.append(self._attempt(tx, first))
                 while time.monotonic() < deadline and (request := self._next_waiting()):
@@ -98,7 +95,7 @@ class Writer:
         try:
             result = request.work(tx)
         except Exception as error:
-            # After a fault of the disk, SQLite may have rolled back the neighbours' work as well.
+            # After a fault of the disk or the connection, the neighbours' work may be undone as well.
             if self._database.translate(error) is not error:
                 raise
             tx.undo_part(mark)

@@ -1,0 +1,41 @@
+"""What the store needs from a database, beyond the SQL that both speak."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+LOCK_WAIT_SECONDS = 5.0
+BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
+
+
+class Backend(Protocol):
+    name: str
+    """For messages. It holds no password."""
+
+    def starting(self) -> AbstractContextManager[Connection]:
+        """The first write transaction, which waits for any other process that is migrating."""
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A transaction that sees one moment of the database."""
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """The only write transaction in any process, so that the change log is in the order of commits."""
+
+    def lease(self, name: str, *, wait: float) -> AbstractContextManager[bool]: ...
+
+    def translate(self, error: Exception) -> Exception:
+        """A typed error for a fault of the database or its surroundings. Anything else is a bug and stays as it is."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def translating(backend: Backend) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if (typed := backend.translate(error)) is error:
+            raise
+        raise typed from error
