@@ -1,21 +1,13 @@
 """The issues of the beads tracker, and the memories that it exports with them."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
 
 from memoryd.formats import dialect, loose
 from memoryd.formats.dialect import Dialect, take_text, token, word
 from memoryd.formats.entries import Deletion, Item, Remark
 from memoryd.formats.loose import Fields
-from memoryd.schemas.tasks import TASK, Stage
+from memoryd.schemas.tasks import TASK
 
-_STAGES: dict[str, Stage] = {
-    **dict.fromkeys(("inprogress", "hooked", "doing"), "in_progress"),
-    **dict.fromkeys(("testing", "review", "inreview"), "testing"),
-    "verified": "verified",
-    **dict.fromkeys(("closed", "done", "completed", "resolved", "cancelled", "wontfix"), "done"),
-}
 # beads files a dependency under the issue that waits, and names it from the other end.
 _RELATIONS = {
     **dict.fromkeys(("", "blocks", "waitsfor", "conditionalblocks"), "blocked_by"),
@@ -24,7 +16,6 @@ _RELATIONS = {
     "supersedes": "superseded_by",
 }
 _SECTIONS = {"design": "Design", "acceptance_criteria": "Acceptance criteria", "notes": "Notes"}
-_RANK = re.compile(r"\s*[Pp]?([0-9]{1,9})\s*")
 
 
 def _is_typical(fields: Fields) -> bool:
@@ -66,8 +57,8 @@ def _issue(number: int, fields: Fields, own: str | None) -> Item:
         relations=list(_relations(fields)),
         key=word(fields.peek("id")),
         content=_content(fields),
-        status=_STAGES.get(token(status), "backlog"),
-        priority=_priority(fields.take("priority")),
+        status=dialect.stage(status) or "backlog",
+        priority=dialect.priority(fields.take("priority")),
         assignee=take_text(fields, "assignee"),
         category=word(fields.peek("issue_type")),
         links=[{"url": reference}] if reference.startswith(("https://", "http://")) else None,
@@ -92,11 +83,6 @@ def _content(fields: Fields) -> str:
         ("Closed", take_text(fields, "close_reason")),
     )
     return "\n\n".join(filter(None, (take_text(fields, "description", "content"), *parts)))
-
-
-def _priority(value: Any) -> Any:
-    rank = _RANK.fullmatch(value) if isinstance(value, str) else None
-    return int(rank[1]) if rank else value
 
 
 def _relations(fields: Fields) -> Iterator[dict[str, str]]:

@@ -3,6 +3,7 @@
 from memoryd.errors import InvalidInputError
 from memoryd.formats import (
     beads,
+    block_toon,
     incident_log,
     jsonl,
     knowledge_graph,
@@ -26,7 +27,7 @@ _JSON_DIALECTS: list[Format] = [
     user_facts.FORMAT,
 ]
 
-_TOON = [public_toon.reader(_JSON_DIALECTS)]
+_TOON = [block_toon.FORMAT, public_toon.reader(_JSON_DIALECTS)]
 
 _MARKDOWN: list[Format] = []
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +12,18 @@ from memoryd.formats.entries import Format, Found, Item, Remark
 from memoryd.formats.lines import BadLine
 from memoryd.formats.loose import Fields
 from memoryd.formats.source import Source
+from memoryd.schemas.tasks import Stage
 
 _LONGEST_ID = 300
 _SAMPLED = 20
+_RANK = re.compile(r"\s*[Pp]?([0-9]{1,9})\s*")
+_STAGES: dict[str, Stage] = {
+    **dict.fromkeys(("backlog", "todo", "open", "pending"), "backlog"),
+    **dict.fromkeys(("inprogress", "hooked", "doing"), "in_progress"),
+    **dict.fromkeys(("testing", "review", "inreview"), "testing"),
+    "verified": "verified",
+    **dict.fromkeys(("closed", "done", "completed", "resolved", "cancelled", "wontfix"), "done"),
+}
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,17 @@ def word(value: Any) -> str | None:
 def token(value: Any) -> str:
     """A value from a fixed set, however it is spelled."""
     return loose.spelling((word(value) or "")[:_LONGEST_ID])
+
+
+def stage(status: Any) -> Stage | None:
+    """The stage of the board that another tool's status stands for."""
+    return _STAGES.get(token(status))
+
+
+def priority(value: Any) -> Any:
+    """`P1` is 1."""
+    rank = _RANK.fullmatch(value) if isinstance(value, str) else None
+    return int(rank[1]) if rank else value
 
 
 def take_text(fields: Fields, *names: str) -> str | None:
