@@ -1,44 +1,93 @@
-"""Take keys and tokens out of text. It goes by their usual shapes, so it lowers a risk and does not remove it."""
+"""Take keys and tokens out of text. It goes by their usual shapes, so it lowers a risk and does not remove it.
+
+In each shape, what is kept comes first, in the group `keep`. Every repeat is bounded or cannot fail, which keeps the
+time linear. A shape is compiled only when it is needed, since a hook pays for that on every run.
+"""
 
 import re
 from typing import Any
 
 REDACTED = "[REDACTED]"
 
-_SECRET_NAME = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|account|auth)[_ -]?key)"
+_PREFIXES = (
+    r"gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[a-z]-|xapp-|pypi-Ag|AIza|ya29\.|GOCSPX-|[sr]k_(?:live|test)_"
+    r"|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|lsv2_|sb_secret_|sq0[a-z]{3}-|xkeysib-|PMAK-|NRAK-"
+    r"|AGE-SECRET-KEY-"
 )
-# What is kept comes first, in the group `keep`. Every repeat is bounded or cannot fail, which keeps the time linear.
-_SHAPES = (
+_SELF_EVIDENT = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)",
-    r"(?<![A-Za-z0-9])(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|pypi-|AIza|ya29\.|[sr]k_(?:live|test)_|whsec_)[\w-]{16,}",
-    r"(?<![\w-])(?:sk-|hf_|npm_)(?=[\w-]{0,200}[0-9A-Z])[\w-]{20,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-    r"(?P<keep>hooks\.slack\.com/services/)[\w/]+",
-    r"(?P<keep>://[^\s/:@]{0,200}:)[^\s/]{1,200}(?=@)",
+    rf"(?<![A-Za-z0-9])(?:{_PREFIXES})[\w-]{{16,}}",
+    r"(?<![\w-])(?:sk-|hf_|npm_(?!config_|package_))(?=[\w-]{0,200}[0-9A-Z])[\w-]{20,}",
+    r"\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|(?:SK|key-|dapi|sbp_|pul-|rubygems_)[0-9a-f]{32,}+|[0-9a-f]{32}-us\d+)\b",
+    r"(?<![\w-])(?:eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*|SG\.[\w-]{22}\.[\w-]{43})",
+)
+_IN_AN_ADDRESS = (
+    r"(?P<keep>hooks\.slack\.com/services/|/api/webhooks/\d{15,25}/|api\.telegram\.org/bot)[\w/:-]+",
+    r"(?P<keep>://[^\s/:@\[]{0,200}:)(?!\d{1,5}[/?])(?:[^\s/]{1,200}|[^\s@]{1,200})(?=@)",
+    r"(?P<keep>://)[\w-]{32,200}(?=@)",
+)
+_IN_A_REQUEST = (
     r"(?P<keep>\b(?i:authorization)[\"']?: ?[\"']?(?i:bearer|basic|token) )(?![$<{\[])[^\s\"']{6,}",
     r"(?P<keep>\b[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{12,}=*",
-    rf"(?P<keep>(?i:{_SECRET_NAME})[\"']? ?(?:[:=]|:=|=>) ?([\"']))(?![$<{{\[])[^\"'\n]{{4,500}}(?=\2)",
-    rf"(?P<keep>(?i:{_SECRET_NAME})=)(?![$<{{\[=\"'])[^\s&\"',;()]{{6,500}}+(?!\()",
-    rf"(?P<keep>(?i:{_SECRET_NAME})(?:\*\*)?(?: ?[:=] ?| is | )`?)"
-    r"(?=[^\s`]{0,100}\d)(?=[^\s`]{0,100}[A-Za-z])(?![$<{\[])[\w.~+/=!@#%^*-]{7,500}[\w=!]",
+    r"(?P<keep>\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) [\"']?[^\s:]{1,100}:)(?![$<{\[])[^\s\"'`]{4,}",
 )
-_PATTERNS = [re.compile(shape) for shape in _SHAPES]
-_SECRET_FIELD = re.compile(rf"{_SECRET_NAME}$", re.IGNORECASE)
+
+_NAME = (
+    r"(?i:passw(?:or)?d|passphrase|secret|token|credentials?|(?<=[_;])(?:pass|pwd)"
+    r"|(?:api|access|private|secret|account|auth|master|encryption|signing)[_ -]?key(?:_base)?)"
+)
+_NOT_A_PLACEHOLDER = r"(?![$<{\[])"
+_NOT_CODE = r"(?!self\.|[\w.]{1,100}\(|[a-z_]{0,30}(?:password|secret|token|credentials)[,)])"
+_NOT_A_TERM = r"(?![~.]/|(?i:base64|sha-?\d|argon2|pbkdf2|oauth2|utf-?8|aes-?\d|ed25519|[her]s256))"
+_AFTER_A_NAME = (
+    rf"(?P<keep>{_NAME}(?:\\?[\"'])?\]?(?:: str)? {{0,20}}(?:[:=]|:=|=>) {{0,20}}(\\?[\"']))"
+    rf"{_NOT_A_PLACEHOLDER}(?:(?!\2).){{4,500}}(?=\2)",
+    r"(?P<keep>(?i:password)[*`]{0,2}(?::| is:?| to)\*{0,2} ([`\"']))(?![$<{\[])[^\s`\"'(]{6,200}(?=\2)",
+    rf"(?P<keep>_PASSWORD=)(?![$<{{\[\"']){_NOT_CODE}[^\s\"'`]{{5,500}}[^\s\"'`.,;]",
+    rf"(?P<keep>{_NAME}=)(?![$<{{\[=\"']){_NOT_CODE}[^\s&\"'`,;()]{{6,500}}",
+    # Less is certain about prose and tables, so there the value must hold both a letter and a digit.
+    rf"(?P<keep>{_NAME}[*`]{{0,3}}(?: {{0,20}}[:=|]| is:? |>)[ *`]{{0,20}}|--[a-z-]{{0,20}}{_NAME} )"
+    rf"{_NOT_A_PLACEHOLDER}{_NOT_CODE}{_NOT_A_TERM}(?=[^\s`]{{0,100}}\d)(?=[^\s`]{{0,100}}[A-Za-z])"
+    r"[\w.~+/=!@#%^&*$-]{7,500}[\w=!]",
+    r"(?P<keep>(?i:key|auth|sig|signature|sessionid)[\"']? ?[:=] ?[\"']?)[0-9a-f]{32,}+\b",
+)
+# Each group of shapes, after the lower-case words of which a text must hold one to be worth searching.
+_SHAPES = (
+    (("",), _SELF_EVIDENT),
+    (("://", "/services/"), _IN_AN_ADDRESS),
+    (("authorization", "bearer", "curl"), _IN_A_REQUEST),
+    (("pass", "pwd", "secret", "token", "credential", "key", "auth", "sig", "sessionid"), _AFTER_A_NAME),
+)
+
+# The path of a web address is passed over, since documents have random ids too. So is a package's checksum.
+_LONG_RUN = r"https?://[^\s?#\"'`<>]*|\bsha\d{3}-[\w+/]*|(?P<run>[A-Za-z0-9+/_~-]{32,}=*)"
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"
+_MOST_CHARACTERS_PER_CHANGE = 4
 
 
 def redact(text: str) -> str:
-    for pattern in _PATTERNS:
-        text = pattern.sub(lambda found: (found.groupdict().get("keep") or "") + REDACTED, text)
-    return text
+    lowered = text.lower()
+    for cues, shapes in _SHAPES:
+        if any(cue in lowered for cue in cues):
+            for shape in shapes:
+                text = re.sub(shape, lambda found: (found.groupdict().get("keep") or "") + REDACTED, text)
+    return re.sub(_LONG_RUN, lambda found: REDACTED if _looks_random(found["run"] or "") else found[0], text)
+
+
+def _looks_random(run: str) -> bool:
+    """Keys change between capitals, small letters and digits far more often than names do. Hashes have one case."""
+    if min(sum(map(str.isupper, run)), sum(map(str.islower, run))) <= len(run) // 8:
+        return False
+    words = re.findall("[A-Za-z0-9]+", run)
+    changes = len(re.findall(_PIECE, run)) - len(words)
+    return changes * _MOST_CHARACTERS_PER_CHANGE >= sum(map(len, words))
 
 
 def redact_json(value: Any) -> Any:
     """Every text in a JSON value. One under a name such as `password` goes whatever its shape."""
     if isinstance(value, dict):
         return {
-            name: REDACTED if isinstance(item, str) and _SECRET_FIELD.search(name) else redact_json(item)
+            name: REDACTED if isinstance(item, str) and re.search(f"{_NAME}$", name) else redact_json(item)
             for name, item in value.items()
         }
     if isinstance(value, list):
