@@ -3,7 +3,7 @@ import json
 import pytest
 from fastapi.testclient import TestClient
 
-from memoryd import StorageError, UnavailableError
+from memoryd import InvalidInputError, StorageError, UnavailableError
 from memoryd.api.app import create_app
 from memoryd.api.guard import MAX_BODY_BYTES
 from tests.api.replies import problem, refused_fields
@@ -188,3 +188,25 @@ def test_a_failure_inside_is_a_problem_document_too(memory, monkeypatch, error, 
 def test_a_refused_field_gets_no_misleading_advice(api, memory, method, fields, detail):
     path = "/v1/records" if method == "POST" else f"/v1/records/{memory.add('stored').id}"
     assert api.request(method, path, json={"content": "x", **fields}).json()["detail"] == detail
+
+
+@pytest.mark.parametrize(
+    ("record", "said"),
+    [
+        ({"contnet": "x"}, "records[0].contnet: is not a known field; did you mean content?"),
+        ({"content": "x", "id": "a"}, "records[0].id: is set by the server; leave it out"),
+        (
+            {"content": "x", "links": [{"url": "a", "tpye": "b"}]},
+            "records[0].links[0].tpye: is not a known field; did you mean type?",
+        ),
+        (
+            {"content": "x", "links": [{"url": "a", "contnet": "b"}]},
+            "records[0].links[0].contnet: is not a known field",
+        ),
+    ],
+)
+def test_a_typo_inside_a_batch_is_matched_with_the_fields_of_its_own_object(api, memory, record, said):
+    assert api.post("/v1/records/batch", json={"records": [record]}).json()["detail"] == said
+    with pytest.raises(InvalidInputError) as refusal:
+        memory.add_batch([record])
+    assert refusal.value.detail == said

@@ -48,7 +48,7 @@ def _invalid_input(request: Request, error: RequestValidationError) -> InvalidIn
         )
     if isinstance(error.body, bytes):
         return InvalidInputError.at("body", "must be JSON, sent with the header Content-Type: application/json")
-    known = getattr(request.scope.get("route"), "body_fields", ())
+    known = getattr(request.scope.get("route"), "body_fields", None)
     return InvalidInputError(field_errors([fault | {"loc": fault["loc"][1:]} for fault in faults], known=known))
 
 

@@ -2,10 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from memoryd.errors import FieldError, InvalidInputError
 
@@ -64,12 +65,14 @@ def omitted_when_absent() -> Any:
     return Field(default=None, exclude_if=lambda value: value is None)
 
 
-def field_errors(errors: Iterable[Mapping[str, Any]], *, known: Collection[str] = ()) -> list[FieldError]:
+def field_errors(
+    errors: Iterable[Mapping[str, Any]], *, known: Mapping[str, FieldInfo] | None = None
+) -> list[FieldError]:
     """Name each field and its fault. The value is never echoed: it may be private, or not encodable."""
     reasons: dict[str, str] = {}
     for error in errors:
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
-        reasons.setdefault(shown(field.removeprefix(".")) or "body", _reason(error, known))
+        reasons.setdefault(shown(field.removeprefix(".")) or "body", _reason(error, known or {}))
         if len(reasons) == _MOST_ERRORS:
             break
     return [FieldError(field=field, reason=reason) for field, reason in reasons.items()]
@@ -87,11 +90,10 @@ def suggestion(name: str, known: Collection[str], *, cutoff: float = 0.6) -> str
     return f"; did you mean {spellings[nearest[0]]}?" if nearest else ""
 
 
-def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
+def _reason(error: Mapping[str, Any], known: Mapping[str, FieldInfo]) -> str:
     match error["type"]:
         case "extra_forbidden":
-            # `known` names the outermost fields, which would be wrong advice for one inside a link or a relation.
-            return _unknown_field(str(error["loc"][-1]), known if len(error["loc"]) == 1 else ())
+            return _unknown_field(str(error["loc"][-1]), _fields_at(error["loc"][:-1], known))
         case "missing":
             return "is required"
         case "string_unicode":
@@ -104,6 +106,22 @@ def _reason(error: Mapping[str, Any], known: Collection[str]) -> str:
             return "is not a time; write it like 2026-03-04T09:30:00Z"
     message: str = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return message[0].lower() + message[1:]
+
+
+def _fields_at(location: Sequence[str | int], fields: Mapping[str, FieldInfo]) -> Mapping[str, FieldInfo]:
+    """Those of the object nested there, such as a batch's record or one of its links."""
+    for part in location:
+        if isinstance(part, str):
+            model = next(_models_in(fields[part].annotation), None) if part in fields else None
+            fields = model.model_fields if model else {}
+    return fields
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
 
 
 def _unknown_field(name: str, known: Collection[str]) -> str:
