@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from statistics import median
 from typing import Any
+from uuid import uuid4
 
 import httpx
 
@@ -35,7 +36,7 @@ def measure(*, records: int, rounds: int, config: bool) -> dict[str, list[float]
                     times[code].append(_timed(["-c", code], "", environment)[0])
                 for name in TEXT_FIELDS:
                     text = "startup" if name == "SessionStart" else stored[number % records]["content"]
-                    times[name].append(_hook(name, text, f"{name}-{number}", environment))
+                    times[name].append(_hook(name, text, str(uuid4()), environment))
     return times
 
 

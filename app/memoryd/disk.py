@@ -1,7 +1,6 @@
 """Folders and files that only their owner can read, replaced whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +37,8 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
 @contextmanager
 def spooling(folder: Path) -> Iterator[IO[bytes]]:
     """A nameless file, rewound and left open if the block succeeds. In the state folder: /tmp may be RAM."""
+    import tempfile  # late, because hooks use this module
+
     spool = tempfile.SpooledTemporaryFile(max_size=2**20, dir=str(folder))  # noqa: SIM115 - handed to the caller
     try:
         try:

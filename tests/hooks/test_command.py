@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from memoryd.hooks import access
+from memoryd.hooks import access, wire
 from memoryd.hooks.running import respond
 from tests.processes import run_command
 
@@ -40,7 +40,7 @@ def test_through_a_server_an_agent_remembers_and_nothing_heavy_is_imported(start
     by_url = {"config": config, "state_dir": tmp_path / "elsewhere"}
 
     runs = [
-        run_command("hook", "--user", "kim", stdin=event("Stop", REPLY)),
+        run_command("hook", "--user", "kim", "--json", stdin=event("Stop", REPLY)),
         run_command("hook", stdin=event("SessionStart", session="tuesday"), **by_url),
         run_command("hook", stdin=event("UserPromptSubmit", "where is the cart?", session="friday"), **by_url),
     ]
@@ -51,8 +51,24 @@ def test_through_a_server_an_agent_remembers_and_nothing_heavy_is_imported(start
     assert all(REPLY in json.loads(run.stdout)["hookSpecificOutput"]["additionalContext"] for run in runs[1:])
     assert "refused the API key" in json.loads(refused.stdout)["systemMessage"]
     imported = {line.rpartition("| ")[2].strip() for run in runs for line in run.stderr.splitlines()}
-    assert "urllib.request" in imported
+    assert "memoryd.hooks.wire" in imported
     assert not imported & {"typer", "pydantic", "httpx", "sqlalchemy", "rich", "asyncio"}
+    assert not imported & {"urllib.request", "ssl", "logging", "dataclasses", "tempfile"}
+
+
+def test_both_ways_of_sending_get_the_same_replies(start_server):
+    url = start_server(api_key="sesame").url
+    headers = {"Content-Type": "application/json", "Authorization": "Bearer sesame"}
+    content = "caf\u00e9 " * 20_000
+    stored = wire.Request("POST", f"{url}/v1/records", headers, json.dumps({"content": content}).encode())
+    listed = wire.Request("GET", f"{url}/v1/records?user=default&project=global", headers, None)
+
+    assert wire._over_network(stored, 30)[0] == 201
+    for request in (stored, listed, listed._replace(headers={})):
+        assert wire._over_loopback(request, 30) == wire._over_network(request, 30)
+    assert json.loads(wire._over_loopback(listed, 30)[1])["records"][0]["content"] == content
+    with pytest.raises(ValueError, match="control character"):
+        wire._over_loopback(listed._replace(headers={"Authorization": "a\r\nHost: b"}), 30)
 
 
 def test_the_user_hears_once_in_each_session_that_the_server_is_down(event):
@@ -88,10 +104,17 @@ def replying(head, body=b""):
         (replying(b"200 OK", b"<html>"), "does not answer like memoryd"),
         (replying(b"302 Found\r\nLocation: /elsewhere"), "HTTP 302"),
         (replying(b"503 Busy", b'{"detail": "Try again."}'), "Try again."),
+        (lambda connection, over: connection.sendall(b"SSH-2.0-Example\r\n"), "HTTP"),
+        (lambda connection, over: connection.shutdown(socket.SHUT_RDWR), "No answer"),
     ],
-    ids=["silent", "endless", "web page", "redirect", "busy"],
+    ids=["silent", "endless", "web page", "redirect", "busy", "not HTTP", "hangs up"],
 )
-def test_a_server_that_misbehaves_costs_a_warning_and_no_more(impostor, event, behave, said):
+@pytest.mark.parametrize("as_if_distant", [False, True])
+def test_a_server_that_misbehaves_costs_a_warning_and_no_more(
+    impostor, event, monkeypatch, behave, said, as_if_distant
+):
+    if as_if_distant:
+        monkeypatch.setattr(wire, "_over_loopback", wire._over_network)
     impostor(behave)
     assert said in respond(event("UserPromptSubmit", "cart").encode(), {})["systemMessage"]
 

@@ -26,7 +26,8 @@ def hook() -> None:
 
 
 def _scope_in(arguments: list[str]) -> dict[str, str]:
-    flags, rest = getopt(arguments, "u:p:", ["user=", "project="])
+    flags, rest = getopt(arguments, "u:p:", ["user=", "project=", "json"])
     if rest:
         raise GetoptError(f"unexpected argument {rest[0]}")
-    return {"user" if flag in ("-u", "--user") else "project": value for flag, value in flags}
+    # Like every command it takes --json, which is all that it ever prints.
+    return {"user" if flag in ("-u", "--user") else "project": value for flag, value in flags if flag != "--json"}

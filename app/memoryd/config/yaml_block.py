@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -20,11 +19,10 @@ _DEEPEST = 8
 _VARIABLE = re.compile(r"\$\{[A-Za-z_][^}]*\}")
 
 
-@dataclass
-class Block:
+class Block(NamedTuple):
     path: Path
-    values: dict[str, Any] = field(default_factory=dict)
-    lines: dict[Location, int] = field(default_factory=dict)
+    values: dict[str, Any]
+    lines: dict[Location, int]
 
     def place(self, location: Location) -> str:
         """`file:line` of a key, or of the nearest key above it."""
@@ -55,8 +53,8 @@ def _read_block(path: Path) -> Block | None:
         return None
     if not isinstance(node, yaml.MappingNode):
         raise ConfigError(f"{where}: `{BLOCK}:` must hold indented `key: value` lines")
-    block = Block(path)
-    block.values = _mapping(node, (), block)
+    block = Block(path, {}, {})
+    block.values.update(_mapping(node, (), block))
     return block
 
 
@@ -92,7 +90,7 @@ def _value(node: yaml.Node, location: Location, block: Block) -> Any:
     if isinstance(node, yaml.MappingNode):
         return _mapping(node, location, block)
     if isinstance(node, yaml.SequenceNode):
-        block.lines |= {(*location, index): item.start_mark.line + 1 for index, item in enumerate(node.value)}
+        block.lines.update({(*location, index): item.start_mark.line + 1 for index, item in enumerate(node.value)})
         return [_value(item, (*location, index), block) for index, item in enumerate(node.value)]
     if node.tag.startswith("!"):
         raise ConfigError(f"{block.place(location)}: the tag {node.tag} is not supported; write the value")

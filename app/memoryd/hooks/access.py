@@ -1,19 +1,16 @@
 """A hook's way to memory: the server at `url`, the one on the state folder, or else the store itself."""
 
 import json
-import threading
 import time
-import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
-from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from memoryd.config.quick import QuickSettings
 from memoryd.discovery import Server, running_server
 from memoryd.errors import MemorydError, UnauthorizedError, UnavailableError
+from memoryd.hooks.wire import Request, exchange
 
 PATIENCE_SECONDS = 2
 
@@ -52,18 +49,17 @@ class _Remote:
         self._headers = {"Content-Type": "application/json"}
         if server.api_key:
             self._headers["Authorization"] = f"Bearer {server.api_key}"
-        # Assembled by hand to leave out redirects, which would carry the key to another host.
-        self._opener = urllib.request.OpenerDirector()
-        secure = address.scheme == "https"
-        self._opener.add_handler(urllib.request.HTTPSHandler() if secure else urllib.request.HTTPHandler())
-        if address.hostname not in ("localhost", "127.0.0.1", "::1"):
-            self._opener.add_handler(urllib.request.ProxyHandler())
         self._deadline = time.monotonic() + PATIENCE_SECONDS
 
     def __call__(self, verb: str, /, **fields: Any) -> dict[str, Any]:
+        method, path = _ROUTES[verb]
+        if method == "GET":
+            request = Request(method, f"{self._url}{path}?{urlencode(fields, doseq=True)}", self._headers, None)
+        else:
+            request = Request(method, self._url + path, self._headers, json.dumps(fields).encode())
         try:
-            status, body = _by_deadline(self._deadline, lambda: self._exchange(*_ROUTES[verb], fields))
-        except (OSError, HTTPException, ValueError) as error:
+            status, body = exchange(request, self._deadline)
+        except (OSError, ValueError) as error:
             cause = getattr(error, "reason", error)
             raise UnavailableError(f"No answer from {self._url}: {cause}. Check that memoryd runs there.") from error
         if status == 401:
@@ -77,31 +73,3 @@ class _Remote:
         if status >= 300:
             raise MemorydError(f"{self._url} refused the request (HTTP {status}): {reply.get('detail')}")
         return reply
-
-    def _exchange(self, method: str, path: str, fields: dict[str, Any]) -> tuple[int, bytes]:
-        query, body = (
-            (f"?{urlencode(fields, doseq=True)}", None) if method == "GET" else ("", json.dumps(fields).encode())
-        )
-        request = urllib.request.Request(self._url + path + query, body, self._headers, method=method)
-        with self._opener.open(request, timeout=PATIENCE_SECONDS) as response:
-            return response.status, response.read()
-
-
-def _by_deadline(deadline: float, exchange: Callable[[], tuple[int, bytes]]) -> tuple[int, bytes]:
-    """A socket's timeout covers neither a name lookup nor a reply that trickles in."""
-    outcomes: SimpleQueue[tuple[int, bytes] | Exception] = SimpleQueue()
-
-    def attempt() -> None:
-        try:
-            outcomes.put(exchange())
-        except Exception as error:  # noqa: BLE001 - raised again in the waiting thread
-            outcomes.put(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    try:
-        outcome = outcomes.get(timeout=max(deadline - time.monotonic(), 0))
-    except Empty:
-        raise TimeoutError("timed out") from None
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome

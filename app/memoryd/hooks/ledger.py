@@ -1,6 +1,6 @@
 """What one session has been told: the ids of the records, and whether the user has heard of a failure."""
 
-import hashlib
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,12 +11,14 @@ from memoryd.disk import make_private_folder, replacing
 KEPT_SECONDS = 14 * 86_400
 MOST_IDS = 1_000
 
+_PLAIN_ID = re.compile("[0-9a-f-]{36}")
+
 
 class Ledger:
     def __init__(self, state_dir: Path, session: str) -> None:
         self._state_dir = state_dir
         self._folder = state_dir / "hooks"
-        name = hashlib.sha256(session.encode()).hexdigest()[:32]
+        name = session if _PLAIN_ID.fullmatch(session) else _digest(session)
         self._ids = self._folder / f"{name}.ids"
         self._warned = self._folder / f"{name}.warned"
 
@@ -54,3 +56,9 @@ class Ledger:
     def _make_folder(self) -> None:
         make_private_folder(self._state_dir)  # first, because a parent made on the way would not be private
         make_private_folder(self._folder)
+
+
+def _digest(session: str) -> str:
+    import hashlib  # it loads OpenSSL, and Claude Code's ids are safe as file names without it
+
+    return hashlib.sha256(session.encode()).hexdigest()[:32]

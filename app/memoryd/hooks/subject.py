@@ -19,7 +19,7 @@ _FILLER = """
     think try want welcome well yeah yep yes
     add change check code file fix get give make new run see show tell update use work write
 """
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"  # slow to compile, so left until it is needed
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+")
 _stems = Stemmer.Stemmer("english").stemWords
@@ -32,8 +32,9 @@ _CLOSE_IN_MEANING = 0.8  # of the 1.8 that the signal can reach
 
 
 def subject_of(text: str) -> set[str]:
-    pairs = {run[start : start + 2] for run in _UNSPACED.findall(text) for start in range(len(run) - 1)}
-    words = _WORD.findall(_HUMP.sub(" ", _UNSPACED.sub(" ", text)).casefold())
+    runs = [] if text.isascii() else re.findall(_UNSPACED, text)
+    pairs = {run[start : start + 2] for run in runs for start in range(len(run) - 1)}
+    words = _WORD.findall(_HUMP.sub(" ", re.sub(_UNSPACED, " ", text) if runs else text).casefold())
     return {*pairs, *_stems([word for word in words if len(word) > 1])} - _FILLER_STEMS
 
 
