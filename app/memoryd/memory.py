@@ -25,7 +25,7 @@ from memoryd.retention.policy import Policy
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
 from memoryd.schemas.context import Context, ContextRequest
-from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
+from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
 from memoryd.schemas.records import (
     AddResult,
     Batch,
@@ -40,7 +40,7 @@ from memoryd.schemas.records import (
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport
-from memoryd.search import tokens
+from memoryd.search import searchbox, tokens
 from memoryd.search.lookup import Search
 from memoryd.semantic.embedder import Embedder
 from memoryd.sessions.delivery import Delivery
@@ -191,13 +191,13 @@ class Memory:
         retry = attempt(idempotency_key, "restore", id, user=user)
         return self._store.write(once(retry, Record, lambda tx: self._writes.verify(tx, id, user=user, restore=True)))
 
-    def lookup(self, query: str | Lookup | None = None, **fields: Unpack[kw.Lookup]) -> LookupResult:
+    def lookup(self, query: str | LookupRequest | None = None, **fields: Unpack[kw.LookupRequest]) -> LookupResult:
         """Find records by text, by paths or fingerprint, or by recency."""
-        lookup = self._core.scoped(Lookup, query, fields, first="query")
+        lookup = self._core.scoped(LookupRequest, query, fields, first="query")
         if not self.settings.enabled:
             return LookupResult(results=[])
         with self._store.read() as tx:
-            return self._search.lookup(tx, lookup)
+            return searchbox.look_up(tx, self._search, lookup)
 
     def context(self, query: str | ContextRequest | None = None, **fields: Unpack[kw.Context]) -> Context:
         """The records that matter, as text for a prompt, within `budget_tokens`."""
@@ -258,8 +258,8 @@ class Memory:
                 partial(import_file, self._store, self._policy, file, options, clean=self._core.redacted),
             )
 
-    def stats(self, request: Extent | None = None, /, **fields: Unpack[kw.Scope]) -> Stats:
-        extent = request or Extent.parse(fields)
+    def stats(self, request: StatsRequest | None = None, /, **fields: Unpack[kw.Stats]) -> Stats:
+        extent = request or StatsRequest.parse(fields)
         with self._store.read() as tx:
             pending = self._embedder.pending(tx, extent) if self._embedder else 0
             return reads.stats(tx, self._policy, extent, pending_embeddings=pending)

@@ -13,7 +13,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
 from memoryd.schemas.context import Context, ContextRequest
-from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, Lookup, LookupResult, Page
+from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
 from memoryd.schemas.records import (
     AddResult,
     Batch,
@@ -117,13 +117,13 @@ class RecordVerbs(Group[Mode]):
         )
 
     @Verb
-    def lookup(self, query: str | None = None, **fields: Unpack[kw.Lookup]) -> Call[LookupResult]:
+    def lookup(self, query: str | None = None, **fields: Unpack[kw.LookupRequest]) -> Call[LookupResult]:
         """Find records by text, by paths or fingerprint, or by recency."""
         return Call(
             LookupResult,
             "POST",
             "/v1/lookup",
-            Lookup.of(fields, self._scope, query=query),
+            LookupRequest.of(fields, self._scope, query=query),
             fallback=LookupResult(results=[]),
         )
 
@@ -190,8 +190,8 @@ class RecordVerbs(Group[Mode]):
         )
 
     @Verb
-    def stats(self, **fields: Unpack[kw.Scope]) -> Call[Stats]:
-        return Call(Stats, "GET", "/v1/stats", query=Extent.parse(fields))
+    def stats(self, **fields: Unpack[kw.Stats]) -> Call[Stats]:
+        return Call(Stats, "GET", "/v1/stats", query=StatsRequest.parse(fields))
 
     @Verb
     def projects(self, **fields: Unpack[kw.Scope]) -> Call[Projects]:

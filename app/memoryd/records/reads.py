@@ -9,10 +9,10 @@ from memoryd.errors import InvalidInputError, NotFoundError
 from memoryd.retention.compaction import compacted_at
 from memoryd.retention.policy import Policy
 from memoryd.schemas.base import shown
-from memoryd.schemas.queries import Extent, Listing, Page
+from memoryd.schemas.queries import Extent, Listing, Page, StatsRequest
 from memoryd.schemas.records import History, Record
 from memoryd.schemas.reports import Counts, Project, Projects, Stats
-from memoryd.store import bulk, rows, selection
+from memoryd.store import bulk, glances, rows, selection
 from memoryd.store.selection import Place
 from memoryd.store.transaction import Reading
 
@@ -59,13 +59,14 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
     )
 
 
-def stats(tx: Reading, policy: Policy, extent: Extent, *, pending_embeddings: int) -> Stats:
+def stats(tx: Reading, policy: Policy, extent: StatsRequest, *, pending_embeddings: int) -> Stats:
     last_compaction = compacted_at(tx)
     return Stats(
         **_summed(bulk.count_by_kind(tx, extent)).model_dump(),
         stale=bulk.count_stale(tx, extent, policy.stale_ages),
         pending_embeddings=pending_embeddings,
         compacted_at=from_micros(last_compaction) if last_compaction else None,
+        by_day=glances.count_by_day(tx, extent) if extent.by_day else None,
     )
 
 

@@ -12,6 +12,10 @@ class Scope(TypedDict, total=False):
     project: str | None
 
 
+class Stats(Scope, total=False):
+    by_day: bool
+
+
 class _Details(TypedDict, total=False):
     key: str | None
     session: str | None
@@ -86,6 +90,11 @@ class _Filters(View, total=False):
 
 class Lookup(_Filters, total=False):
     paths: list[str] | None
+
+
+class LookupRequest(Lookup, total=False):
+    prefix: bool
+    highlight: bool
 
 
 class Context(Lookup, total=False):

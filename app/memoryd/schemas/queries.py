@@ -98,11 +98,26 @@ class Lookup(Filters):
         return bool(self.text or self.paths or self.fingerprint)
 
 
+class LookupRequest(Lookup):
+    prefix: bool = False
+    """For a search box: if no record holds the query's last word, match words that start with it."""
+    highlight: bool = False
+    """Give each result a `highlight`."""
+
+
+class Highlight(Reply):
+    passage: str
+    """The part of the content that matches best, as plain text."""
+    words: list[str]
+    """The words that matched, as the passage, title, key, tags or paths spell them."""
+
+
 class Match(Record):
     score: float
     """Comparable within one reply only."""
     why: dict[str, float]
     """The signals that placed this result, each with its part of the score."""
+    highlight: Highlight | None = omitted_when_absent()
 
 
 class LookupResult(Reply):
@@ -157,3 +172,8 @@ class Extent(Request):
 
     user: Name | None = None
     project: Name | None = None
+
+
+class StatsRequest(Extent):
+    by_day: bool = False
+    """Also count the records by the day of their creation."""

@@ -1,11 +1,11 @@
 """What the store says about itself: counts, the policy in force, compaction and health."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memoryd.schemas.base import Reply, Request
+from memoryd.schemas.base import Reply, Request, omitted_when_absent
 from memoryd.schemas.values import Name
 
 Days = Annotated[float, Field(ge=0, le=36_500)]
@@ -49,6 +49,8 @@ class Stats(Counts):
     stale: int
     pending_embeddings: int
     compacted_at: datetime | None
+    by_day: dict[date, int] | None = omitted_when_absent()
+    """Live and archived records by the UTC day of `created_at`, the earliest first."""
 
 
 class Project(Counts):

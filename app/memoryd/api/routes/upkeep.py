@@ -6,7 +6,7 @@ from fastapi import Query
 
 from memoryd.api.examples import PROJECT, body
 from memoryd.api.routing import IdempotencyKey, OpenMemory, router
-from memoryd.schemas.queries import Clear, ClearResult, Extent
+from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
 
 routes = router("upkeep")
@@ -31,7 +31,7 @@ def compact(
 
 
 @routes.get("/v1/stats")
-def stats(memory: OpenMemory, extent: Annotated[Extent, Query()]) -> Stats:
+def stats(memory: OpenMemory, extent: Annotated[StatsRequest, Query()]) -> Stats:
     """Counts. An omitted `user` or `project` means all."""
     return memory.stats(extent)
 
