@@ -52,7 +52,7 @@ class Identities:
             holder = rows.by_id(tx, entry.id)
             if holder is None or (holder.record.user, holder.record.project) == scope:
                 return entry.id
-        return _derived(scope, name)
+        return derived_id(scope, name)
 
     def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
         """The relation, pointing at the id that its target has in this store."""
@@ -77,7 +77,7 @@ class Identities:
         holder = rows.by_id(tx, target)
         if holder and holder.record.user == user and holder.record.project in (project, GLOBAL):
             return target
-        here, shared = (_derived(place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
+        here, shared = (derived_id(place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
         moved = entry.format_version is not None and not self._may_keep_id(entry)
         return next((derived for derived in (here, shared) if rows.by_id(tx, derived)), here if moved else target)
 
@@ -90,7 +90,7 @@ def _fits_in_a_url(own_id: str) -> bool:
     return own_id.isprintable() and "/" not in own_id and own_id not in (".", "..")
 
 
-def _derived(scope: tuple[str, str], name: str) -> str:
+def derived_id(scope: tuple[str, str], name: str) -> str:
     """A version 8 UUID made from a hash."""
     digest = bytearray(hashlib.sha256(json.dumps([*scope, name]).encode()).digest()[:16])
     digest[6] = digest[6] & 0x0F | 0x80

@@ -6,16 +6,18 @@ from functools import partial
 from typing import IO, TypeVar
 
 from memoryd.errors import InvalidInputError
+from memoryd.files import documents
 from memoryd.files.identity import Identities, name_for_id
 from memoryd.files.merging import Outcome, merge
 from memoryd.formats.detection import format_of
-from memoryd.formats.entries import Deletion, Found, Item, Remark
+from memoryd.formats.entries import Deletion, Found, Item, Passage, Remark
 from memoryd.formats.lines import BadLine
 from memoryd.formats.source import Source
 from memoryd.formats.validation import validated
 from memoryd.retention.policy import Policy
 from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
+from memoryd.store import rows
 from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging
 from memoryd.store.transaction import Writing
@@ -27,6 +29,7 @@ LISTED = 1_000
 _BATCH_ENTRIES = 250
 _BATCH_CHARACTERS = 2**20
 
+_Placed = Found | Deletion | Remark | BadLine
 _Batch = list[tuple[Staged, Entry]]
 
 
@@ -45,7 +48,7 @@ def import_file(
     report = ImportReport(format=reader.name)
     with closing(Staging()) as staging:
         identities = Identities(options, staging)
-        for said in _stage(reader.read(source), staging, identities, clean):
+        for said in _stage(_placed(store, reader.read(source), options, report), staging, identities, clean):
             _list(
                 report,
                 report.errors if isinstance(said, BadLine) else report.remarks,
@@ -78,8 +81,31 @@ def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_d
             report.past_retention += result != "skipped" and is_due(record)
 
 
+def _placed(store: Store, items: Iterable[Item], options: Import, report: ImportReport) -> Iterator[_Placed]:
+    """Settle the entries whose identity depends on what the store holds."""
+    scope = options.user or options.default_user, options.project or options.default_project
+    passages = []
+    for item in items:
+        if isinstance(item, Passage):
+            passages.append(item)
+        elif isinstance(item, Found) and item.copy_of and _holds(store, scope, item.copy_of):
+            report.skipped += 1
+        else:
+            yield item
+    if passages:
+        with store.read() as tx:
+            identified = list(documents.identified(tx, scope, passages, options))
+        yield from identified
+
+
+def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
+    with store.read() as tx:
+        stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
+    return stored is not None and (stored.record.user, stored.record.project) == scope
+
+
 def _stage(
-    items: Iterable[Item], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
+    items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
 ) -> Iterator[BadLine | Remark]:
     for item in items:
         if isinstance(item, Deletion):

@@ -4,12 +4,17 @@ from memoryd.errors import InvalidInputError
 from memoryd.formats import (
     beads,
     block_toon,
+    claude_memory,
     incident_log,
     jsonl,
     knowledge_graph,
+    markdown_bank,
+    markdown_export,
     mem0,
     memory_service,
     public_toon,
+    ralph_memories,
+    ralph_pages,
     synthetic_memory,
     user_facts,
 )
@@ -29,7 +34,13 @@ _JSON_DIALECTS: list[Format] = [
 
 _TOON = [block_toon.FORMAT, public_toon.reader(_JSON_DIALECTS)]
 
-_MARKDOWN: list[Format] = []
+_MARKDOWN = [
+    markdown_export.FORMAT,
+    ralph_pages.FORMAT,
+    ralph_memories.FORMAT,
+    claude_memory.FORMAT,
+    markdown_bank.FORMAT,
+]
 
 FORMATS = {one.name: one for one in (*_JSON_DIALECTS, *_TOON, *_MARKDOWN, jsonl.FORMAT)}
 
@@ -39,6 +50,8 @@ def format_of(source: Source, named: str | None) -> Format:
     if named is not None:
         if named not in FORMATS:
             raise InvalidInputError.at("format", f"is not known; {known}", code="unknown_format")
+        if named == markdown_export.FORMAT.name:  # people mean any Markdown by it
+            return next((one for one in _MARKDOWN if one.recognises(source)), markdown_bank.FORMAT)
         return FORMATS[named]
     if not source.head.strip():
         return jsonl.FORMAT

@@ -17,6 +17,18 @@ class Found(NamedTuple):
 
     number: int
     fields: dict[str, Any]
+    copy_of: str | None = None
+    """The record that memoryd wrote this entry from. Where that record is, the entry adds nothing."""
+
+
+class Passage(NamedTuple):
+    """A part of a document. It has no id: the import tells it from the others by its heading and its text."""
+
+    number: int
+    file: str
+    fields: dict[str, Any]
+    links: list[str]
+    """The names of the files, in the same folder, that it points at."""
 
 
 class Deletion(NamedTuple):
@@ -33,7 +45,7 @@ class Remark(NamedTuple):
     reason: str
 
 
-Item = Found | Deletion | Remark | BadLine
+Item = Found | Passage | Deletion | Remark | BadLine
 
 
 class Format(NamedTuple):

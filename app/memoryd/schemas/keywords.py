@@ -203,5 +203,6 @@ class Import(Scope, total=False):
     default_project: str | None
     format: str | None
     name: str | None
+    folder: str | None
     on_conflict: str | None
     dry_run: bool

@@ -29,6 +29,8 @@ class Import(Request):
     """Detected when omitted."""
     name: OptionalText = None
     """The file's name."""
+    folder: OptionalText = None
+    """Where the file is kept. It tells Markdown files of one name apart, and only its hash is stored."""
     on_conflict: OnConflict = "newer"
     """What to do when a stored record differs from the file's."""
     dry_run: bool = False

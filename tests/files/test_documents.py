@@ -1,0 +1,89 @@
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+
+from tests.contents import listed, load
+
+QUEUE, CACHE, PORT = "Use one queue for all jobs", "Cache prices for an hour", "Serve on port 80"
+
+
+def log(*entries, top="Log"):
+    return "".join([f"# {top}\n", *(f"## Decision\n{one}\n" for one in entries)]).encode()
+
+
+def counts(report):
+    return report.imported, report.updated, report.skipped
+
+
+@pytest.mark.parametrize("where", [{"name": "log.md", "folder": "/a"}, {"name": "log.md"}, {}])
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        pytest.param(log("New", QUEUE, CACHE, PORT), (1, 0, 3), id="inserted"),
+        pytest.param(log(CACHE, PORT), (0, 0, 2), id="removed"),
+        pytest.param(log(PORT, QUEUE, CACHE), (0, 0, 3), id="moved"),
+        pytest.param(log(QUEUE, "Rewritten", PORT), (0, 1, 2), id="rewritten"),
+        pytest.param(log("New", QUEUE, CACHE + " or two", PORT), (1, 1, 2), id="inserted and edited"),
+        pytest.param(log(QUEUE, CACHE, PORT, top="Diary"), (0, 3, 0), id="retitled"),
+    ],
+)
+def test_an_edit_among_repeated_headings_touches_only_what_changed(memory, where, after, expected):
+    load(memory, log(QUEUE, CACHE, PORT), **where)
+
+    report = load(memory, after, **where)
+
+    assert counts(report) == expected
+    assert len(report.remarks) == (sum(expected) < 3)
+    assert counts(load(memory, after, **where)) == (0, 0, sum(expected))
+
+
+@pytest.mark.parametrize(
+    "places", [[{"name": "log.md", "folder": one} for one in "ab"], [{"name": f"{one}/log.md"} for one in "ab"]]
+)
+def test_two_banks_with_the_same_file_and_headings_stay_apart(memory, places):
+    for _ in range(2):
+        for text, where in zip((QUEUE, CACHE), places, strict=True):
+            assert load(memory, log(text), **where).updated == 0
+
+    assert counts(load(memory, log(PORT), **places[1])) == (0, 1, 0)
+    assert sorted(listed(memory)) == [PORT, QUEUE]
+
+
+def test_files_with_no_name_or_nearly_the_same_name_stay_apart(memory):
+    for text, name in ((QUEUE, None), (CACHE, None), (PORT, "a-b.md"), ("Last", "a_b.md")):
+        assert counts(load(memory, f"- {text}".encode(), name=name)) == (1, 0, 0)
+
+
+def test_a_bank_that_moved_is_still_the_same_bank(memory):
+    load(memory, log(QUEUE, CACHE, PORT), name="log.md", folder="/old")
+
+    assert counts(load(memory, log(QUEUE, CACHE, PORT + "80"), name="log.md", folder="/new")) == (0, 1, 2)
+
+
+@pytest.mark.parametrize("change", [{"content": "Mine", "title": "Renamed"}, {"kind": "rule"}, {"metadata": {}}])
+def test_a_section_edited_here_is_a_conflict_and_no_second_record(memory, change):
+    load(memory, log(QUEUE, CACHE), name="log.md")
+    edited = memory.patch(memory.list().records[-1].id, **change)
+
+    report = load(memory, log(QUEUE, CACHE), name="log.md")
+
+    assert (counts(report), [one.id for one in report.conflicts]) == ((0, 0, 1), [edited.id])
+
+
+def test_after_any_edits_every_section_is_stored_and_a_repeat_changes_nothing(memory):
+    projects, section = count(), st.tuples(st.sampled_from("AB"), st.sampled_from([QUEUE, QUEUE + "!", CACHE, ""]))
+
+    @seed(6)
+    @settings(max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @given(st.lists(st.lists(section, min_size=1, max_size=5), min_size=2, max_size=3))
+    def holds(editions):
+        project = f"p{next(projects)}"
+        for sections in editions:
+            data = "".join(f"# {title}\n{text}\n" for title, text in sections).encode()
+            load(memory, data, name="a.md", project=project)
+            assert counts(load(memory, data, name="a.md", project=project)) == (0, 0, len(sections))
+            assert set(sections) <= {(one.title, one.content) for one in memory.list(project=project).records}
+
+    holds()
