@@ -1,8 +1,12 @@
 """Folders and files that only their owner can read, replaced whole or not at all."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +22,23 @@ def make_private_folder(folder: Path) -> None:
         raise StorageError(
             f"Cannot create the folder {folder}: {error.strerror}. Set state_dir to a folder you can write."
         ) from error
+
+
+def unused_name(path: Path, moment: datetime) -> Path:
+    """`path` with the time in its name, and a number too if that is taken."""
+    stem = f"{path.stem}-{moment:%Y%m%d-%H%M%S}"
+    stems = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))
+    return next(free for free in map(path.with_stem, stems) if not free.exists())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the renames in a folder survive a loss of power. Windows cannot open one, and does not need to."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -37,7 +58,6 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
 @contextmanager
 def spooling(folder: Path) -> Iterator[IO[bytes]]:
     """A nameless file, rewound and left open if the block succeeds. In the state folder: /tmp may be RAM."""
-    import tempfile  # late, because hooks use this module
 
     spool = tempfile.SpooledTemporaryFile(max_size=2**20, dir=str(folder))  # noqa: SIM115 - handed to the caller
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import hook, install, mcp, recall, records, service, sessions, tasks, transfer
+from memoryd.cli import hook, install, mcp, recall, records, recovery, service, sessions, tasks, transfer
 from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
 from memoryd.errors import MemorydError, UnauthorizedError
 from memoryd.version import VERSION
@@ -32,6 +32,8 @@ app.command()(service.status)
 app.command()(service.compact)
 app.command("import")(transfer.import_files)
 app.command()(transfer.export)
+for command in (recovery.backup, recovery.restore, recovery.doctor):
+    app.command()(command)
 app.command()(install.install)
 app.command()(hook.hook)
 

@@ -22,6 +22,8 @@ class ExitCode(IntEnum):
     UNAVAILABLE = 5
     REFUSED = 6
     PARTLY_DONE = 7
+    REPAIRS = 8
+    DAMAGED = 9
 
 
 _EXIT_CODES = {

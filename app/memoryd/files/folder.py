@@ -5,10 +5,9 @@ import json
 import logging
 import re
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
-from memoryd.disk import make_private_folder, replacing
+from memoryd.disk import make_private_folder, replacing, unused_name
 from memoryd.store.scopes import Scope
 
 log = logging.getLogger(__name__)
@@ -43,26 +42,30 @@ class Folder:
         A folder from another store, or from a later state of this one (the database was restored from a
         backup), may hold the only copy of some records. It is moved aside, never rewritten.
         """
-        try:
-            marker = json.loads((self.root / _MARKER).read_bytes())
-            if marker["store_id"] == self._store_id and marker["position"] <= position:
-                return False
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            pass
+        if self.is_ours(position):
+            return False
         if self.root.is_dir() and any(self.root.glob("*/*/*.jsonl")):
             self._move_aside(moment)
         make_private_folder(self.root)
         return True
+
+    def is_ours(self, position: int) -> bool:
+        try:
+            marker = json.loads((self.root / _MARKER).read_bytes())
+            return bool(marker["store_id"] == self._store_id and marker["position"] <= position)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return False
+
+    def aside(self, moment: datetime) -> Path:
+        """A free name for a folder of files that must not be rewritten."""
+        return unused_name(self.root.with_name(f"{self.root.name}-set-aside"), moment)
 
     def mark(self, position: int) -> None:
         with replacing(self.root / _MARKER) as file:
             file.write(json.dumps({"store_id": self._store_id, "position": position}).encode() + b"\n")
 
     def _move_aside(self, moment: datetime) -> None:
-        stem = f"{self.root.name}-set-aside-{moment:%Y%m%d-%H%M%S}"
-        names = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))
-        aside = next(path for path in map(self.root.with_name, names) if not path.exists())
-        self.root.rename(aside)
+        aside = self.root.rename(self.aside(moment))
         log.warning(
             "The folder %s was not written by this database, so it was moved to %s. "
             'To bring its records in, run: memoryd import "%s"',

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memoryd.disk import PARTIAL_SUFFIX, make_private_folder, replacing
 from memoryd.errors import StorageError, UnavailableError
+from memoryd.files import audit
 from memoryd.files.folder import Folder
 from memoryd.formats import jsonl
 from memoryd.store import bulk, changes, file_states, meta, scopes
@@ -52,9 +53,7 @@ class Mirror:
         if not self._on:
             self._forget_empty()
             return 0
-        with self._turn(wait=600) as ours:
-            if not ours:
-                raise UnavailableError("Another process is still writing the JSONL files; try again.", code="busy")
+        with self._awaited_turn():
             position = self._catch_up()
             rewritten = 0
             for some in self._all_scopes():
@@ -63,6 +62,34 @@ class Mirror:
             for partial_file in self._folder.root.rglob(f".*{PARTIAL_SUFFIX}"):
                 partial_file.unlink()
             return rewritten
+
+    def differences(self) -> list[audit.Difference] | None:
+        """Read every file, and change nothing. None if the folder is not this store's."""
+        with self._awaited_turn(), self._store.read() as tx:
+            position = meta.number(tx, _POSITION)
+            if position < changes.floor(tx) or not self._folder.is_ours(position):
+                return None
+            return list(audit.differences(tx, self._folder, position))
+
+    def mend(self, differences: Sequence[audit.Difference]) -> None:
+        """Write files again. One that holds anything the database does not is set aside first."""
+        with self._awaited_turn():
+            with self._store.read() as tx:
+                position, aside = meta.number(tx, _POSITION), self._folder.aside(tx.moment)
+            for path, shelf, _, unknown, unreadable in differences:
+                if (unknown or unreadable or shelf is None) and path.exists():
+                    make_private_folder(aside)
+                    make_private_folder((kept := aside / path.relative_to(self._folder.root)).parent)
+                    path.rename(kept)
+                if shelf is not None:
+                    self._store.write(partial(file_states.save, states={shelf: self._rewrite(shelf, path, position)}))
+
+    @contextmanager
+    def _awaited_turn(self) -> Iterator[None]:
+        with self._turn(wait=600) as ours:
+            if not ours:
+                raise UnavailableError("Another process is still writing the JSONL files; try again.", code="busy")
+            yield
 
     @contextmanager
     def _turn(self, wait: float) -> Iterator[bool]:

@@ -93,7 +93,9 @@ def earlier_versions(tx: Reading, seq: int) -> list[Record]:
 def add(tx: Writing, record: Record, *, earlier: Sequence[Record] = (), imported: bool = False) -> Stored:
     scope_id = scopes.ensure(tx, record.user, record.project)
     document = tx.analyze(record)
-    seq = tx.value(_INSERT, **_row(record, scope_id), length=document.length, traits=document.traits, imported=imported)
+    seq = tx.value(
+        _INSERT, **columns_of(record, scope_id), length=document.length, traits=document.traits, imported=imported
+    )
     new = Stored(seq, scope_id, imported, record)
     _follow_versions(tx, new, [None, *earlier, record])
     _note(tx, "add", new, record, document.tokens)
@@ -109,7 +111,7 @@ def replace(
     document = tx.analyze(record)
     tx.rows(
         _UPDATE,
-        **_row(record, old.scope_id),
+        **columns_of(record, old.scope_id),
         length=document.length,
         traits=document.traits,
         imported=new.imported,
@@ -139,7 +141,7 @@ def remove(tx: Writing, handles: Sequence[Handle]) -> None:
     tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now, 0) for one in handles]
 
 
-def _row(record: Record, scope_id: int) -> dict[str, Any]:
+def columns_of(record: Record, scope_id: int) -> dict[str, Any]:
     row = columns.filterable(record, scope_id)
     row["archived"] = record.archived_at is not None
     row["archived_at"] = record.archived_at and to_micros(record.archived_at)

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
+from weakref import WeakSet
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, QueuePool, create_engine
@@ -55,6 +57,23 @@ def damaged(path: Path, reason: str) -> StorageError:
         "in the state folder.",
         code="database_damaged",
     )
+
+
+class _ClosingAtOnce(sqlite3.Connection):
+    """A cursor that a traceback still holds would put off the close, and its checkpoint, until it is collected."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *arguments: Any) -> Any:
+        self._cursors.add(cursor := super().cursor(*arguments))
+        return cursor
+
+    def close(self) -> None:
+        while self._cursors:
+            self._cursors.pop().close()
+        super().close()
 
 
 class Sqlite:
@@ -213,7 +232,11 @@ class Sqlite:
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, timeout=backend.LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self.path,
+            timeout=backend.LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_ClosingAtOnce,
         )
         connection.execute("PRAGMA query_only = ON")
         return connection

@@ -1,0 +1,66 @@
+"""The backup, restore and doctor commands. They work on the state folder, whether or not a server runs on it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memoryd.cli.options import option
+from memoryd.cli.output import ExitCode, say, show
+
+Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
+
+_VERDICTS = {
+    "ok": ("The database, the index and the files agree.", ExitCode.OK),
+    "repaired": ("Repaired.", ExitCode.REPAIRS),
+    "repairable": ("Run `memoryd doctor` without --dry-run to repair this.", ExitCode.REPAIRS),
+    "damaged": ("The database cannot be repaired.", ExitCode.DAMAGED),
+}
+
+
+def backup(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.")],
+    as_json: Json = False,
+) -> None:
+    """Copy the database to a file. Safe while the server runs."""
+    from memoryd.config import load_settings
+    from memoryd.recovery.backups import back_up
+
+    result = back_up(load_settings(), path)
+    show(result, as_json, f"Backed up {result.records} records to {result.path}.")
+
+
+def restore(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file made by `memoryd backup`.")],
+    as_json: Json = False,
+) -> None:
+    """Make a backup the store. What was there is set aside. Nothing may have the store open."""
+    from memoryd.config import load_settings
+    from memoryd.recovery import backups
+
+    result = backups.restore(load_settings(), path)
+    lines = [f"Restored {result.records} records. The API keys are those of the backup, revoked since or not."]
+    lines += [f"What was there before is in {folder}." for folder in result.set_aside]
+    show(result, as_json, "\n".join(lines))
+
+
+def doctor(
+    dry_run: Annotated[bool, option("--dry-run", help="Report, and repair nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check the database, the index and the files against each other, and repair the last two."""
+    from memoryd.config import load_settings
+    from memoryd.recovery.doctor import examine
+
+    result = examine(load_settings(), repair=not dry_run)
+    verdict, code = _VERDICTS[result.status]
+
+    def describe() -> None:
+        for finding in result.findings:
+            say(f"{finding.part}: {finding.detail}")
+        say(verdict if result.records is None else f"Checked {result.records} records. {verdict}")
+        for folder in result.set_aside:
+            say(f"{folder} holds earlier data, which erasure does not reach. Delete it when you no longer need it.")
+
+    show(result, as_json, describe)
+    raise typer.Exit(code)
