@@ -1,6 +1,7 @@
 import pytest
 
 from memoryd.hooks.handoff import with_reply
+from tests.mcp.test_http import call
 
 SUMMARY = "We are moving the cart from cookies to Redis. The expiry job remains."
 REPLY = "Wrote the expiry job in jobs/expire.py; carts live for 14 days."
@@ -93,3 +94,21 @@ def test_a_session_stays_in_its_project_when_the_agent_changes_folder(hook, hand
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(shop))
     hook("Stop", REPLY, cwd=tmp_path)
     assert [one.project for one in handoffs()] == ["shop"]
+
+
+@pytest.mark.parametrize("hook_first", [True, False])
+def test_one_record_sent_by_hook_single_add_batch_and_mcp_is_kept_once(hook, handoffs, api, hook_first):
+    record = {"project": "shop", "kind": "handoff", "key": "monday", "session": "monday", "source": "claude-code"}
+    record["content"] = with_reply("", REPLY)
+    if hook_first:
+        hook("Stop", REPLY)
+    replies = [
+        api.post("/v1/records", json=record).json(),
+        api.post("/v1/records/batch", json={"records": [record]}).json()["results"][0],
+        call(api, "memory_upsert", **record),
+    ]
+    hook("Stop", REPLY)
+
+    [stored] = handoffs()
+    assert stored.version == 1
+    assert [reply.get("id") or reply["existing_id"] for reply in replies] == [stored.id] * 3

@@ -152,3 +152,19 @@ def test_a_state_folder_that_cannot_be_written_is_reported_at_the_start_only(eve
     state_dir.write_text("a file")
     assert str(state_dir) in respond(event("SessionStart").encode(), {})["systemMessage"]
     assert respond(event("UserPromptSubmit", "cart").encode(), {}) is None
+
+
+def test_a_server_is_used_even_where_nothing_can_be_written(start_server, hook, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMORY_URL", start_server().url)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MEMORY_STATE_DIR", str(tmp_path / "file"))
+
+    hook("Stop", REPLY)
+
+    assert REPLY in hook("SessionStart", session="tuesday")
+    assert REPLY in hook("UserPromptSubmit", "where is the cart?", session="friday")
+
+
+def test_a_blank_user_is_refused_and_is_not_taken_for_the_default_one(event, memory):
+    assert "user" in respond(event("Stop", REPLY).encode(), {"user": ""})["systemMessage"]
+    assert memory.stats().records == 0

@@ -33,7 +33,9 @@ def install(
         say(f"Nothing to change: memoryd is {'not' if remove else 'already'} installed in {agent}.")
     elif dry_run:
         say("Nothing was written. Run this without --dry-run to make the change.")
+    elif remove:
+        say(f"Removed memoryd from {agent}. Restart it to take effect.")
     else:
-        say(f"{'Removed memoryd from' if remove else 'Installed memoryd in'} {agent}. Restart it to take effect.")
+        say(f"Installed memoryd in {agent}. Restart it in a project, such as a git repository.")
     if not remove and (variables := sorted(name for name in os.environ if name.startswith(ENV_PREFIX))):
         warn(f"{agent} may not see this shell's {', '.join(variables)}. Settings in memory.yml reach every agent.")

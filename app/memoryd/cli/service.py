@@ -17,7 +17,7 @@ _RULES = {
     "git folder": "from the git repository's folder",
     "claude project": "from .claude/project.json",
     "known name": "a known project's name is in this path",
-    "fallback": "the fallback: no project was detected",
+    "fallback": "the fallback: no project was detected, so hooks keep nothing here",
 }
 
 

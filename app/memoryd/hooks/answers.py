@@ -99,7 +99,7 @@ def _save(project: _Project, event: Event, content: str) -> None:
 @contextmanager
 def _project_of(event: Event, settings: QuickSettings) -> Iterator[_Project]:
     with reach_memory(settings) as memory:
-        call = partial(memory, user=settings.user or "default")
+        call = partial(memory, user="default" if settings.user is None else settings.user)
         found = detect_project(
             given=settings.project,
             cwd=event.folder,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memoryd.disk import make_private_folder, replacing
+from memoryd.errors import StorageError
 
 KEPT_SECONDS = 14 * 86_400
 MOST_IDS = 1_000
@@ -30,12 +31,15 @@ class Ledger:
 
     def add(self, ids: Iterable[str]) -> None:
         kept = list(dict.fromkeys([*self.injected(), *ids]))[-MOST_IDS:]
-        self._make_folder()
-        with replacing(self._ids) as file:
-            file.write("".join(f"{one}\n" for one in kept).encode())
+        # In a read-only home, with a server elsewhere, being told twice is better than not being told.
+        with suppress(OSError, StorageError):
+            self._make_folder()
+            with replacing(self._ids) as file:
+                file.write("".join(f"{one}\n" for one in kept).encode())
 
     def reset(self) -> None:
-        self._ids.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._ids.unlink()
 
     def claim_warning(self) -> bool:
         """True the first time only."""
