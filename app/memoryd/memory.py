@@ -10,13 +10,14 @@ from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
 from memoryd.context.gathering import Gatherer
 from memoryd.core import Core
-from memoryd.disk import make_private_folder
+from memoryd.disk import close_to_others, make_private_folder
 from memoryd.events import Events
 from memoryd.files.exporting import export
 from memoryd.files.importing import import_file
 from memoryd.files.mirror import Mirror
 from memoryd.files.sources import digest_of, opened
 from memoryd.jobs import Job
+from memoryd.keys import Keys
 from memoryd.records import graph, reads
 from memoryd.records.idempotency import attempt, once, once_in_steps
 from memoryd.records.writes import Writes, reach_of
@@ -25,6 +26,7 @@ from memoryd.retention.policy import Policy
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
 from memoryd.schemas.context import Context, ContextRequest
+from memoryd.schemas.keys import Access
 from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
 from memoryd.schemas.records import (
     AddResult,
@@ -74,6 +76,7 @@ class Memory:
     ) -> None:
         self.settings = settings = settings or load_settings(**overrides)
         make_private_folder(settings.state_dir)
+        close_to_others(settings.state_dir)
         self._store = Store(
             url=settings.database_url.get_secret_value() if settings.database_url else None,
             state_dir=settings.state_dir,
@@ -92,6 +95,7 @@ class Memory:
         self.scratch = Scratchpads(core)
         self.tasks = Tasks(core)
         self.events = Events(core)
+        self.keys = Keys(core)
         self._mirror = Mirror(self._store, settings.state_dir / "files", on=core.keeps_files)
         chores = Chores(partial(close_idle_sessions, core), delivery.erase, self._mirror.tidy)
         self._compactor = Compactor(self._store, self._policy, settings, chores=chores)
@@ -112,10 +116,10 @@ class Memory:
     ) -> AddResult:
         """Store a record, unless it repeats a recent one."""
         return self._submit_add(
-            self._core.scoped(NewRecord, content, fields, first="content"), idempotency_key
+            self._core.scoped(NewRecord, content, fields, first="content"), idempotency_key=idempotency_key
         ).result()
 
-    def _submit_add(self, new: NewRecord, idempotency_key: str | None) -> Future[AddResult]:
+    def _submit_add(self, new: NewRecord, *, idempotency_key: str | None) -> Future[AddResult]:
         """For the HTTP door, whose event loop awaits the commit without a thread for each request."""
         new = self._core.redacted(new)
         retry = attempt(idempotency_key, "add", new, user=new.user)
@@ -271,6 +275,10 @@ class Memory:
 
     def policy(self) -> PolicyReport:
         return self._policy.report()
+
+    def access(self) -> Access:
+        """Whoever can open the store is its administrator."""
+        return Access.of_administrator(keys_required=bool(self.settings.api_key) or self.keys._any_made())
 
     def health(self) -> Health:
         """Raises if the database cannot be read. A failing background job makes it `degraded`."""

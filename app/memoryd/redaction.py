@@ -12,7 +12,7 @@ REDACTED = "[REDACTED]"
 _PREFIXES = (
     r"gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[a-z]-|xapp-|pypi-Ag|AIza|ya29\.|GOCSPX-|[sr]k_(?:live|test)_"
     r"|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|lsv2_|sb_secret_|sq0[a-z]{3}-|xkeysib-|PMAK-|NRAK-"
-    r"|AGE-SECRET-KEY-"
+    r"|AGE-SECRET-KEY-|memd_"
 )
 _SELF_EVIDENT = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)",

@@ -75,7 +75,7 @@ def methods(target):
     }
 
 
-@pytest.mark.parametrize("group", [None, "sessions", "scratch", "tasks", "events"])
+@pytest.mark.parametrize("group", [None, "sessions", "scratch", "tasks", "events", "keys"])
 def test_the_library_and_both_clients_have_the_same_methods(memory, group):
     library, sync, awaited = (
         methods(getattr(one, group) if group else one) for one in (memory, Client(), AsyncClient())

@@ -6,8 +6,9 @@ from fastapi import FastAPI
 
 from memoryd.api import openapi
 from memoryd.api.guard import Guard
+from memoryd.api.keyring import Keyring
 from memoryd.api.problems import add_problem_handlers
-from memoryd.api.routes import events, mcp, recall, records, sessions, tasks, transfer, upkeep
+from memoryd.api.routes import access, events, mcp, recall, records, sessions, tasks, transfer, upkeep
 from memoryd.memory import Memory
 from memoryd.version import VERSION
 from memoryd.web import add_pages
@@ -18,8 +19,13 @@ _DESCRIPTION = (
 )
 
 
-def create_app(memory: Memory, *, api_key: str | None = None, own_name: str | None = None) -> FastAPI:
-    """`api_key` stands in when the settings have none. `own_name` is the host name the server was bound to."""
+def create_app(
+    memory: Memory, *, api_key: str | None = None, owner_key: str | None = None, own_name: str | None = None
+) -> FastAPI:
+    """`api_key` stands in when the settings have none. `own_name` is the host name the server was bound to.
+
+    `owner_key` lets commands on the state folder in when a server without an `api_key` comes to need keys.
+    """
     app = FastAPI(
         title="memoryd",
         version=VERSION,
@@ -30,15 +36,18 @@ def create_app(memory: Memory, *, api_key: str | None = None, own_name: str | No
     )
     app.state.memory = memory
     app.state.stopping = False
-    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, mcp):
+    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, access, mcp):
         app.include_router(subject.routes, generate_unique_id_function=lambda route: route.name)
     add_pages(app)
     add_problem_handlers(app)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     settings = memory.settings
+    api_key = settings.api_key.get_secret_value() if settings.api_key else api_key
+    app.state.keyring = keyring = Keyring(memory, api_key=api_key, owner_key=owner_key)
     app.add_middleware(
         Guard,
-        api_key=settings.api_key.get_secret_value() if settings.api_key else api_key,
+        keyring=keyring,
+        any_address=bool(api_key),
         allowed_hosts=[*settings.allowed_hosts, *([own_name] if own_name else [])],
     )
     return app

@@ -1,6 +1,5 @@
 """The outermost layer: Host, Origin, API key and body size, for every route present and future."""
 
-import hmac
 import ipaddress
 import re
 from collections.abc import Sequence
@@ -8,8 +7,9 @@ from collections.abc import Sequence
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memoryd.api.keyring import VISITOR, Keyring, visitor_of
 from memoryd.api.problems import problem_response
-from memoryd.errors import ForbiddenError, MemorydError, TooLargeError, UnauthorizedError
+from memoryd.errors import ForbiddenError, MemorydError, TooLargeError
 from memoryd.schemas.base import shown
 from memoryd.schemas.problems import to_problem
 from memoryd.web import is_static
@@ -29,9 +29,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, *, api_key: str | None, allowed_hosts: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, *, keyring: Keyring, any_address: bool, allowed_hosts: Sequence[str]) -> None:
         self._app = app
-        self._api_key = api_key.encode() if api_key else None
+        self._keyring = keyring
+        self._any_address = any_address
         self._allowed_hosts = allowed_hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,7 +42,8 @@ class Guard:
                 self._check_host(headers)
                 self._check_origin(headers, is_page=is_static(path))
                 if path != "/health" and not is_static(path):
-                    self._check_key(headers)
+                    scope[VISITOR] = self._keyring.visitor(scope)
+                    visitor_of(scope)
                 if path != "/v1/import":  # an import goes to disk as it arrives
                     receive = _bounded(receive, headers)
             except MemorydError as error:
@@ -56,7 +58,7 @@ class Guard:
         if name and (name in _LOOPBACK_NAMES or is_loopback(name) or self._is_listed(name)):
             return
         # With a key the server is meant to be reached from elsewhere, and an address cannot be rebound.
-        if name and ("*" in self._allowed_hosts or (self._api_key and _is_address(name))):
+        if name and ("*" in self._allowed_hosts or (self._any_address and _is_address(name))):
             return
         raise ForbiddenError(
             f"The host {shown(host)} is not allowed. If this name is the server's, add it to allowed_hosts.",
@@ -77,13 +79,6 @@ class Guard:
                 "A page from another origin may not call memoryd. Behind a proxy, add its name to allowed_hosts.",
                 code="origin_not_allowed",
             )
-
-    def _check_key(self, headers: Headers) -> None:
-        if self._api_key is None:
-            return
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(key.strip().encode("latin-1"), self._api_key):
-            raise UnauthorizedError("Send the server's API key in the header Authorization: Bearer <key>.")
 
     def _is_listed(self, name: str) -> bool:
         return any(

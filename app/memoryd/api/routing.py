@@ -12,6 +12,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from starlette.requests import ClientDisconnect
 
+from memoryd.api.confinement import confined
+from memoryd.api.keyring import visitor_of
 from memoryd.errors import InvalidInputError
 from memoryd.memory import Memory
 from memoryd.schemas.base import shown, suggestion
@@ -83,12 +85,19 @@ def router(tag: str) -> APIRouter:
     return APIRouter(tags=[tag], route_class=StrictRoute)
 
 
-async def _memory(request: Request) -> Memory:
+async def _unguarded(request: Request) -> Memory:
     memory: Memory = request.app.state.memory
     return memory
 
 
+async def _memory(request: Request) -> Memory:
+    return confined(request.app.state.memory, visitor_of(request.scope).key)
+
+
 OpenMemory = Annotated[Memory, Depends(_memory)]
+"""As far as the caller's key reaches."""
+UnguardedMemory = Annotated[Memory, Depends(_unguarded)]
+"""For the one route that needs no key."""
 Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
 IdempotencyKey = Annotated[
     str | None,

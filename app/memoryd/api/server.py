@@ -32,12 +32,13 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
             api_key = _saved_key(settings.state_dir / "api_key")
         # Requests that name loopback are allowed anyway; listing it would also admit its other ports as origins.
         named = host.lower() if host != address and not is_loopback(host) else None
-        app = create_app(memory, api_key=api_key, own_name=named)
+        owner_key = api_key or secrets.token_urlsafe(32)
+        app = create_app(memory, api_key=api_key, owner_key=owner_key, own_name=named)
         url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
         # Once it has drained, uvicorn raises the signal again. By default that would end the process
         # before the store is closed.
         signal.signal(signal.SIGTERM, _interrupt)
-        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, api_key)):
+        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key)):
             _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
             run(app, listener)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import hook, install, mcp, recall, records, recovery, service, sessions, tasks, transfer
+from memoryd.cli import hook, install, keys, mcp, recall, records, recovery, service, sessions, tasks, transfer
 from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
 from memoryd.errors import MemorydError, UnauthorizedError
 from memoryd.version import VERSION
@@ -26,6 +26,7 @@ for command in (recall.context, recall.bank, tasks.board, records.clear, records
 app.add_typer(sessions.session, name="session")
 app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
+app.add_typer(keys.keys, name="keys")
 app.command()(service.serve)
 app.command()(mcp.mcp)
 app.command()(service.status)
@@ -58,7 +59,7 @@ def run() -> None:
     try:
         app(prog_name="memoryd")
     except UnauthorizedError as error:
-        warn("The server wants its API key, and got none or another. Set MEMORY_API_KEY to it.")
+        warn("The server wants an API key, and got none, a wrong one or a revoked one. Set MEMORY_API_KEY.")
         sys.exit(exit_code(error))
     except MemorydError as error:
         warn(error.detail)

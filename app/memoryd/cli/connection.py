@@ -57,4 +57,12 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
         from memoryd.client import Client
 
         with closing(Client(server.url, api_key=server.api_key, timeout=60)) as client:
-            yield Connection(client, settings, client.url)
+            yield Connection(client, _with_scope_of_key(settings, client), client.url)
+
+
+def _with_scope_of_key(settings: "Settings", client: "Client") -> "Settings":
+    """A key's user and project stand in for those settings."""
+    if not (settings.url and settings.api_key) or (settings.user and settings.project):
+        return settings
+    key = client.access()
+    return settings.model_copy(update={"user": settings.user or key.user, "project": settings.project or key.project})

@@ -11,6 +11,7 @@ import httpx
 
 from memoryd.client.calls import Awaiting, Blocking, Call, Mode, R
 from memoryd.client.exchange import Exchange, Terms
+from memoryd.client.keys import KeyVerbs
 from memoryd.client.records import RecordVerbs
 from memoryd.client.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
 from memoryd.errors import ConfigError, MemorydError
@@ -47,6 +48,7 @@ class _Client(RecordVerbs[Mode]):
         self.scratch: ScratchVerbs[Mode] = ScratchVerbs(self._perform, scope)
         self.tasks: TaskVerbs[Mode] = TaskVerbs(self._perform, scope)
         self.events: EventVerbs[Mode] = EventVerbs(self._perform, scope)
+        self.keys: KeyVerbs[Mode] = KeyVerbs(self._perform, scope)
         self._terms = Terms(self.url, timeout, max(retries, 0), fail_soft)
         self._connect(
             base_url=address,

@@ -13,6 +13,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
 from memoryd.schemas.context import Context, ContextRequest
+from memoryd.schemas.keys import Access
 from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
 from memoryd.schemas.records import (
     AddResult,
@@ -200,6 +201,11 @@ class RecordVerbs(Group[Mode]):
     @Verb
     def policy(self) -> Call[PolicyReport]:
         return Call(PolicyReport, "GET", "/v1/policy")
+
+    @Verb
+    def access(self) -> Call[Access]:
+        """What this client's key may do."""
+        return Call(Access, "GET", "/v1/access")
 
     @Verb
     def health(self) -> Call[Health]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from itertools import chain, count
 
 from memoryd.formats.entries import Found
 from memoryd.schemas.records import GLOBAL, Relation
@@ -46,13 +47,15 @@ class Identities:
             options.project or (entry.project if "project" in named else options.default_project),
         )
 
+    def check_target(self, entry: Entry) -> None:
+        self._options.check_target(*self.scope(entry))
+
     def record_id(self, tx: Reading, name: str, entry: Entry) -> str:
         scope = self.scope(entry)
-        if entry.id is not None and self._may_keep_id(entry):
-            holder = rows.by_id(tx, entry.id)
-            if holder is None or (holder.record.user, holder.record.project) == scope:
-                return entry.id
-        return derived_id(scope, name)
+        own = [entry.id] if entry.id is not None and self._may_keep_id(entry) else []
+        # A derived id can be foreseen, so another scope may have imported a record under it.
+        choices = chain(own, (derived_id(scope, f"{turn}:{name}" if turn else name) for turn in count()))
+        return next(one for one in choices if _is_free_for(tx, one, scope))
 
     def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
         """The relation, pointing at the id that its target has in this store."""
@@ -84,6 +87,11 @@ class Identities:
     def _may_keep_id(self, entry: Entry) -> bool:
         usable = entry.format_version is not None and _fits_in_a_url(entry.id or "")
         return usable and self.scope(entry) == (entry.user, entry.project)
+
+
+def _is_free_for(tx: Reading, record_id: str, scope: tuple[str, str]) -> bool:
+    holder = rows.by_id(tx, record_id)
+    return holder is None or (holder.record.user, holder.record.project) == scope
 
 
 def _fits_in_a_url(own_id: str) -> bool:

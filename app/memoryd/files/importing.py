@@ -115,6 +115,7 @@ def _stage(
         else:
             try:
                 entry = clean(validated(item.fields))
+                identities.check_target(entry)
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: "))
             else:

@@ -20,6 +20,7 @@ _ROUTES = {
     "list": ("GET", "/v1/records"),
     "upsert": ("PUT", "/v1/records"),
     "projects": ("GET", "/v1/projects"),
+    "access": ("GET", "/v1/access"),
 }
 
 

@@ -99,9 +99,11 @@ def _save(project: _Project, event: Event, content: str) -> None:
 @contextmanager
 def _project_of(event: Event, settings: QuickSettings) -> Iterator[_Project]:
     with reach_memory(settings) as memory:
-        call = partial(memory, user="default" if settings.user is None else settings.user)
+        # A key's user and project stand in for those settings.
+        key = memory("access") if settings.url and settings.api_key and not (settings.user and settings.project) else {}
+        call = partial(memory, user=(key.get("user") or "default") if settings.user is None else settings.user)
         found = detect_project(
-            given=settings.project,
+            given=key.get("project") if settings.project is None else settings.project,
             cwd=event.folder,
             known=lambda: [one["project"] for one in call("projects")["projects"]],
         )

@@ -20,10 +20,12 @@ class Caller:
     project: str | None = None
     roots: Roots | None = None
     """None unless this process runs on the caller's behalf, and so may write in the caller's folders."""
+    default_user: str | None = DEFAULT_USER
+    """None for a key, whose user is the default, or which demands that one be named."""
 
     def scoped(self, fields: dict[str, Any]) -> dict[str, Any]:
         """For a verb that works in a scope."""
-        return {"user": self.user or DEFAULT_USER, "project": self.project or GLOBAL} | fields
+        return {"user": self.user or self.default_user, "project": self.project or GLOBAL} | fields
 
     def owned(self, fields: dict[str, Any]) -> dict[str, Any]:
         """For a verb that takes an id, which is then not found if it is another user's."""

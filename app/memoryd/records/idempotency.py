@@ -10,13 +10,12 @@ from pydantic import BaseModel
 from memoryd.clock import DAY
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.records import DEFAULT_USER, Record
+from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
 from memoryd.store import claims, rows
 from memoryd.store.database import Store
 from memoryd.store.transaction import Reading, Writing
 
 R = TypeVar("R", bound=BaseModel)
-
-MAX_KEY_LENGTH = 255
 
 # These can change within one version, so the history cannot give them back.
 _STATE = {"verified_at", "expires_at", "archived_at", "stale"}
@@ -33,8 +32,8 @@ def attempt(key: str | None, *request: BaseModel | str, user: str | None) -> Att
     """Identify a write by its key, which belongs to one user, and by its verb and arguments."""
     if key is None:
         return None
-    if not key.strip() or len(key) > MAX_KEY_LENGTH:
-        raise InvalidInputError.at("Idempotency-Key", f"must be 1 to {MAX_KEY_LENGTH} characters")
+    if not key.strip() or len(key) > MAX_IDEMPOTENCY_KEY:
+        raise InvalidInputError.at("Idempotency-Key", f"must be 1 to {MAX_IDEMPOTENCY_KEY} characters")
     parts = [part if isinstance(part, str) else part.model_dump(mode="json", exclude_unset=True) for part in request]
     return Attempt(_digest([user or DEFAULT_USER, key]), _digest(parts))
 

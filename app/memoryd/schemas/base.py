@@ -32,7 +32,9 @@ class Request(BaseModel):
             for name, field in cls.model_fields.items()
             if name in data and data[name] is None and not field.is_required()
         }
-        return data | defaults
+        # A null scope is one that was not named, which a key then fills in with its own.
+        unnamed = defaults.keys() & {"user", "project"}
+        return {name: value for name, value in (data | defaults).items() if name not in unnamed}
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], scope: Mapping[str, str] | None = None, **leading: Any) -> Self:

@@ -206,3 +206,9 @@ class Import(Scope, total=False):
     folder: str | None
     on_conflict: str | None
     dry_run: bool
+
+
+class Key(Scope, total=False):
+    all_users: bool
+    read_only: bool
+    name: str | None

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
@@ -35,6 +36,15 @@ class Import(Request):
     """What to do when a stored record differs from the file's."""
     dry_run: bool = False
     """Report what would happen, and write nothing."""
+    _only: tuple[str, str | None] | None = None
+    """The user, and perhaps the project, to which the caller's key confines the import."""
+
+    def check_target(self, user: str, project: str) -> None:
+        for name, target, allowed in zip(("user", "project"), (user, project), self._only or (), strict=False):
+            if allowed not in (None, target):
+                raise InvalidInputError.at(
+                    name, f"is not one that this key may write; to move the entry, name a {name} on the import"
+                )
 
 
 class EntryVersion(ScopedFields):

@@ -23,6 +23,9 @@ class Backend(Protocol):
     def writing(self) -> AbstractContextManager[Connection]:
         """The only write transaction in any process, so that the change log is in the order of commits."""
 
+    def open_reader(self) -> Connection:
+        """One for the caller to keep, on which each statement is its own transaction."""
+
     def lease(self, name: str, *, wait: float) -> AbstractContextManager[bool]: ...
 
     def translate(self, error: Exception) -> Exception:

@@ -85,8 +85,8 @@ def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple
     statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id))
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)
-    if extent.project is not None:
-        statement = statement.where(SCOPES.c.project == extent.project)
+    if extent.projects is not None:
+        statement = statement.where(SCOPES.c.project.in_(extent.projects))
     return statement
 
 

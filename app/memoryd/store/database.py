@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from memoryd.errors import ConfigError, StorageError
-from memoryd.store import fts5, meta
+from memoryd.store import fts5, keys, meta
 from memoryd.store.backend import Backend
 from memoryd.store.migrate import migrate
 from memoryd.store.reindex import reindex_if_outdated
@@ -36,6 +36,7 @@ class Store:
         except BaseException:
             self._database.close()
             raise
+        self.keys = keys.Checker(self._database)
         self._writer = Writer(self._database, sources)
 
     @contextmanager
@@ -75,6 +76,7 @@ class Store:
     def close(self) -> None:
         self._closed = True
         self._writer.close()
+        self.keys.close()
         self._database.close()
 
     def _require_open(self) -> None:

@@ -49,6 +49,7 @@ class Postgres:
         # Apart, so that neither a write nor a lease can be starved by reads, or starve them.
         self._writers = self._engine(1)
         self._lessees = self._engine(2, overflow=MOST_READERS)
+        self._kept = self._engine(1)
 
     @contextmanager
     def starting(self) -> Iterator[Connection]:
@@ -59,6 +60,9 @@ class Postgres:
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction(self._readers, _READ)
+
+    def open_reader(self) -> Connection:
+        return self._kept.connect()
 
     def writing(self) -> AbstractContextManager[Connection]:
         return self._transaction(self._writers, self._begin_write(wait=backend.LOCK_WAIT_SECONDS, idle=_FROZEN_SECONDS))
@@ -75,7 +79,7 @@ class Postgres:
             time.sleep(0.02)
 
     def close(self) -> None:
-        for engine in (self._readers, self._writers, self._lessees):
+        for engine in (self._readers, self._writers, self._lessees, self._kept):
             engine.dispose()
 
     def translate(self, error: Exception) -> Exception:

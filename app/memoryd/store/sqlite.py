@@ -123,6 +123,9 @@ class Sqlite:
             # This is saved in the file, so it waits until the database is known to be ours.
             connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
 
+    def open_reader(self) -> Connection:
+        return self._engine.connect()
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with translating(self), self._engine.connect() as connection, _transaction(connection, "BEGIN"):

@@ -8,13 +8,13 @@ from typing import Annotated
 from fastapi import Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from memoryd.api.examples import PROJECT, body
 from memoryd.api.routing import IdempotencyKey, OpenMemory, router
 from memoryd.memory import Memory
 from memoryd.schemas.events import EventPage, EventsRequest, NewEvent, Published
-from memoryd.schemas.values import MAX_INTEGER
+from memoryd.schemas.values import Count, blank_as_absent
 
 routes = router("events")
 
@@ -36,28 +36,35 @@ async def listen(
     memory: OpenMemory,
     request: Request,
     options: Annotated[Listen, Query()],
-    last_event_id: Annotated[int | None, Header(alias="Last-Event-ID", ge=0, le=MAX_INTEGER)] = None,
+    last_event_id: Annotated[Count | None, BeforeValidator(blank_as_absent), Header(alias="Last-Event-ID")] = None,
 ) -> EventStream:
     """What happens in a scope, as server-sent events. `Last-Event-ID` resumes a stream."""
     if last_event_id is not None:
         options.after = last_event_id
     # Read before the reply starts: what is written once the caller has the headers cannot be missed.
     first = await run_in_threadpool(memory.events.list, options)
-    frames = _frames(memory, options, first, stopping=lambda: request.app.state.stopping)
+    state = request.app.state
+    frames = _frames(
+        memory,
+        options,
+        first,
+        stopping=lambda: state.stopping,
+        admitted=lambda: state.keyring.visitor(request.scope) is not None,
+    )
     return EventStream(
         frames, headers={"Content-Type": EventStream.media_type, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     )
 
 
 async def _frames(
-    memory: Memory, options: Listen, page: EventPage, *, stopping: Callable[[], bool]
+    memory: Memory, options: Listen, page: EventPage, *, stopping: Callable[[], bool], admitted: Callable[[], bool]
 ) -> AsyncIterator[str]:
     """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
     if options.after is None:
         # No event, only a place to resume from: without it, a listener cut off before its first event misses some.
         yield f"id: {page.position}\n\n"
     quiet_until = 0.0
-    while True:
+    while admitted():  # asked after each read, so nothing that follows a revocation is sent
         if page.events:
             yield "".join(
                 f"id: {one.id}\nevent: {one.type}\ndata: {_one_line(one.model_dump_json())}\n\n" for one in page.events

@@ -38,7 +38,7 @@ async def add(
     key: IdempotencyKey = None,
 ) -> Response:
     """Store a record, unless it repeats one written within the dedup window."""
-    result = await asyncio.wrap_future(memory._submit_add(record, key))
+    result = await asyncio.wrap_future(memory._submit_add(record, idempotency_key=key))
     return Response(result.model_dump_json(), 201 if result.added else 200, media_type="application/json")
 
 

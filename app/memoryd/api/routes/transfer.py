@@ -60,6 +60,7 @@ async def import_file(
     """Import the file in the body, whatever its content type. A bad line is reported and the rest go in."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidInputError.at("body", "must be the file itself, not a form; with curl, use --data-binary @file")
+    take_in = memory.import_  # a read-only key is refused here, before its file is on our disk
     try:
         with spooling(memory.settings.state_dir) as file:
             async for block in request.stream():
@@ -67,4 +68,4 @@ async def import_file(
     except ClientDisconnect:
         raise InvalidInputError.at("body", "was cut off, so nothing was imported") from None
     with file:
-        return await run_in_threadpool(memory.import_, file, options, idempotency_key=key)
+        return await run_in_threadpool(take_in, file, options, idempotency_key=key)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from memoryd.api.examples import PROJECT, body
-from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.api.routing import IdempotencyKey, OpenMemory, UnguardedMemory, router
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
 
@@ -32,7 +32,7 @@ def compact(
 
 @routes.get("/v1/stats")
 def stats(memory: OpenMemory, extent: Annotated[StatsRequest, Query()]) -> Stats:
-    """Counts. An omitted `user` or `project` means all."""
+    """Counts. An omitted `user` or `project` means all that the caller may read."""
     return memory.stats(extent)
 
 
@@ -50,6 +50,6 @@ def policy(memory: OpenMemory) -> PolicyReport:
 
 @routes.head("/health", include_in_schema=False)
 @routes.get("/health", openapi_extra={"security": []})
-def health(memory: OpenMemory) -> Health:
+def health(memory: UnguardedMemory) -> Health:
     """Readiness. Needs no key."""
     return memory.health()

@@ -1,0 +1,95 @@
+"""API keys, by digest. A revoked key keeps its row, so a store that once had a key never looks as if it had none."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from memoryd.clock import from_micros
+from memoryd.errors import StorageError
+from memoryd.schemas.keys import ApiKey, NewKey
+from memoryd.store.backend import Backend, translating
+from memoryd.store.tables import KEYS
+from memoryd.store.transaction import Prepared, Reading, Writing
+
+_ALL = select(*(KEYS.c[name] for name in ("id", "name", "owner", "project", "read_only", "created_at", "revoked_at")))
+_ANY = Prepared(select(KEYS.c.id).limit(1))
+_LIVE = Prepared(_ALL.where(KEYS.c.digest == bindparam("digest"), KEYS.c.revoked_at.is_(None)))
+
+
+def add(tx: Writing, new: NewKey, digest: bytes) -> ApiKey:
+    rights = {"owner": new.user, "project": new.project, "read_only": new.read_only}
+    tx.rows(insert(KEYS).values(id=(key_id := tx.new_id()), digest=digest, name=new.name, created_at=tx.now, **rights))
+    return _key(*tx.rows(_ALL.where(KEYS.c.id == key_id))[0])
+
+
+def every(tx: Reading) -> list[ApiKey]:
+    return [_key(*row) for row in tx.rows(_ALL.order_by(KEYS.c.created_at, KEYS.c.id))]
+
+
+def revoke(tx: Writing, key_id: str) -> ApiKey | None:
+    tx.rows(update(KEYS).where(KEYS.c.id == key_id, KEYS.c.revoked_at.is_(None)).values(revoked_at=tx.now))
+    return next((_key(*row) for row in tx.rows(_ALL.where(KEYS.c.id == key_id))), None)
+
+
+class Checker:
+    """Answers what a server asks before each request, on a connection that it keeps and with no transaction."""
+
+    def __init__(self, database: Backend) -> None:
+        self._database = database
+        self._connection: Connection | None = None
+        self._turn = threading.Lock()
+        self._closed = False
+
+    def any_made(self) -> bool:
+        return bool(self._rows(_ANY))
+
+    def live(self, digest: bytes) -> ApiKey | None:
+        return next((_key(*row) for row in self._rows(_LIVE, digest=digest)), None)
+
+    def close(self) -> None:
+        with self._turn:
+            self._closed = True
+            self._disconnect()
+
+    def _rows(self, statement: Prepared, **values: Any) -> Sequence[Any]:
+        with self._turn:
+            if self._closed:
+                raise StorageError("This Memory has been closed; open a new one.", code="closed")
+            if self._connection is not None:
+                with suppress(Exception):  # it may have died while idle; any other fault shows again on a new one
+                    return _run(self._connection, statement, values)
+                self._disconnect()
+            with translating(self._database):
+                self._connection = self._database.open_reader()
+                return _run(self._connection, statement, values)
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.invalidate()
+            connection.close()
+
+
+def _run(connection: Connection, statement: Prepared, values: dict[str, Any]) -> Sequence[Any]:
+    sql, constants = statement.compiled(connection.dialect)
+    cursor = connection.connection.cursor()
+    cursor.execute(sql, constants | values)
+    return cursor.fetchall()
+
+
+def _key(
+    key_id: str, name: str | None, user: str | None, project: str | None, read_only: bool, made: int, ended: int | None
+) -> ApiKey:
+    return ApiKey(
+        id=key_id,
+        name=name,
+        user=user,
+        project=project,
+        read_only=read_only,
+        all_users=user is None,
+        created_at=from_micros(made),
+        revoked_at=None if ended is None else from_micros(ended),
+    )
