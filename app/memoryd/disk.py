@@ -3,15 +3,16 @@
 import os
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from memoryd.errors import InvalidInputError, StorageError
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -33,7 +34,7 @@ def close_to_others(folder: Path) -> None:
             folder.chmod(mode & ~0o077)
 
 
-def unused_name(path: Path, moment: datetime) -> Path:
+def unused_name(path: Path, moment: "datetime") -> Path:
     """`path` with the time in its name, and a number too if that is taken."""
     stem = f"{path.stem}-{moment:%Y%m%d-%H%M%S}"
     stems = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))
@@ -67,6 +68,7 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
 @contextmanager
 def spooling(folder: Path) -> Iterator[IO[bytes]]:
     """A nameless file, rewound and left open if the block succeeds. In the state folder: /tmp may be RAM."""
+    import tempfile  # late, because hooks use this module
 
     spool = tempfile.SpooledTemporaryFile(max_size=2**20, dir=str(folder))  # noqa: SIM115 - handed to the caller
     try:
