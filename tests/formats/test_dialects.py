@@ -285,3 +285,15 @@ def test_a_graph_too_large_to_gather_is_refused(memory, monkeypatch):
 
     with pytest.raises(TooLargeError, match="at most"):
         load(memory, [*ENTITIES, EDGE])
+
+
+def test_an_entity_is_as_old_as_its_observations(memory):
+    said = [
+        {"text": "b", "timestamp": "2026-04-01"},
+        {"text": "a", "timestamp": EPOCH},
+        {"text": "c", "date": "1/2/26"},
+    ]
+    load(memory, [{"name": "A", "observations": said}])
+
+    [record] = stored(memory)
+    assert (record["created_at"], record["updated_at"]) == (WHEN, "2026-04-01T00:00:00Z")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memoryd.formats import dialect, loose
 from memoryd.formats.dialect import Dialect, take_text, token, word
-from memoryd.formats.entries import Deletion, Item, Remark
+from memoryd.formats.entries import Deletion, Item, Remark, header_remark
 from memoryd.formats.loose import Fields
 from memoryd.schemas.tasks import TASK
 
@@ -43,7 +43,7 @@ def _convert(number: int, fields: Fields) -> Iterator[Item]:
     elif fields.has("title") or fields.has("description"):
         yield _issue(number, fields, own)
     elif fields.has("_schema"):
-        yield from dialect.header_remark(number, list(fields.rest()))
+        yield from header_remark(number, list(fields.rest()))
 
 
 def _issue(number: int, fields: Fields, own: str | None) -> Item:

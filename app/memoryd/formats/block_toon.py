@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from memoryd.formats import blocks, dialect, loose, toon
+from memoryd.formats import blocks, dialect, loose, times, toon
 from memoryd.formats.blocks import Block, Field
 from memoryd.formats.dialect import token
 from memoryd.formats.entries import Format, Found, Item
@@ -107,8 +107,9 @@ class _Fields:
         """Words such as `ongoing` stay text. What looks like a date is taken, to be refused if it is ambiguous."""
         for name in names:
             text = self.peek(name)
-            if _ISO_TIME.fullmatch(text) or _OTHER_TIME.fullmatch(text):
-                return str(self.take(name))
+            if _ISO_TIME.fullmatch(spelled := str(times.respelled(text))) or _OTHER_TIME.fullmatch(spelled):
+                self.take(name)
+                return spelled
             if start := _ISO_TIME.match(text):
                 return start[0]
         return None
@@ -267,14 +268,14 @@ def _id(kind: str, key: str) -> str | None:
 
 
 def _lifetime(fields: _Fields) -> dict[str, Any]:
-    times: dict[str, Any] = {name: fields.take_time(*others) for name, others in _TIMES.items()}
-    times["created_at"] = times["created_at"] or times["updated_at"] or times["verified_at"]
-    ttl, start = fields.peek("ttl").lower(), times["verified_at"] or times["updated_at"] or times["created_at"]
-    if start and not times["expires_at"] and (span := _SPAN.fullmatch(ttl)):
+    when: dict[str, Any] = {name: fields.take_time(*others) for name, others in _TIMES.items()}
+    when["created_at"] = when["created_at"] or when["updated_at"] or when["verified_at"]
+    ttl, start = fields.peek("ttl").lower(), when["verified_at"] or when["updated_at"] or when["created_at"]
+    if start and not when["expires_at"] and (span := _SPAN.fullmatch(ttl)):
         with suppress(ValueError, OverflowError):  # a start that is no time is reported when it is validated
             end = datetime.fromisoformat(start) + timedelta(hours=int(span[1]) * _HOURS[span[2]])
-            times["expires_at"] = end.isoformat()
-    return times | {"pinned": ttl in ("permanent", "never", "forever") or None}
+            when["expires_at"] = end.isoformat()
+    return when | {"pinned": ttl in ("permanent", "never", "forever") or None}
 
 
 def _relations(fields: _Fields, kind: str) -> Iterator[dict[str, Any]]:

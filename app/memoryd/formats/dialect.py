@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryd.formats import jsonl, loose
-from memoryd.formats.entries import Format, Found, Item, Remark
+from memoryd.formats.entries import Format, Found, Item, header_remark
+from memoryd.formats.json_values import numbered
 from memoryd.formats.lines import BadLine
 from memoryd.formats.loose import Fields
 from memoryd.formats.source import Source
@@ -56,13 +57,13 @@ class Dialect:
 
     def _unwrap(self, number: int, wrapper: dict[str, Any], inner: list[Any]) -> Iterator[Item]:
         """Every list of objects counts, since an export may hold relations beside its memories."""
-        lists = {name: one for name, one in wrapper.items() if one is inner or _holds_objects(one)}
+        lists = {name: one for name, one in wrapper.items() if one is inner or loose.holds_objects(one)}
         user = Fields(wrapper).peek("user_id") or _only_user(inner)
-        for one in (one for items in lists.values() for one in items):
+        for line, one in (pair for items in lists.values() for pair in numbered(number, items)):
             if not isinstance(one, dict):
-                yield from jsonl.entries(number, {"facts": [one]})
+                yield from jsonl.listed_entries([(line, one)], "facts")
             else:
-                yield from self._entry(number, one if not user or _user_of(one) else one | {"user_id": user})
+                yield from self._entry(line, one if not user or _user_of(one) else one | {"user_id": user})
         yield from header_remark(number, [name for name, one in wrapper.items() if one and name not in lists])
 
     def _entry(self, number: int, value: dict[str, Any]) -> Iterable[Item]:
@@ -75,10 +76,6 @@ class Dialect:
         return None if inner is None or jsonl.says_something(value) else inner
 
 
-def _holds_objects(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(one, dict) for one in value)
-
-
 def _user_of(value: Any) -> str | None:
     return word(Fields(value).peek("user_id")) if isinstance(value, dict) else None
 
@@ -86,11 +83,6 @@ def _user_of(value: Any) -> str | None:
 def _only_user(items: list[Any]) -> str | None:
     users = set(map(_user_of, items))
     return users.pop() if len(users) == 1 else None
-
-
-def header_remark(number: int, names: Sequence[str]) -> list[Remark]:
-    listed = json.dumps(list(names[:_SAMPLED]))[1:-1][:_LONGEST_ID]
-    return [Remark(number, f"The header ({listed}) describes the file, and is no entry.")] if names else []
 
 
 def word(value: Any) -> str | None:
@@ -161,6 +153,9 @@ def found(number: int, fields: Fields, /, **mapped: Any) -> Found:
     for name, others in _USUAL_VALUES.items():
         if mapped.get(name) is None:
             mapped[name] = decoded(fields.take(name, *others))
+    for name, others in jsonl.TIME_NAMES.items():
+        if mapped.get(name) is None:
+            mapped[name] = fields.take_time(name, *others)
     mapped["tags"], mapped["paths"] = loose.labels(mapped["tags"]), loose.labels(mapped["paths"])
     return Found(number, loose.record(rest=fields.rest(), **mapped))
 
@@ -175,8 +170,6 @@ _USUAL_TEXTS = {
     "category": (),
 }
 _USUAL_VALUES = {
-    "created_at": ("created_at_iso", "timestamp", "created"),
-    "updated_at": ("updated_at_iso", "updated", "last_modified"),
     "tags": ("labels", "categories"),
     "paths": (),
     "confidence": (),

@@ -1,6 +1,7 @@
 """The one interface behind which every format is read."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memoryd.formats.lines import BadLine
@@ -53,3 +54,8 @@ class Format(NamedTuple):
     recognises: Callable[["Source"], bool]
     """By content. It should look only at the start of the file."""
     read: Callable[["Source"], Iterable[Item]]
+
+
+def header_remark(number: int, names: Sequence[str]) -> list[Remark]:
+    listed = json.dumps(list(names[:20]))[1:-1][:300]
+    return [Remark(number, f"The header ({listed}) describes the file, and is no entry.")] if names else []

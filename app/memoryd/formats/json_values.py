@@ -7,6 +7,7 @@ costs only itself.
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from memoryd.errors import TooLargeError
@@ -16,6 +17,7 @@ MAX_DOCUMENT = 64 * 2**20
 TOO_LARGE = f"A file that is not JSONL may hold {MAX_DOCUMENT // 2**20} MB at most. Split it, or write it as JSONL."
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_SEPARATOR = re.compile(r"[\s,:]*")
 _TOO_DEEP = "is nested too deeply, or holds a number too long to read"
 _OPENINGS = re.compile(r"\[{64}")
 _MOST_RESCANNED = 2**31
@@ -25,6 +27,19 @@ _decode = json.JSONDecoder().raw_decode
 class JsonValue(NamedTuple):
     number: int
     value: Any
+
+
+class Items(list[Any]):
+    """A list that lies directly in an object of several lines, and knows on which line each item starts."""
+
+    def __init__(self, items: Iterable[Any] = (), numbers: Iterable[int] = ()) -> None:
+        super().__init__(items)
+        self.numbers = list(numbers)
+
+
+def numbered(number: int, items: list[Any]) -> Iterator[tuple[int, Any]]:
+    """The items of a list in the object that starts at line `number`, each with its own line."""
+    return zip(items.numbers if isinstance(items, Items) else repeat(number), items, strict=False)
 
 
 def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
@@ -47,12 +62,17 @@ def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
 
 
 def _on_its_own(line: Line, block: list[Line]) -> JsonValue | None:
-    if not line.text.startswith("{") or (block and block[-1].text.rstrip().endswith(("[", "},", ":"))):
+    if not line.text.startswith("{") or (block and _goes_on(block[-1].text.rstrip())):
         return None
     try:
         return JsonValue(line.number, json.loads(line.text))
     except (ValueError, RecursionError):
         return None
+
+
+def _goes_on(text: str) -> bool:
+    """Whether an object on the next line belongs to this one. A line of JSONL may have been torn at any comma."""
+    return text.endswith(("[", "},", ":")) or (text.endswith(",") and not text.startswith("{"))
 
 
 def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
@@ -71,6 +91,8 @@ def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
             continue
         try:
             value, position = _decode(text, start)
+            if text.find("\n", start, position) >= 0 and any(isinstance(one, list) for one in value.values()):
+                _number_items(value, text, start, number)
         except (RecursionError, ValueError) as error:
             position = _next_value(text, start)
             yield _fault(error, text, start, position, number)
@@ -80,6 +102,30 @@ def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
                 return
         else:
             yield JsonValue(number, value)
+
+
+def _number_items(value: dict[str, Any], text: str, start: int, number: int) -> None:
+    """The decoder gives no positions, so the text of an object that it accepted is walked once more."""
+
+    def skip(position: int) -> int:
+        gap = _SEPARATOR.match(text, position)
+        return gap.end() if gap else position
+
+    position, counted = skip(start + 1), start
+    while text[position] != "}":
+        name, position = _decode(text, position)
+        if text[position := skip(position)] != "[":
+            value[name], position = _decode(text, position)
+        else:
+            value[name] = items = Items()
+            position += 1
+            while text[position := skip(position)] != "]":
+                number, counted = number + text.count("\n", counted, position), position
+                item, position = _decode(text, position)
+                items.append(item)
+                items.numbers.append(number)
+            position += 1
+        position = skip(position)
 
 
 def _fault(error: Exception, text: str, start: int, end: int, number: int) -> BadLine:

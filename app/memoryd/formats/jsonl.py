@@ -1,11 +1,12 @@
 """memoryd's own format, one record a line with its history; and any other JSON whose objects hold a text."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from memoryd.formats import loose
-from memoryd.formats.entries import Deletion, Format, Found, Item
+from memoryd.formats.entries import Deletion, Format, Found, Item, header_remark
+from memoryd.formats.json_values import numbered
 from memoryd.formats.lines import BadLine
 from memoryd.formats.source import Source
 from memoryd.schemas.transfer import Entry
@@ -14,15 +15,27 @@ FORMAT_VERSION = 1
 MEDIA_TYPE = "application/jsonl"
 
 TEXT_FIELDS = ("content", "text", "memory", "fact", "summary")
+TIME_NAMES = {
+    "created_at": ("created_at_iso", "timestamp", "ts", "created", "date", "datetime", "time"),
+    "updated_at": ("updated_at_iso", "updated", "modified", "last_modified", "last_updated"),
+}
 
 _OURS = {loose.spelling(name): name for name in Entry.model_fields}
 _COMPUTED = ("stale", "score", "why", "dedup")
-_WRAPPERS = ("records", "results", "memories", "items", "entries", "facts", "notes", "data")
+_KEPT_LISTS = ("memories", "facts", "decisions", "learnings", "lessons", "preferences", "rules")
+_WRAPPERS = ("records", "results", "items", "entries", "notes", "data", "messages", *_KEPT_LISTS)
+_LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "observation", "value")
+# A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
+_KEPT_KINDS = {
+    **{kind: kind for kind in ("fact", "decision", "learning", "preference", "rule")},
+    "memory": "fact", "lesson": "learning", "insight": "learning",
+}
 _OTHER_NAMES = {
-    "created_at": ("timestamp", "created", "date", "time"),
-    "updated_at": ("updated", "modified"),
     "tags": ("labels",),
     "title": ("subject",),
+    "author": ("created_by", "agent", "agent_id"),
+    "session": ("session_id",),
+    "paths": ("files", "related_files"),
 }
 _TEXTUAL = (
     "id",
@@ -55,20 +68,34 @@ def deletion_line(record_id: str) -> bytes:
 
 def entries(number: int, value: dict[str, Any]) -> Iterator[Item]:
     """What one JSON object stands for: an entry, or those in its list."""
-    wrapper = wrapper_of(value)
-    for one in [value] if wrapper is None else value[wrapper]:
+    if says_something(value) or loose.inside(value, *_WRAPPERS) is None:
+        yield _entry(number, value)
+        return
+    lists = {
+        name: one
+        for name, one in value.items()
+        if loose.holds_objects(one) or loose.inside({name: one}, *_WRAPPERS) is not None
+    }
+    rest = {name: one for name, one in value.items() if name not in lists}
+    is_entry = any(_prose(loose.Fields(rest).peek(name)) for name in ("title", *_KEPT_KINDS, *_LESSER_TEXT_FIELDS))
+    if is_entry and not any(map(loose.holds_objects, lists.values())):
+        yield _entry(number, value)
+        return
+    for name, items in lists.items():
+        yield from listed_entries(numbered(number, items), name)
+    yield from header_remark(number, [name for name, one in rest.items() if one])
+
+
+def listed_entries(items: Iterable[tuple[int, Any]], name: str) -> Iterator[Item]:
+    """The items of the list that has this name, each with its line."""
+    kind = _KEPT_KINDS.get(loose.spelling(name).replace("ies", "y").removesuffix("s"))
+    for number, one in items:
         fields = {"content": one} if isinstance(one, str) else one
         yield (
-            _entry(number, fields)
+            _entry(number, fields, kind)
             if isinstance(fields, dict)
             else BadLine(number, "holds an item that is not a JSON object")
         )
-
-
-def wrapper_of(value: dict[str, Any]) -> str | None:
-    """The key under which an object holds a list of entries, if it is no entry itself."""
-    inner = None if says_something(value) else loose.inside(value, *_WRAPPERS)
-    return None if inner is None else next(name for name, one in value.items() if one is inner)
 
 
 def is_ours(value: dict[str, Any]) -> bool:
@@ -82,14 +109,14 @@ def says_something(value: dict[str, Any]) -> bool:
     return any(isinstance(fields.peek(name), str) for name in TEXT_FIELDS) or (fields.has("title") and is_ours(value))
 
 
-def _entry(number: int, value: dict[str, Any]) -> Item:
+def _entry(number: int, value: dict[str, Any], kind: str | None = None) -> Item:
     fields = loose.Fields(value)
     if fields.peek("deleted") is True and isinstance(fields.peek("id"), str):
         return Deletion(number, fields.peek("id"))
     version = str(fields.peek("format_version") or "")
     if version.isdecimal() and len(version) < 9 and int(version) > FORMAT_VERSION:
         return BadLine(number, f"has format_version {version}, from a newer release; upgrade memoryd")
-    found = _own(value) if version else _foreign(fields)
+    found = _own(value) if version else _foreign(fields, kind)
     for name in _TEXTUAL:
         if name in found:
             found[name] = loose.text(found[name])
@@ -111,22 +138,35 @@ def _own(value: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _foreign(fields: loose.Fields) -> dict[str, Any]:
-    if not any(fields.has(name) for name in (*TEXT_FIELDS, "title")):
+def _foreign(fields: loose.Fields, usual_kind: str | None) -> dict[str, Any]:
+    holder = next((name for name in TEXT_FIELDS if fields.peek(name) not in (None, "")), None) or next(
+        (name for name in (*_KEPT_KINDS, *_LESSER_TEXT_FIELDS) if _prose(fields.peek(name))), None
+    )
+    if not (holder or any(fields.has(name) for name in (*TEXT_FIELDS, "title"))):
         return _own(fields.rest())  # to be refused, with the names that it does have
-    kept_on_purpose = not fields.peek("content") and bool(fields.peek("fact") or fields.peek("memory"))
-    found = {"content": fields.take(*TEXT_FIELDS), "kind": fields.take("kind") or ("fact" if kept_on_purpose else None)}
+    content = fields.take(holder) if holder else fields.take(*TEXT_FIELDS)
+    named = fields.peek("type")
+    kept = _KEPT_KINDS.get(named.casefold() if isinstance(named, str) else "") or _KEPT_KINDS.get(holder or "")
+    found = {"content": _prose(content) or content, "kind": fields.take("kind") or kept or usual_kind}
     if fields.has("version", "created_at", "updated_at", "stale"):  # a record as the REST API gives it
         for name in _COMPUTED:
             fields.take(name)
     fields.take("dedup")
+    fields.take(*(name for name in TEXT_FIELDS if fields.peek(name) == ""))
     for name in fields.rest():
         if (ours := _OURS.get(loose.spelling(name))) and ours not in found:
             found[ours] = fields.take(name)
     for name, others in _OTHER_NAMES.items():
         if found.get(name) is None:
             found[name] = fields.take(*others)
+    found |= {name: fields.take_time(name, *others) for name, others in TIME_NAMES.items() if found.get(name) is None}
     return loose.record(rest=fields.rest(), **found)
+
+
+def _prose(value: Any) -> str | None:
+    """A text, or a list of texts as its lines."""
+    lines = value if isinstance(value, list) else [value]
+    return "\n".join(lines) if all(isinstance(one, str) for one in lines) else None
 
 
 def _recognises(source: Source) -> bool:

@@ -4,21 +4,26 @@ Relations come after the entities that they belong to, so the graph is gathered 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from memoryd.errors import TooLargeError
-from memoryd.formats import dialect, jsonl, loose
+from memoryd.formats import dialect, jsonl, loose, times
 from memoryd.formats.dialect import take_text, token, word
-from memoryd.formats.entries import Format, Found, Item
+from memoryd.formats.entries import Format, Found, Item, header_remark
+from memoryd.formats.json_values import numbered
 from memoryd.formats.lines import BadLine
 from memoryd.formats.loose import Fields
 from memoryd.formats.source import Source
-from memoryd.schemas.values import MAX_ITEMS, MAX_NAME
+from memoryd.schemas.values import MAX_ITEMS, MAX_NAME, Timestamp
 
 MAX_PARTS = 500_000
 
 _LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation", "observations": "observation"}
+_TIME = TypeAdapter(Timestamp)
 _TEXTS = ("text", "content", "observation", "value")
 
 
@@ -74,7 +79,7 @@ class _Graph:
         entity.types += filter(None, [take_text(fields, "entity_type", "type")])
         entity.observations += filter(None, [take_text(fields, "description", "summary", "content")])
         entity.observations += dialect.listed(dialect.decoded(fields.take("observations")))
-        entity.values |= fields.rest()
+        entity.values = loose.record(fields.rest(), entity.values).get("metadata", {})
 
     def _add_edge(self, number: int, fields: Fields) -> bool:
         start, end = take_text(fields, "from", "from_entity", "source"), take_text(fields, "to", "to_entity", "target")
@@ -110,7 +115,8 @@ class _Graph:
         fields = Fields(entity.values)
         kept = loose.record(fields.take("metadata"), {label: one for label, one in details.items() if one})
         tags = dialect.listed(loose.labels(fields.take("tags")))
-        return dialect.found(
+        first, last = _observed(entity.observations)
+        found = dialect.found(
             entity.number,
             fields,
             id=_id(name),
@@ -122,6 +128,20 @@ class _Graph:
             relations=[{"type": named, "to": _id(end)} for named, end in pairs],
             metadata=kept.get("metadata"),
         )
+        if first and "created_at" not in found.fields:
+            found.fields["created_at"] = first
+            found.fields.setdefault("updated_at", last)
+        return found
+
+
+def _observed(observations: list[Any]) -> tuple[str | None, str | None]:
+    """When the first and the last were made. Each keeps its own time in metadata, readable or not."""
+    moments = []
+    for one in observations:
+        if isinstance(one, dict) and (given := Fields(one).take_time("created_at", *jsonl.TIME_NAMES["created_at"])):
+            with suppress(ValidationError):
+                moments.append(_TIME.validate_python(times.respelled(given)))
+    return (min(moments).isoformat(), max(moments).isoformat()) if moments else (None, None)
 
 
 def _statement(edge: _Edge) -> Found:
@@ -167,10 +187,10 @@ def _lists(value: dict[str, Any]) -> dict[str, str]:
     return {name: role for name, role in roles.items() if role}
 
 
-def _parts(value: dict[str, Any]) -> Iterator[tuple[Any, str | None]]:
+def _parts(number: int, value: dict[str, Any]) -> Iterator[tuple[int, Any, str | None]]:
     lists = _lists(value)
     if not lists:
-        yield value, _role(Fields(value))
+        yield number, value, _role(Fields(value))
     for name, role in lists.items():
         items = value[name]
         if isinstance(items, dict):
@@ -178,14 +198,14 @@ def _parts(value: dict[str, Any]) -> Iterator[tuple[Any, str | None]]:
                 one if not isinstance(one, dict) or Fields(one).has("name") else {"name": key, **one}
                 for key, one in items.items()
             ]
-        yield from ((one, role) for one in items)
+        yield from ((line, one, role) for line, one in numbered(number, items))
 
 
 def _recognises(source: Source) -> bool:
     for value in source.first_objects:
         if token(Fields(value).peek("type")) == "_aim":
             return True
-        for one, role in _parts(value):
+        for _, one, role in _parts(1, value):
             fields = Fields(one if isinstance(one, dict) else {})
             if (role == "entity" and fields.has("name") and not jsonl.says_something(one)) or (
                 role and (fields.has("name", "observations") or fields.has("from", "to", "relation_type"))
@@ -200,13 +220,13 @@ def _read(source: Source) -> Iterator[Item]:
         if isinstance(item, BadLine):
             yield item
             continue
-        for one, role in _parts(item.value):
+        for line, one, role in _parts(*item):
             if not isinstance(one, dict):
-                yield BadLine(item.number, "holds an item that is not a JSON object")
-            elif not graph.add(item.number, one, role):
-                yield from _stray(item.number, one, role)
+                yield BadLine(line, "holds an item that is not a JSON object")
+            elif not graph.add(line, one, role):
+                yield from _stray(line, one, role)
         if lists := _lists(item.value):
-            yield from dialect.header_remark(item.number, [name for name in item.value if name not in lists])
+            yield from header_remark(item.number, [name for name in item.value if name not in lists])
     yield from graph.entries()
 
 
@@ -216,7 +236,7 @@ def _stray(number: int, value: dict[str, Any], role: str | None) -> Iterator[Ite
     elif role:
         yield BadLine(number, "is a relation without both from and to" if role == "relation" else "names no entity")
     else:
-        yield from dialect.header_remark(number, list(value))
+        yield from header_remark(number, list(value))
 
 
 FORMAT = Format("knowledge-graph", _recognises, _read)

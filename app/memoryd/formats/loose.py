@@ -1,12 +1,11 @@
 """Read an object's fields as people really write them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from memoryd.formats.json_values import JsonValue
-from memoryd.formats.lines import BadLine
+from memoryd.formats import times
 
 _NOT_A_LETTER = re.compile(r"(?<!^)[\s_-]+")
 
@@ -37,6 +36,10 @@ class Fields:
             if (found := self._find(name)) is not None and (value := self._left.pop(found)) not in (None, ""):
                 return value
         return None
+
+    def take_time(self, name: str, *guesses: str) -> Any:
+        """What is under `name`, or else under the first of `guesses` that holds something like a time."""
+        return self.take(name, *(one for one in guesses if self.has(one) and times.looks_like_one(self.peek(one))))
 
     def rest(self) -> dict[str, Any]:
         """What has no field of its own, for metadata."""
@@ -70,19 +73,8 @@ def record(metadata: Any = None, rest: Mapping[str, Any] | None = None, **fields
     )
 
 
-def unwrapped(values: Iterable[JsonValue | BadLine], *wrappers: str) -> Iterator[JsonValue | BadLine]:
-    """The objects in a file, where one such as `{"results": [...]}` stands for those in its list."""
-    for item in values:
-        inner = None if isinstance(item, BadLine) else inside(item.value, *wrappers)
-        if inner is None:
-            yield item
-            continue
-        for index, one in enumerate(inner, 1):
-            yield (
-                JsonValue(item.number, one)
-                if isinstance(one, dict)
-                else BadLine(item.number, f"item {index} is not a JSON object")
-            )
+def holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(one, dict) for one in value)
 
 
 def inside(value: Mapping[str, Any], *wrappers: str) -> list[Any] | None:

@@ -5,13 +5,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import toon_format
 
 from memoryd.formats import jsonl, loose, toon
 from memoryd.formats.entries import Format, Found, Item, Remark
+from memoryd.formats.json_values import Items
 from memoryd.formats.lines import BadLine
 from memoryd.formats.source import Source
 
@@ -125,14 +126,15 @@ def _foreign(document: Any, lines: list[str], json_dialects: Sequence[Format], n
         values = list(zip(_item_lines(lines, outline.get("", [])), document, strict=False))
     else:
         values = [(1, document)] if document != {} else []
+        for key, items in document.items() if isinstance(document, dict) else ():
+            if isinstance(items, list):
+                document[key] = Items(items, islice(_item_lines(lines, outline.get(key, [])), len(items)))
     as_json = Source(io.BytesIO(_on_their_lines(values)), name)
     if not any(map(jsonl.is_ours, as_json.first_objects)):
         for dialect in json_dialects:
             if dialect.recognises(as_json):
                 yield from dialect.read(as_json)
                 return
-    if isinstance(document, dict) and (key := jsonl.wrapper_of(document)) is not None:
-        values = list(zip(_item_lines(lines, outline.get(key, [])), document[key], strict=False))
     for number, value in values:
         yield from jsonl.entries(number, value if isinstance(value, dict) else {"content": value})
 

@@ -5,21 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 from memoryd.errors import InvalidInputError
-from memoryd.formats import loose
+from memoryd.formats import loose, times
 from memoryd.schemas.transfer import Entry
 
+_TIMES = {"created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
 # Guessing at one of these would store something else, somewhere else or at another time.
-_ESSENTIAL = {
-    "content",
-    "user",
-    "project",
-    "metadata",
-    "created_at",
-    "updated_at",
-    "verified_at",
-    "expires_at",
-    "archived_at",
-}
+_ESSENTIAL = {"content", "user", "project", "metadata", *_TIMES}
 
 
 def validated(fields: dict[str, Any]) -> Entry:
@@ -27,6 +18,9 @@ def validated(fields: dict[str, Any]) -> Entry:
         entry = Entry.parse(fields)
     except InvalidInputError as error:
         misfits = {re.split(r"[.\[]", fault["field"])[0] for fault in error.errors}
+        respelled = {name: times.respelled(fields[name]) for name in misfits & _TIMES & fields.keys()}
+        if any(one is not fields[name] and one != fields[name] for name, one in respelled.items()):
+            return validated(fields | respelled)
         if (
             "format_version" in fields
             or misfits & _ESSENTIAL
