@@ -125,6 +125,7 @@ def test_however_it_was_saved_it_says_the_same(memory, data):
         ("STM/projects/shop/a.toon", "SESSION:x", "note", "shop"),
         ("GOVERNANCE.toon", "[LOCK]", "rule", "global"),
         ("a.toon", "[RESEARCH:TOPICS]", "document", "here"),
+        ("a.toon", "[PATTERNS]", "document", "here"),
         (None, "DECISION:x", "decision", "here"),
     ],
 )
@@ -209,10 +210,11 @@ def test_a_table_of_edges_relates_its_nodes(memory):
     assert api["relations"] == [{"type": "reads", "to": db["id"]}]
 
 
-def test_repeated_headings_and_ids_overwrite_nothing(memory):
+@pytest.mark.parametrize("path", ["decisions/shop/{}.toon", "{}/notes.toon"])
+def test_repeated_headings_and_ids_overwrite_nothing(memory, path):
     for name in "ab":
-        text = f"[META]\nof: {name}\nDECISION:{name}\n  say: one\nDECISION:{name}\n  say: two"
-        report = load(memory, text.encode(), name=f"decisions/shop/{name}.toon")
+        text = f"[RULES:ALL]\nof: {name}\nDECISION:{name}\n  say: one\nDECISION:{name}\n  say: two"
+        report = load(memory, text.encode(), name=path.format(name))
         assert (report.imported, report.conflicts) == (3, [])
 
 

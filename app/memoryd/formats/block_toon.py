@@ -123,7 +123,9 @@ def _place(name: str) -> _Place:
             below = [one for one in folders[len(folders) - depth + 1 :] if depth == 2 or one != "projects"]
             return _Place("/".join([*folders[-depth:], file]), kind, below[0] if below else GLOBAL)
     stem = file.lower().removesuffix(".toon")
-    return _Place(file, _BY_FILE.get(stem) or _BY_FOLDER.get(stem), GLOBAL if stem in _BY_FILE else None)
+    return _Place(
+        name.removesuffix(".gz"), _BY_FILE.get(stem) or _BY_FOLDER.get(stem), GLOBAL if stem in _BY_FILE else None
+    )
 
 
 def _recognises(source: Source) -> bool:
@@ -202,8 +204,8 @@ def _kind(part: _Part, fields: _Fields, place: _Place, stage: str | None) -> str
         return "document"
     if named == "fact" and (place.kind == "research" or fields.find("ttl", "expires")):
         return "research"
-    if named == "research" and not part.name.islower() and place.kind != "research":
-        named = None  # a heading such as [RESEARCH:TOPICS], which should not expire as a finding does
+    if named in ("research", "pattern") and part.block.shape == "section" and part.name == part.block.name:
+        named = None  # a mere heading, such as [RESEARCH:TOPICS], is no reason to let what is under it expire
     return named or (TASK if stage and part.name else place.kind or "document")
 
 
@@ -252,7 +254,10 @@ def _record(
 def _identity(part: _Part, kind: str, place: _Place, seen: Counter[tuple[str, str]]) -> tuple[str | None, str | None]:
     """The id and the key. Headings repeat from file to file, so they are no keys; nor is an id that comes twice."""
     block = part.block
-    is_label = part.name == block.name and (block.shape == "section" or part.name.isupper()) and not _named_kind(block)
+    is_section, is_shouted = block.shape == "section", part.name.isupper()
+    is_label = part.name == block.name and (
+        (is_section and is_shouted) if _named_kind(block) else (is_section or is_shouted)
+    )
     if part.name and not is_label and token(block.word) not in _ABOUT_THE_FILE:
         seen[kind, part.name] += 1
         if seen[kind, part.name] == 1:

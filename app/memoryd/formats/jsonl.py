@@ -28,7 +28,9 @@ _LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "obs
 # A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
 _KEPT_KINDS = {
     **{kind: kind for kind in ("fact", "decision", "learning", "preference", "rule")},
-    "memory": "fact", "lesson": "learning", "insight": "learning",
+    "memory": "fact",
+    "lesson": "learning",
+    "insight": "learning",
 }
 _OTHER_NAMES = {
     "tags": ("labels",),
