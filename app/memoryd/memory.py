@@ -48,7 +48,7 @@ from memoryd.semantic.embedder import Embedder
 from memoryd.sessions.delivery import Delivery
 from memoryd.sessions.facade import Sessions, close_idle_sessions
 from memoryd.sessions.scratch import Scratchpads
-from memoryd.store.database import Store
+from memoryd.store.database import Load, Store
 from memoryd.store.transaction import Sources
 from memoryd.tasks import Tasks
 from memoryd.version import VERSION
@@ -290,6 +290,16 @@ class Memory:
             enabled=self.settings.enabled,
             problems=problems,
         )
+
+    def _load(self) -> Load:
+        """For the HTTP door's metrics, like `_lags`."""
+        return self._store.load()
+
+    def _lags(self) -> dict[str, int]:
+        """How many changes each follower of the change log is behind."""
+        followers = {"files": self._mirror if self._core.keeps_files else None, "embedding": self._embedder}
+        with self._store.read() as tx:
+            return {name: follower.lag(tx) for name, follower in followers.items() if follower}
 
     def close(self) -> None:
         """Finish accepted writes, do the upkeep that is due, and bring the files up to date."""

@@ -7,8 +7,11 @@ from fastapi import FastAPI
 from memoryd.api import openapi
 from memoryd.api.guard import Guard
 from memoryd.api.keyring import Keyring
+from memoryd.api.limits import Limits
+from memoryd.api.metrics import Metrics
+from memoryd.api.observer import Observer
 from memoryd.api.problems import add_problem_handlers
-from memoryd.api.routes import access, events, mcp, recall, records, sessions, tasks, transfer, upkeep
+from memoryd.api.routes import access, events, mcp, metrics, recall, records, sessions, tasks, transfer, upkeep
 from memoryd.memory import Memory
 from memoryd.version import VERSION
 from memoryd.web import add_pages
@@ -36,7 +39,7 @@ def create_app(
     )
     app.state.memory = memory
     app.state.stopping = False
-    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, access, mcp):
+    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, access, metrics, mcp):
         app.include_router(subject.routes, generate_unique_id_function=lambda route: route.name)
     add_pages(app)
     add_problem_handlers(app)
@@ -44,10 +47,14 @@ def create_app(
     settings = memory.settings
     api_key = settings.api_key.get_secret_value() if settings.api_key else api_key
     app.state.keyring = keyring = Keyring(memory, api_key=api_key, owner_key=owner_key)
+    app.state.metrics = Metrics(memory)
+    # From the inside out.
+    app.add_middleware(Limits, requests_per_minute=settings.requests_per_minute)
     app.add_middleware(
         Guard,
         keyring=keyring,
         any_address=bool(api_key),
         allowed_hosts=[*settings.allowed_hosts, *([own_name] if own_name else [])],
     )
+    app.add_middleware(Observer, metrics=app.state.metrics, log_requests=settings.log_requests)
     return app

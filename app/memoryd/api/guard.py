@@ -1,24 +1,21 @@
-"""The outermost layer: Host, Origin, API key and body size, for every route present and future."""
+"""Host, Origin and API key, for every route present and future."""
 
 import ipaddress
 import re
 from collections.abc import Sequence
 
 from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memoryd.api.keyring import VISITOR, Keyring, visitor_of
 from memoryd.api.problems import problem_response
-from memoryd.errors import ForbiddenError, MemorydError, TooLargeError
+from memoryd.errors import ForbiddenError, MemorydError
 from memoryd.schemas.base import shown
 from memoryd.schemas.problems import to_problem
 from memoryd.web import is_static
 
-MAX_BODY_BYTES = 32 * 2**20
-
 _AUTHORITY = re.compile(r"(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(:\d{1,5})?")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_TOO_LARGE = f"The body is over {MAX_BODY_BYTES // 2**20} MB. Send smaller batches, or use POST /v1/import."
 
 
 def is_loopback(host: str) -> bool:
@@ -44,8 +41,6 @@ class Guard:
                 if path != "/health" and not is_static(path):
                     scope[VISITOR] = self._keyring.visitor(scope)
                     visitor_of(scope)
-                if path != "/v1/import":  # an import goes to disk as it arrives
-                    receive = _bounded(receive, headers)
             except MemorydError as error:
                 await problem_response(to_problem(error))(scope, receive, send)
                 return
@@ -98,22 +93,3 @@ def _is_address(name: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _bounded(receive: Receive, headers: Headers) -> Receive:
-    if (declared := headers.get("content-length", "")).isdecimal():
-        if int(declared) > MAX_BODY_BYTES:
-            raise TooLargeError(_TOO_LARGE)
-        if "transfer-encoding" not in headers:
-            return receive
-    received = 0
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > MAX_BODY_BYTES:
-            raise TooLargeError(_TOO_LARGE)
-        return message
-
-    return counting

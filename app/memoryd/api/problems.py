@@ -9,6 +9,7 @@ from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
+from memoryd.api.logs import request_id
 from memoryd.errors import InvalidInputError, MemorydError
 from memoryd.schemas.base import field_errors, shown
 from memoryd.schemas.problems import MEDIA_TYPE, Problem, problem, to_problem
@@ -37,7 +38,8 @@ def add_problem_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, __: Exception) -> Response:
-        return problem_response(problem(500, "internal_error", "memoryd hit a bug. The server's log has the cause."))
+        bug = problem(500, "internal_error", "memoryd hit a bug. The server's log has the cause.")
+        return problem_response(bug, {"X-Request-ID": request_id.get() or ""})  # this reply passes no middleware
 
 
 def _invalid_input(request: Request, error: RequestValidationError) -> InvalidInputError:
@@ -63,8 +65,6 @@ def _allowed_methods(request: Request) -> str:
 
 
 def _http_problem(request: Request, error: HTTPException) -> Problem:
-    if isinstance(error.__cause__, MemorydError):  # raised while FastAPI was reading the body
-        return to_problem(error.__cause__)
     route = f"{request.method} {shown(request.scope['path'])}"
     match error.status_code:
         case 400:

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 
 from memoryd.api.app import create_app
 from memoryd.api.guard import is_loopback
+from memoryd.api.protocol import BoundedHeads
 from memoryd.config import Settings
 from memoryd.discovery import Server, announced
 from memoryd.disk import replacing
@@ -45,7 +46,12 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+        app,
+        http=BoundedHeads,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
 
     class Stoppable(uvicorn.Server):

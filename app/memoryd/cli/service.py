@@ -28,10 +28,12 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8750,
 ) -> None:
     """Run the HTTP server."""
-    from memoryd.api import server
+    from memoryd.api import logs, server
     from memoryd.config import load_settings
 
-    server.serve(load_settings(), host=host, port=port)
+    settings = load_settings()
+    logs.log_as_json()
+    server.serve(settings, host=host, port=port)
 
 
 def status(user: User = None, project: Project = None, as_json: Json = False) -> None:

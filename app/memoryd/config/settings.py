@@ -102,6 +102,8 @@ class Settings(BaseSettings):
     compact_threshold: int = Field(default=1_000, ge=0)
 
     api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    requests_per_minute: int = Field(default=0, ge=0, le=10**9)
+    log_requests: bool = False
     allowed_hosts: Annotated[
         list[Annotated[str, AfterValidator(_host)]], NoDecode, BeforeValidator(_list_from_text)
     ] = []

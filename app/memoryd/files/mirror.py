@@ -20,7 +20,7 @@ from memoryd.store.changes import Change
 from memoryd.store.database import Store
 from memoryd.store.file_states import NO_FILE, FileState
 from memoryd.store.scopes import Scope
-from memoryd.store.transaction import Shelf, Writing
+from memoryd.store.transaction import Reading, Shelf, Writing
 
 _LEASE = "files"
 _POSITION = "files_position"
@@ -47,6 +47,9 @@ class Mirror:
                     some = scopes.after(tx, self._audited_up_to, limit=_AUDITED_AT_A_TIME)
                 self._audited_up_to = some[-1].id if len(some) == _AUDITED_AT_A_TIME else 0
                 self._rewrite_where(some, _is_damaged, position)
+
+    def lag(self, tx: Reading) -> int:
+        return changes.head(tx) - meta.number(tx, _POSITION)
 
     def tidy(self) -> int:
         """Rewrite the files that hold outdated or deleted text, and count them. Forget empty scopes."""

@@ -52,6 +52,8 @@ def to_problem(error: errors.MemorydError) -> Problem:
 
 
 def to_error(found: Problem) -> errors.MemorydError:
+    if found.status == HTTPStatus.TOO_MANY_REQUESTS:
+        return errors.UnavailableError(found.detail, code=found.code)
     kind = next((kind for kind, status in _STATUS.items() if status == found.status), errors.MemorydError)
     if kind is errors.InvalidInputError:
         faults = [errors.FieldError(field=fault.field, reason=fault.reason) for fault in found.errors or ()]

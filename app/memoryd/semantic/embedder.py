@@ -62,6 +62,9 @@ class Embedder:
     def pending(self, tx: Reading, extent: Extent) -> int:
         return vectors.count_lacking(tx, extent, setting=self._setting)
 
+    def lag(self, tx: Reading) -> int:
+        return changes.head(tx) - meta.number(tx, _POSITION)
+
     def follow(self, *, seconds: float = 1.0) -> None:
         """Work on the backlog for up to about this long."""
         self._followed = True

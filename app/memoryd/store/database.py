@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from memoryd.errors import ConfigError, StorageError
 from memoryd.store import fts5, keys, meta
@@ -17,6 +17,12 @@ from memoryd.store.transaction import Reading, Sources, Writing
 from memoryd.store.writer import Writer
 
 T = TypeVar("T")
+
+
+class Load(NamedTuple):
+    waiting_writes: int
+    wal_bytes: int | None
+    """None on PostgreSQL, whose log is its own."""
 
 
 class Store:
@@ -49,6 +55,9 @@ class Store:
         """Raise unless the database answers."""
         with self.read() as tx:
             meta.get(tx, "store_id")
+
+    def load(self) -> Load:
+        return Load(self._writer.waiting, self._database.log_bytes() if isinstance(self._database, Sqlite) else None)
 
     def submit(self, work: Callable[[Writing], T]) -> Future[T]:
         """Queue a write without waiting for it. `work` takes effect whole or not at all."""

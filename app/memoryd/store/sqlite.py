@@ -170,6 +170,12 @@ class Sqlite:
                 connection.execute(f"PRAGMA {pragma}")
             connection.execute("VACUUM")
 
+    def log_bytes(self) -> int:
+        try:
+            return Path(f"{self.path}-wal").stat().st_size
+        except OSError:
+            return 0
+
     def empty_log(self, *, patience: float = 30.0) -> None:
         """Cut the WAL to nothing, so that no earlier image of a page stays in it."""
         deadline = time.monotonic() + patience

@@ -49,6 +49,10 @@ class Writer:
             self._queue.put(_Request(work, reply))
         return reply
 
+    @property
+    def waiting(self) -> int:
+        return self._queue.qsize()
+
     def paused(self) -> AbstractContextManager[bool]:
         """Start no transaction meanwhile. Writes queue up, where waiting for the database's lock would time out."""
         return self._turn

@@ -1,0 +1,16 @@
+"""Metrics for Prometheus to scrape."""
+
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from memoryd.api.confinement import require_administrator
+from memoryd.api.keyring import visitor_of
+from memoryd.api.routing import router
+
+routes = router("upkeep")
+
+
+@routes.get("/metrics", include_in_schema=False)
+def metrics(request: Request) -> Response:
+    require_administrator(visitor_of(request.scope).key)
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
