@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from benchmarks import hook_time
+from benchmarks import hook_time, import_scale
 from benchmarks.add_rate import measure, one_repeat
 from benchmarks.notes import notes
 from benchmarks.server import serving
@@ -19,3 +21,8 @@ def test_a_server_that_stores_nothing_gets_no_figure(state_dir):
 
 def test_the_hook_benchmark_times_every_event_and_both_bare_starts():
     assert [len(times) for times in hook_time.measure(records=100, rounds=1, config=True).values()] == [1] * 6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it measures with wait4")
+def test_the_import_benchmark_gives_a_time_and_a_size_for_both_directions():
+    assert [figure > 0 for figure in import_scale.one_size(20)] == [True] * 4

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memoryd.cli import progress
 from memoryd.cli.connection import connect
-from memoryd.cli.options import Json, Project, Scope, User
+from memoryd.cli.options import Json, Project, Scope, User, given, option
 from memoryd.cli.output import ExitCode, print_json, say, warn
-from memoryd.disk import open_to_read
-from memoryd.errors import InvalidInputError
+from memoryd.errors import InvalidInputError, TooLargeError
 
 if TYPE_CHECKING:
+    from memoryd.formats.folders import Input
     from memoryd.schemas.transfer import ImportReport
 
 _STDIN = Path("-")
+_MOST_NAMED = 10
 
 
 class OnConflict(StrEnum):
@@ -29,76 +31,105 @@ class OnConflict(StrEnum):
 
 def import_files(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders of them, or - for standard input.")
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders, a project's root, or - for standard input.")
     ],
     user: User = None,
     project: Project = None,
     on_conflict: Annotated[
         OnConflict, typer.Option(help="When a stored record differs from the file's.")
     ] = OnConflict.NEWER,
-    format: Annotated[str | None, typer.Option(help="Detected if omitted.", show_default=False)] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and write nothing.")] = False,
+    format: Annotated[str | None, option(help="Detected if omitted.")] = None,
+    dry_run: Annotated[bool, option("--dry-run", help="Report what would happen, and write nothing.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Import JSONL files. --user and --project move every record into that scope."""
-    files = dict.fromkeys(file for path in paths for file in _files_in(path))
+    """Import memory in any known format. --user and --project move every record into that scope."""
+    from memoryd.formats.folders import told_apart
+    from memoryd.schemas.transfer import ImportReport, LineFault
+
+    inputs = told_apart(one for path in paths for one in _inputs_at(path))
+    options = given(user=user, project=project, on_conflict=on_conflict.value, format=format, dry_run=dry_run)
     reports = {}
     with connect() as link:
-        here = link.scope(Scope(user, project))
-        for path in files:
-            with nullcontext(sys.stdin.buffer) if path == _STDIN else open_to_read(path) as file:
-                name = path.name.encode(errors="replace").decode()
-                reports[path] = link.memory.import_(
-                    file,
-                    name=name,
-                    user=user,
-                    project=project,
-                    on_conflict=on_conflict.value,
-                    format=format,
-                    dry_run=dry_run,
-                    default_user=here["user"],
-                    default_project=here["project"],
-                )
+        options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
+        for one in inputs:
+            path = one.path
+            try:
+                with (
+                    nullcontext(sys.stdin.buffer) if path == _STDIN else one.open() as opened,
+                    progress.reading(opened, f"Reading {path.name[-30:]}", then_storing=True) as file,
+                ):
+                    reports[path] = link.memory.import_(file, name=one.name, folder=one.folder, **options)
+            except (InvalidInputError, TooLargeError) as error:
+                if len(inputs) == 1 or (format and error.code == "unknown_format"):
+                    raise
+                reports[path] = ImportReport(format="unknown", errors=[LineFault(line=1, reason=error.detail)])
             if not as_json:
-                _describe(path, reports[path])
+                _describe(path, reports[path], dry_run=dry_run)
     if as_json:
         print_json(_combined(reports))
     if any(report.errors or report.conflicts for report in reports.values()):
         raise typer.Exit(ExitCode.PARTLY_DONE)
 
 
-def export(user: User = None, project: Project = None, as_json: Json = False) -> None:
-    """Write records to standard output as JSONL: all of them, unless --user or --project narrows it."""
-    with connect() as connection, connection.memory.export(user=user, project=project) as file:
-        shutil.copyfileobj(file, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+def export(
+    user: User = None,
+    project: Project = None,
+    format: Annotated[
+        str | None, option(help="jsonl (the default), markdown (the default with --out) or toon.")
+    ] = None,
+    out: Annotated[Path | None, option(help="Write a folder for each kind and project here, with an index.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write records to standard output: all of them, unless --user or --project narrows it."""
+    from memoryd.schemas.transfer import Export
+
+    wanted = Export.parse(given(user=user, project=project, format=format or ("markdown" if out else "jsonl")))
+    with connect() as link, progress.waiting("Gathering"):
+        snapshot = link.memory.export(user=user, project=project, format="jsonl" if out else wanted.format)
+    with snapshot:
+        if out is None:
+            with nullcontext(snapshot) if sys.stdout.isatty() else progress.reading(snapshot, "Writing") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            return
+        from memoryd.formats.bank import write_bank
+
+        with progress.reading(snapshot, "Writing") as file:
+            count = write_bank(file, out, wanted)
+    if as_json:
+        print_json({"exported": count, "out": str(out)})
+    else:
+        say(f"Wrote {count} records to {out}")
 
 
-def _files_in(path: Path) -> list[Path]:
-    if path == _STDIN or (path.exists() and not path.is_dir()):
-        return [path]
-    if not path.exists():
-        raise InvalidInputError.at(str(path), "does not exist")
-    # Sorted, memory-archived.jsonl comes before memory.jsonl: the older records first.
-    if files := sorted(file for file in path.rglob("*.jsonl") if file.is_file()):
-        return files
-    aside = "".join(
-        f"; earlier files were moved to {folder}" for folder in sorted(path.absolute().parent.glob("files-set-aside-*"))
-    )
-    raise InvalidInputError.at(str(path), f"holds no .jsonl file{aside}")
+def _inputs_at(path: Path) -> "list[Input]":
+    from memoryd.formats.folders import Input, Unread, inputs_at, places_in_project
+
+    if path == _STDIN:
+        return [Input(path, "", lambda: sys.stdin.buffer)]
+    if path.is_dir() and (places := places_in_project(path)):
+        warn(f"{path} is a project's root, so only these are read: {', '.join(map(str, places))}")
+    found = inputs_at(path)
+    unread = [one for one in found if isinstance(one, Unread)]
+    for one in unread[:_MOST_NAMED]:
+        warn(f"{one.path} is not read: {one.reason}")
+    if unread[_MOST_NAMED:]:
+        warn(f"{len(unread) - _MOST_NAMED} more files under {path} are not read")
+    return [one for one in found if isinstance(one, Input)]
 
 
-def _describe(path: Path, report: "ImportReport") -> None:
+def _describe(path: Path, report: "ImportReport", *, dry_run: bool) -> None:
     if report.reason == "disabled":
         say(f"{path}: nothing imported, because memory is disabled")
         return
-    say(f"{path}: {report.imported} imported, {report.updated} updated, {report.skipped} already here")
-    for error in report.errors:
-        warn(f"{path}:{error.line}: {error.reason}")
+    counts = f"{report.imported} imported, {report.updated} updated, {report.skipped} already here"
+    say(f"{path}: {counts}{' (a dry run, so nothing was written)' * dry_run}")
+    for fault in (*report.errors, *report.remarks):
+        warn(f"{path}:{fault.line}: {fault.reason}")
     for conflict in report.conflicts:
         warn(f"{path}:{conflict.line}: conflict with {conflict.id}: {conflict.reason}")
     if report.unlisted:
-        warn(f"{path}: and {report.unlisted} more errors or conflicts")
+        warn(f"{path}: and {report.unlisted} more errors, conflicts or remarks")
     if report.past_retention:
         warn(
             f"{path}: {report.past_retention} records are past retention, so compaction moves them to the archive. "
@@ -107,11 +138,11 @@ def _describe(path: Path, report: "ImportReport") -> None:
 
 
 def _combined(reports: "dict[Path, ImportReport]") -> dict[str, Any]:
-    """One reply for all files. With several, each error and conflict names its file."""
+    """One reply for all files. With several, each error, conflict and remark names its file."""
     total: dict[str, Any] = {}
     for path, report in reports.items():
         for name, value in report.model_dump(mode="json").items():
             if isinstance(value, list) and len(reports) > 1:
                 value = [{"file": str(path), **item} for item in value]
             total[name] = total[name] + value if name in total and not isinstance(value, str) else value
-    return total
+    return total | {"format": ", ".join(dict.fromkeys(report.format for report in reports.values()))}

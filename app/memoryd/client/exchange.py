@@ -18,7 +18,7 @@ log = logging.getLogger("memoryd.client")
 
 _FIRST_PAUSE = 0.2
 _LONGEST_PAUSE = 5.0
-_EXPORT_TYPES = ("application/jsonl",)
+_EXPORT_TYPES = ("application/jsonl", "text/markdown", "text/toon")
 _PASSING = (429, 502, 503, 504)
 
 

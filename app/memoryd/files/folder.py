@@ -1,13 +1,12 @@
 """The `files` folder: where each scope's files go, and which store the folder belongs to."""
 
-import hashlib
 import json
 import logging
-import re
 from datetime import datetime
 from pathlib import Path
 
 from memoryd.disk import make_private_folder, replacing, unused_name
+from memoryd.formats.names import safe_name
 from memoryd.store.scopes import Scope
 
 log = logging.getLogger(__name__)
@@ -16,16 +15,6 @@ LIVE_FILE = "memory.jsonl"
 ARCHIVE_FILE = "memory-archived.jsonl"
 
 _MARKER = ".store.json"
-_PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]*[a-z0-9_-])?")
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
-
-
-def safe_name(name: str) -> str:
-    """A folder name that is valid everywhere, and distinct even where case and Unicode form are ignored."""
-    if _PLAIN.fullmatch(name) and not _RESERVED_ON_WINDOWS.fullmatch(name):
-        return name
-    readable = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
-    return f"{readable or 'x'}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 class Folder:

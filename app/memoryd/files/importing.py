@@ -1,5 +1,6 @@
 """Import a file: read all of it into a staging table, then write it in short batches."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -25,6 +26,8 @@ from memoryd.store.transaction import Writing
 E = TypeVar("E", bound=LineFault)
 
 LISTED = 1_000
+
+_progress = logging.getLogger("memoryd.import.progress")
 
 _BATCH_ENTRIES = 250
 _BATCH_CHARACTERS = 2**20
@@ -61,12 +64,15 @@ def import_file(
                 raise _RehearsalError(tx.now, outcomes)
             return tx.now, outcomes
 
+        done, total = 0, staging.count()
         for batch in _batches(staging):
             try:
                 now, outcomes = store.write(partial(write, batch=batch))
             except _RehearsalError as rehearsal:
                 now, outcomes = rehearsal.result
             _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
+            done += len(batch)
+            _progress.debug("Settled %d of %d entries", done, total)
     if report == ImportReport(format=reader.name) and source.head.strip():
         report.remarks.append(LineFault(line=1, reason=f"Read as {reader.name}, the file holds no entries."))
     return report

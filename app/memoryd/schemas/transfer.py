@@ -10,11 +10,12 @@ from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
 from memoryd.schemas.values import Count, Name, OptionalKey, OptionalText, OptionalTimestamp
 
+ExportFormat = Literal["jsonl", "markdown", "toon"]
 OnConflict = Literal["newer", "keep", "replace"]
 
 
 class Export(Extent):
-    format: Literal["jsonl"] = "jsonl"
+    format: ExportFormat = "jsonl"
 
 
 class Import(Request):

@@ -1,6 +1,6 @@
 """Reads over whole shelves: for export, the JSONL files, search statistics and counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, bindparam, false, func, select
@@ -40,7 +40,7 @@ _SHELF_FEATURES = Prepared(
 )
 
 
-def texts_in(tx: Reading, extent: Extent) -> Iterator[Text]:
+def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
     """In the order of writing."""
     statement = _TEXTS
     if extent.user is not None or extent.project is not None:

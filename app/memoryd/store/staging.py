@@ -68,6 +68,9 @@ class Staging:
         )
         return int(self._db.execute(statement, (name,)).fetchone()[0])
 
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM entries").fetchone()[0])
+
     def __iter__(self) -> Iterator[Staged]:
         return (Staged(*row) for row in self._db.execute(f"{_ENTRIES} ORDER BY position"))
 

@@ -13,6 +13,7 @@ from memoryd.api import examples
 from memoryd.api.routing import IdempotencyKey, OpenMemory, router
 from memoryd.disk import spooling
 from memoryd.errors import InvalidInputError
+from memoryd.formats.exports import EXPORTS
 from memoryd.formats.jsonl import MEDIA_TYPE
 from memoryd.schemas.transfer import Export, Import, ImportReport
 
@@ -23,19 +24,23 @@ class JsonLines(StreamingResponse):
     media_type = MEDIA_TYPE
 
 
-@routes.get("/v1/export", response_class=JsonLines)
+@routes.get(
+    "/v1/export",
+    response_class=JsonLines,
+    responses={200: {"content": {one.media_type: {} for one in EXPORTS.values()}}},
+)
 def export(memory: OpenMemory, request: Annotated[Export, Query()]) -> JsonLines:
     """Every record with its history, archive included, in the order of writing."""
-    file = memory.export(request)
+    file, exported = memory.export(request), EXPORTS[request.format]
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     headers = {
         "Content-Length": str(size),
         # Swagger UI cannot display JSONL, but offers an attachment as a download.
-        "Content-Disposition": 'attachment; filename="memory.jsonl"',
+        "Content-Disposition": f'attachment; filename="memory{exported.suffix}"',
         "X-Content-Type-Options": "nosniff",
     }
-    return JsonLines(_blocks(file), headers=headers)
+    return JsonLines(_blocks(file), headers=headers, media_type=exported.media_type)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
