@@ -41,7 +41,7 @@ from memoryd.schemas.records import (
 )
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
-from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.schemas.transfer import Export, Import, ImportReport, named_after
 from memoryd.search import searchbox, tokens
 from memoryd.search.lookup import Search
 from memoryd.semantic.embedder import Embedder
@@ -249,7 +249,7 @@ class Memory:
     ) -> ImportReport:
         """Import a file, given as a path or opened in binary mode."""
         defaults = {f"default_{name}": value for name, value in self._core.scope.items()}
-        options = request or Import.of(fields, defaults)
+        options = request or Import.of(fields, defaults | named_after(source))
         if not self.settings.enabled:
             return ImportReport(format=options.format or "jsonl", reason="disabled")
         with opened(source, spool_in=self.settings.state_dir) as file, self._compactor.held_off():

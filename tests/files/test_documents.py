@@ -56,6 +56,13 @@ def test_files_with_no_name_or_nearly_the_same_name_stay_apart(memory):
         assert counts(load(memory, f"- {text}".encode(), name=name)) == (1, 0, 0)
 
 
+def test_a_path_gives_its_name_and_folder(memory, tmp_path):
+    for text, expected in ((QUEUE, (1, 0, 0)), ("Rewritten\n# More", (1, 1, 0))):
+        (tmp_path / "log.md").write_bytes(log(text))
+        assert counts(memory.import_(tmp_path / "log.md")) == expected
+    assert {one.source for one in memory.list().records} == {"log.md"}
+
+
 def test_a_bank_that_moved_is_still_the_same_bank(memory):
     load(memory, log(QUEUE, CACHE, PORT), name="log.md", folder="/old")
 

@@ -28,7 +28,7 @@ from memoryd.schemas.records import (
 )
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
-from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.schemas.transfer import Export, Import, ImportReport, named_after
 
 
 class RecordVerbs(Group[Mode]):
@@ -182,7 +182,8 @@ class RecordVerbs(Group[Mode]):
         **fields: Unpack[kw.Import],
     ) -> Call[ImportReport]:
         """Import a file, given as a path or opened in binary mode. It is safe to run again, but is not retried."""
-        options = Import.of(fields, {f"default_{name}": value for name, value in self._scope.items()})
+        defaults = {f"default_{name}": value for name, value in self._scope.items()}
+        options = Import.of(fields, defaults | named_after(source))
         blocks = (
             partial(_blocks_at, Path(source)) if isinstance(source, str | os.PathLike) else partial(_blocks, source)
         )

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from memoryd.disk import make_private_folder, replacing
-from memoryd.formats.names import safe_name
 from memoryd.errors import ConflictError
 from memoryd.formats.exports import EXPORTS, converted
+from memoryd.formats.names import safe_name
 from memoryd.schemas.transfer import Export
 
 INDEX = "index.md"

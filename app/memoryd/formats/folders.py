@@ -12,6 +12,7 @@ from memoryd.disk import open_to_read
 from memoryd.errors import InvalidInputError
 from memoryd.formats.bank import INDEX, is_index
 from memoryd.formats.synthetic_memory import ticket_document
+from memoryd.schemas.transfer import named_after
 
 KNOWN_PLACES = (
     "memory-bank",
@@ -66,7 +67,7 @@ def inputs_at(path: Path) -> list[Input | Unread]:
 
 def told_apart(inputs: Iterable[Input]) -> list[Input]:
     """Each once. Markdown files of one name get their folder's too, or similar ones would pass for one that moved."""
-    distinct = {(one.folder, one.path.name, one.name): one for one in inputs}.values()
+    distinct = {(one.folder, one.name): one for one in inputs}.values()
     names = Counter(one.name for one in distinct if one.name.lower().endswith(_MARKDOWN))
     return [one._replace(name=f"{one.folder}/{one.name}") if names[one.name] > 1 else one for one in distinct]
 
@@ -128,7 +129,7 @@ def _children(folder: Path) -> Iterator[Path | Input]:
             one for one in folder.iterdir() if not one.name.startswith(".") and one.name != "node_modules"
         )
         if _is_run(folder, {one.name for one in children}):
-            yield Input(folder, _from_features(folder), partial(_joined, folder), _folder_of(folder))
+            yield Input(folder, open=partial(_joined, folder), **named_after(folder.resolve()))
             children = [one for one in children if one.is_dir() and one.name != "runs"]
         yield from children
 
@@ -138,31 +139,11 @@ def _is_run(folder: Path, names: set[str]) -> bool:
 
 
 def _file(path: Path) -> Input:
-    name = path.name.removesuffix(".gz")
-    if name in _RUN_FILES:
-        name = _from_features(path)
-    elif name.endswith(".toon"):  # a bank's folders give the kind and the project
-        name = "/".join([*path.parent.resolve().parts[1:][-3:], name])
-    return Input(path, _encodable(name), partial(open_to_read, path), _folder_of(path))
-
-
-def _folder_of(path: Path) -> str:
-    return _encodable(path.parent.resolve().as_posix())
-
-
-def _from_features(path: Path) -> str:
-    parts = path.resolve().parts
-    starts = [index for index, part in enumerate(parts) if part == "features"]
-    start = next((index for index in starts if parts[index - 1] == "syntheticMemory"), starts[-1] if starts else -1)
-    return _encodable("/".join(parts[start:]))
+    return Input(path, open=partial(open_to_read, path), **named_after(path))
 
 
 def _joined(folder: Path) -> IO[bytes]:
     return io.BytesIO(ticket_document(folder))
-
-
-def _encodable(name: str) -> str:
-    return name.encode(errors="replace").decode()
 
 
 def _why_nothing(folder: Path, found: list[Input | Unread]) -> str:

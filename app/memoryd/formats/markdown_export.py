@@ -29,7 +29,7 @@ _GROUP = re.compile(
     r"# Project: (?P<scope>.*)|## (?P<phase>Phase: .*|No phase\s*$)|### Kind: (?P<kind>.*)"
     r"|#### (?P<topic>Topic: .*|No topic\s*$)"
 )
-_SCOPE = re.compile(r"(.*) \(user (.*)\)")
+_SCOPE = re.compile(r"(.{1,200}) \(user (.{1,200})\)")
 _TITLE = re.compile(r"#{1,6}[ \t](.*)")
 _COMMENT = re.compile(r"<!-- (record|earlier) (.*)")
 _FIELD = re.compile(rf"[-*+] +({'|'.join(_SHOWN)}):(.*)")

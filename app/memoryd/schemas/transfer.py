@@ -1,5 +1,7 @@
 """Export and import: their options, the shape of a JSONL line, and the import report."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -46,6 +48,17 @@ class Import(Request):
                 raise InvalidInputError.at(
                     name, f"is not one that this key may write; to move the entry, name a {name} on the import"
                 )
+
+
+def named_after(source: object) -> dict[str, str]:
+    """The `name` and `folder` of an import from a path."""
+    if not isinstance(source, str | os.PathLike):
+        return {}
+    path = Path(source)
+    folder, name = (one.encode(errors="replace").decode() for one in (path.parent.resolve().as_posix(), path.name))
+    # The folders of a TOON bank give a file's kind and project, and those of a run its ticket.
+    is_placed = name.removesuffix(".gz").endswith((".toon", "summary.json", "agent_run.json"))
+    return {"name": f"{folder}/{name}" if is_placed else name, "folder": folder}
 
 
 class EntryVersion(ScopedFields):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from memoryd.core import Core
-from memoryd.formats.names import safe_name
 from memoryd.errors import MemorydError, UnavailableError
+from memoryd.formats.names import safe_name
 from memoryd.project_files.placing import place
 from memoryd.schemas.base import shown
 from memoryd.schemas.records import SESSION_KIND
