@@ -31,7 +31,24 @@ class Listen(EventsRequest):
     """False ends the stream once it has caught up."""
 
 
-@routes.get("/v1/events", response_class=EventStream)
+_FRAME = {
+    "type": "object",
+    "description": "One frame of the stream. One without data only marks a place to resume from.",
+    "properties": {
+        "id": {"type": "string"},
+        "event": {"type": "string"},
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": {"$ref": "#/components/schemas/Event"},
+        },
+    },
+}
+
+
+@routes.get(
+    "/v1/events", response_class=EventStream, responses={200: {"content": {EventStream.media_type: {"schema": _FRAME}}}}
+)
 async def listen(
     memory: OpenMemory,
     request: Request,

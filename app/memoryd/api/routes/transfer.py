@@ -55,7 +55,10 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     openapi_extra={
         "requestBody": {
             "required": True,
-            "content": {MEDIA_TYPE: {"schema": {"type": "string"}, "example": examples.IMPORT}},
+            "content": {
+                MEDIA_TYPE: {"schema": {"type": "string"}, "example": examples.IMPORT},
+                "text/plain": {"schema": {"type": "string"}},
+            },
         }
     },
 )
