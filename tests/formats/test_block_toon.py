@@ -121,7 +121,7 @@ def test_however_it_was_saved_it_says_the_same(memory, data):
         ("research/shop/a.toon", "FACT:x", "research", "shop"),
         ("decisions/shop/a.toon", "FACT:x", "fact", "shop"),
         ("decisions/shop/a.toon", "[META]", "document", "shop"),
-        ("STM/a.toon", "SESSION:x", "note", "global"),
+        ("STM/a.toon", "[TASK]", "note", "global"),
         ("STM/projects/shop/a.toon", "SESSION:x", "note", "shop"),
         ("GOVERNANCE.toon", "[LOCK]", "rule", "global"),
         ("a.toon", "[RESEARCH:TOPICS]", "document", "here"),

@@ -202,6 +202,8 @@ def _kind(part: _Part, fields: _Fields, place: _Place, stage: str | None) -> str
     named = _named_kind(part.block)
     if token(part.block.word) in _ABOUT_THE_FILE:
         return "document"
+    if place.kind == "note" and not part.name:
+        return "note"  # the [TASK] of a scratchpad is no card for the board
     if named == "fact" and (place.kind == "research" or fields.find("ttl", "expires")):
         return "research"
     if named in ("research", "pattern") and part.block.shape == "section" and part.name == part.block.name:
