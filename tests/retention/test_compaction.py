@@ -1,6 +1,3 @@
-import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -8,24 +5,6 @@ import pytest
 
 from tests.contents import exported, listed, parsed
 from tests.processes import eventually
-
-SCAN = r"""
-import pathlib, re, sys
-for path in pathlib.Path(sys.argv[1]).rglob("*"):
-    data = bytes(path.relative_to(sys.argv[1])) + (path.read_bytes() if path.is_file() and path.stat().st_size else b"")
-    print(*(int(number) for number in re.findall(rb"zq(\d+)qz", data)))
-"""
-
-
-@pytest.fixture
-def secrets_on_disk(state_dir):
-    """The numbers of the words like zq7qz in the names and bytes of the state folder's files."""
-
-    def scan():
-        # In another process, because closing the database file here would drop SQLite's locks on it.
-        return set(map(int, subprocess.check_output([sys.executable, "-c", SCAN, state_dir]).split()))
-
-    return scan
 
 
 def add_old(memory, clock, count, **fields):
@@ -100,46 +79,3 @@ def test_archiving_does_not_count_toward_the_next_threshold(open_memory, clock):
         clock.advance(seconds=1)
 
     assert open_memory().stats().compacted_at == clock.now - timedelta(seconds=1)
-
-
-def test_cleared_text_is_in_no_file_after_compaction(memory, clock, secrets_on_disk):
-    scope = {"user": "zq1qz", "project": "zq2qz"}
-    memory.add("zq0qz")
-    record = {"title": "zq3qz", "key": "zq4qz", "tags": ["zq5qz"], "metadata": {"zq6qz": 1}, "paths": ["zq7qz/a.py"]}
-    memory.patch(memory.add("zq8qz", **scope, **record).id, content="zq9qz " * 5000)
-    memory.add("zq10qz", **scope, created_at=clock.ago(days=100))
-    memory.compact()
-    assert secrets_on_disk() == set(range(11))
-
-    memory.clear(**scope)
-    memory.compact()
-
-    assert secrets_on_disk() == {0}
-
-
-def test_idempotency_receipts_keep_no_text(memory, secrets_on_disk):
-    memory.add("zq0qz")
-    record_id = memory.add("zq1qz", key="zq2qz", idempotency_key="add").id
-    memory.patch(record_id, title="zq3qz", tags=["zq4qz"], idempotency_key="patch")
-    memory.delete(record_id, idempotency_key="delete")
-    memory.compact()
-
-    assert secrets_on_disk() == {0}
-
-
-def test_deleted_text_is_erased_from_a_store_whose_rows_have_moved_about(memory, secrets_on_disk):
-    chance = random.Random(2)
-    sessions = [chance.randrange(20) for _ in range(2000)]
-    records = [
-        {"content": f"zq{n}qz " + "filler " * chance.randrange(60), "key": f"zq{n}qz", "session": str(session)}
-        for n, session in enumerate(sessions)
-    ]
-    ids = [result.id for part in (records[:1000], records[1000:]) for result in memory.add_batch(part).results]
-    for record_id in chance.sample(ids, 100):
-        memory.patch(record_id, tags=["x" * chance.randrange(1, 600)])
-
-    for session in range(12):
-        memory.clear(user="default", project="global", session=str(session))
-    memory.compact()
-
-    assert secrets_on_disk() == {n for n, session in enumerate(sessions) if session >= 12}

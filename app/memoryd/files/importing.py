@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from functools import partial
 from typing import IO, TypeVar
 
@@ -20,7 +19,7 @@ from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
 from memoryd.store import rows
 from memoryd.store.database import Store
-from memoryd.store.staging import Staged, Staging
+from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Writing
 
 E = TypeVar("E", bound=LineFault)
@@ -49,7 +48,7 @@ def import_file(
     source = Source(file, options.name)
     reader = format_of(source, options.format)
     report = ImportReport(format=reader.name)
-    with closing(Staging()) as staging:
+    with temporary_staging() as staging:
         identities = Identities(options, staging)
         for said in _stage(_placed(store, reader.read(source), options, report), staging, identities, clean):
             _list(

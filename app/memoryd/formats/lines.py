@@ -59,7 +59,8 @@ def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
                     pass
                 yield BadLine(number, f"is longer than {MAX_LINE_BYTES // 2**20} MB")
         finally:
-            text.detach()  # the file is the caller's to close
+            if not text.closed:  # after a failure elsewhere, the caller may have got there first
+                text.detach()  # the file is the caller's to close
     except (EOFError, zlib.error, gzip.BadGzipFile):
         yield BadLine(number + 1, "the gzip data is cut off or damaged here; the rest could not be read")
 

@@ -72,13 +72,19 @@ class Delivery:
             if not held:
                 raise UnavailableError("Another process is still writing project files; try again.", code="busy")
             with self._store.read() as tx:
-                affected = [scope for one in changes.scopes_with_deletions(tx, since) if (scope := scopes.get(tx, one))]
-            for scope in affected:
-                folder = self._own_folder / safe_name(scope.user) / safe_name(scope.project)
-                if folder.is_dir():
+                affected = changes.scopes_with_deletions(tx, since)
+                owners = {
+                    self._own_folder / safe_name(one.user) / safe_name(one.project): one.id
+                    for one in scopes.matching(tx)
+                }
+            # A scope that was emptied in the middle of the last compaction is forgotten by now, with its name.
+            forgotten = not affected <= set(owners.values())
+            for folder in [*self._own_folder.glob("*/*/")]:
+                if owners[folder] in affected if folder in owners else forgotten:
                     shutil.rmtree(folder)
-                    with self._store.read() as tx:
-                        self._write_again(tx, scope.id, folder)
+                    if folder in owners:
+                        with self._store.read() as tx:
+                            self._write_again(tx, owners[folder], folder)
                     if not any(folder.parent.iterdir()):
                         folder.parent.rmdir()
 

@@ -212,12 +212,16 @@ class Sqlite:
 
     def translate(self, error: Exception) -> Exception:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        if isinstance(cause, OSError) and str(cause.filename).startswith(str(self.path)):  # it, or one of its locks
+        if isinstance(cause, OSError) and self._is_ours(str(cause.filename)):
             code = "disk_full" if cause.errno in (errno.ENOSPC, errno.EDQUOT) else None
             return StorageError(
                 f"Cannot use {cause.filename}: {cause.strerror}. Check the disk and who owns it.", code=code
             )
         return self._typed(cause) or error if isinstance(cause, sqlite3.Error) else error
+
+    def _is_ours(self, filename: str) -> bool:
+        """The database, one of its locks, or a folder on the way there."""
+        return filename.startswith(str(self.path)) or Path(filename) in self.path.parents
 
     def _typed(self, error: sqlite3.Error) -> MemorydError | None:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:

@@ -6,8 +6,10 @@ however long the file is. SQLite unlinks the file as it creates it, so nothing i
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from memoryd.errors import StorageError
 from memoryd.schemas.records import GLOBAL
 
 
@@ -76,3 +78,16 @@ class Staging:
 
     def close(self) -> None:
         self._db.close()
+
+
+@contextmanager
+def temporary_staging() -> Iterator[Staging]:
+    try:
+        with closing(Staging()) as staging:
+            yield staging
+    except sqlite3.OperationalError as error:
+        raise StorageError(
+            f"Cannot write the import's temporary file: {error}. Free space in the system's temporary folder, or set "
+            "TMPDIR to another, and import again.",
+            code="disk_full" if error.sqlite_errorcode == sqlite3.SQLITE_FULL else None,
+        ) from error
