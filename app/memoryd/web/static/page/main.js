@@ -1,0 +1,132 @@
+// Finds out what the caller may see, chooses the scope, and shows the view that the address names.
+import { get, savedKey, saveKey, traffic } from "./api.js";
+import { Empty, Failure } from "./parts/basics.js";
+import { Sidebar } from "./parts/sidebar.js";
+import { html, render, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "./preact.js";
+import { address, amend, go, useRoute } from "./route.js";
+import { App, useLoad } from "./state.js";
+import { Board } from "./views/board.js";
+import { Context } from "./views/context.js";
+import { Data } from "./views/data.js";
+import { Edit } from "./views/edit.js";
+import { Key } from "./views/key.js";
+import { Overview } from "./views/overview.js";
+import { Record } from "./views/record.js";
+import { Records } from "./views/records.js";
+import { Session } from "./views/session.js";
+import { Sessions } from "./views/sessions.js";
+
+const VIEWS = new Map([
+  ["", Overview],
+  ["records", Records],
+  ["records/:id", Record],
+  ["records/:id/edit", Edit],
+  ["new", Edit],
+  ["context", Context],
+  ["sessions", Sessions],
+  ["sessions/:id", Session],
+  ["board", Board],
+  ["data", Data],
+]);
+const NOTICE_MS = 5000;
+
+async function loadStore(signal) {
+  const access = await get("v1/access", {}, signal).catch((error) => { if (error.status === 404) return { all_users: true }; throw error; });
+  const [{ projects }, health] = await Promise.all([get("v1/projects", {}, signal), get("health", {}, signal)]);
+  return { access, projects, health };
+}
+
+function Page() {
+  const store = useLoad(["store"], loadStore);
+  const known = useRef();
+  known.current = store.data ?? known.current;
+  useEffect(() => {
+    traffic.addEventListener("unauthorized", () => known.current && store.reload());
+  }, []);
+  if (store.error?.status === 401) {
+    known.current = null;
+    const use = (key, options) => {
+      saveKey(key, options);
+      store.reload();
+    };
+    return html`<${Key} refusal=${savedKey() && store.error} onKey=${use} />`;
+  }
+  if (known.current) return html`<${Scoped} ...${known.current} refresh=${store.reload} />`;
+  return html`<main class="alone"><${Failure} error=${store.error} retry=${store.reload} /></main>`;
+}
+
+function firstUser(projects) {
+  return projects.some((one) => one.user === "default") ? "default" : (projects[0]?.user ?? "default");
+}
+
+function Scoped({ access, projects, health, refresh }) {
+  const { path, params, arrival } = useRoute();
+  const [notice, setNotice] = useState();
+  const main = useRef();
+  const user = access.user ?? (params.user || firstUser(projects));
+  const project = access.project ?? (params.project || undefined);
+  const app = {
+    access,
+    user,
+    project,
+    params,
+    refresh,
+    projects: projects.filter((one) => one.user === user),
+    scope: project ? { user, project } : { user, all_projects: true },
+    to: (path, more) => address(path, { user, project, ...more }),
+    notify: (text) => setNotice({ text }),
+  };
+
+  useEffect(() => {
+    const timer = setTimeout(setNotice, NOTICE_MS);
+    return () => clearTimeout(timer);
+  }, [notice]);
+  useEffect(() => {
+    // Once named, the user stays put when the records that it was chosen for are cleared.
+    if (!params.user && projects.length) amend({ user });
+  }, [params.user, projects.length]);
+  useLayoutEffect(() => {
+    const search = (event) => {
+      if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
+      event.preventDefault();
+      const box = document.querySelector("#search");
+      box ? box.select() : go(app.to(["records"]));
+    };
+    addEventListener("keydown", search);
+    return () => removeEventListener("keydown", search);
+  });
+  useLayoutEffect(() => {
+    if (document.activeElement.closest(".scope")) return;
+    // On a touch screen, focusing a field would cover the view with a keyboard.
+    const field = matchMedia("(pointer: coarse)").matches ? null : main.current.querySelector("[data-first]");
+    (field ?? (arrival && main.current))?.focus({ preventScroll: true });
+  }, [arrival]);
+
+  const View = VIEWS.get(path.map((part, index) => (index === 1 ? ":id" : part)).join("/")) ?? Missing;
+  const warnings = [...health.problems, ...(health.enabled ? [] : ["Memory is turned off: nothing is stored or recalled."])];
+  return html`
+    <${App.Provider} value=${app}>
+      <button class="skip" onClick=${() => main.current.focus()}>Skip to content</button>
+      <${Sidebar} section=${path[0] ?? ""} users=${projects.map((one) => one.user)} version=${health.version} />
+      <main ref=${main} tabindex="-1">
+        ${warnings.map((text) => html`<p class="banner warning">${text}</p>`)}
+        <${Contained} key=${JSON.stringify([user, project, path])}><${View} id=${path[1]} /><//>
+      </main>
+      <div class="notice" role="status">${notice && html`<p>${notice.text}</p>`}</div>
+    <//>
+  `;
+}
+
+/** A fault in one view leaves the rest of the page usable. */
+function Contained({ children }) {
+  const [error, retry] = useErrorBoundary(console.error);
+  return error ? html`<${Failure} error=${error} retry=${retry} />` : children;
+}
+
+const Missing = () => html`<${Empty} title="There is no such page">Choose a view from the menu.<//>`;
+
+// A file dropped beside the import area would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+render(html`<${Page} />`, document.querySelector("#app"));

@@ -1,0 +1,50 @@
+// The differences between two versions of a record.
+import { diffWordsWithSpace } from "../../vendor/diff/libesm/diff/word.js";
+import { html, useMemo } from "../preact.js";
+import { asText, isEmpty, label } from "../words.js";
+
+const UNVERSIONED = ["id", "version", "user", "project", "updated_at", "verified_at", "archived_at", "stale"];
+const PROSE = ["title", "content"];
+const AROUND = 160;
+const PATIENCE_MS = 150;
+
+function shown(value) {
+  if (isEmpty(value)) return "";
+  return Array.isArray(value) ? value.map(asText).join(", ") : asText(value);
+}
+
+function pieces(before, after, byWord) {
+  const whole = [{ removed: true, value: before }, { added: true, value: after }];
+  return (byWord && diffWordsWithSpace(before, after, { timeout: PATIENCE_MS })) || whole;
+}
+
+function Piece({ piece: { value, added, removed }, isFirst, isLast }) {
+  if (!value) return null;
+  if (added) return html`<ins>${value}</ins>`;
+  if (removed) return html`<del>${value}</del>`;
+  if (value.length < 3 * AROUND) return value;
+  return html`${!isFirst && value.slice(0, AROUND)}<span class="muted"> […] </span>${!isLast && value.slice(-AROUND)}`;
+}
+
+function differences(before, after) {
+  return Object.keys(after)
+    .filter((name) => !UNVERSIONED.includes(name) && JSON.stringify(before[name]) !== JSON.stringify(after[name]))
+    .map((name) => [name, pieces(shown(before[name]), shown(after[name]), PROSE.includes(name) || typeof after[name] === "object")]);
+}
+
+export function Changes({ before, after }) {
+  const changed = useMemo(() => differences(before, after), [before.version, after.version]);
+  if (!changed.length) return html`<p class="muted">Only its times changed.</p>`;
+  return html`
+    <dl class="changes">
+      ${changed.map(
+        ([name, some]) => html`
+          <dt>${label(name)}</dt>
+          <dd class="text" dir="auto">
+            ${some.map((piece, index) => html`<${Piece} piece=${piece} isFirst=${!index} isLast=${index === some.length - 1} />`)}
+          </dd>
+        `,
+      )}
+    </dl>
+  `;
+}

@@ -1,0 +1,57 @@
+// Addresses such as #/records/<id>?user=ann&project=shop. All that a view shows is in its address.
+import { queryString } from "./api.js";
+import { useEffect, useLayoutEffect, useState } from "./preact.js";
+
+export const address = (path, params = {}) => `#/${path.map(encodeURIComponent).join("/")}${queryString(params)}`;
+
+function decoded(segment) {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+function current() {
+  const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  return {
+    path: path.split("/").filter(Boolean).map(decoded),
+    params: Object.fromEntries(new URLSearchParams(query.join("?"))),
+  };
+}
+
+export function go(to) {
+  location.hash = to;
+}
+
+/** Changes the address without a new step in the history, as typing should. */
+export function amend(changes) {
+  const { path, params } = current();
+  history.replaceState(history.state, "", address(path, { ...params, ...changes }));
+  dispatchEvent(new Event("amend"));
+}
+
+const scrolled = new Map();
+
+export function useRoute() {
+  const [route, setRoute] = useState(current);
+  useEffect(() => {
+    history.scrollRestoration = "manual";
+    const amended = () => setRoute((before) => ({ ...before, ...current() }));
+    const moved = ({ oldURL }) => {
+      scrolled.set(oldURL, scrollY);
+      setRoute({ ...current(), arrival: { top: (history.state?.seen && scrolled.get(location.href)) || 0 } });
+      history.replaceState({ seen: true }, "");
+    };
+    history.replaceState({ seen: true }, "");
+    addEventListener("amend", amended);
+    addEventListener("hashchange", moved);
+    amended();
+    return () => {
+      removeEventListener("amend", amended);
+      removeEventListener("hashchange", moved);
+    };
+  }, []);
+  useLayoutEffect(() => route.arrival && scrollTo(0, route.arrival.top), [route.arrival]);
+  return route;
+}

@@ -1,0 +1,134 @@
+// One record, with its relations and its history.
+import { byId, get, write } from "../api.js";
+import { useEvents } from "../events.js";
+import { Address, Card, Dialog, Failure, Loaded, Text, Time } from "../parts/basics.js";
+import { Changes } from "../parts/changes.js";
+import { Graph } from "../parts/graph.js";
+import { Badges, RecordLink } from "../parts/rows.js";
+import { html, useState } from "../preact.js";
+import { useAction, useApp, useLoad, useTitle } from "../state.js";
+import { asText, count, headline, isEmpty, label, moment } from "../words.js";
+
+const PLAIN = ["key", "author", "source", "phase", "iteration", "status", "assignee", "priority", "severity", "category", "confidence", "fingerprint", "sha", "pr_number"];
+const TIMES = { created_at: "Created", updated_at: "Updated", verified_at: "Verified", expires_at: "Expires", archived_at: "Archived" };
+const NAMES = { sha: "Commit", pr_number: "Pull request" };
+const VERSIONS_AT_A_TIME = 10;
+
+export function Record({ id }) {
+  const { user } = useApp();
+  const found = useLoad(["record", user, id], async (signal) => {
+    const [{ versions }, related] = await Promise.all([
+      get(byId("records", id, "/history"), { user }, signal),
+      get(byId("records", id, "/related"), { user, limit: 50 }, signal),
+    ]);
+    return { versions, related, record: versions.at(-1) };
+  });
+  useEvents((events) => events.some((event) => event.record_id === id && event.type !== "memory_delete") && found.reload());
+  useTitle("Record");
+  return html`
+    <${Loaded} from=${found}>
+      ${({ record, versions, related }) => html`
+        <div class="heading">
+          <p class="meta"><${Badges} record=${record} /><span>${record.project}</span><span>version ${record.version}</span></p>
+          <${Actions} record=${record} />
+        </div>
+        <${Standing} record=${record} related=${related} />
+        <div class="split">
+          <div class="stack">
+            <article class="card">
+              <h1 class=${record.title ? null : "unseen"} dir="auto">${record.title ?? "Record"}</h1>
+              ${record.content && html`<${Text} of=${record.content} />`}
+            </article>
+            ${record.relations.length + related.records.length > 0 && html`<${Card} title="Relations"><${Graph} record=${record} related=${related} /><//>`}
+            <${History} versions=${versions} />
+          </div>
+          <${Details} record=${record} />
+        </div>
+      `}
+    <//>
+  `;
+}
+
+function Actions({ record }) {
+  const { access, user, to, notify } = useApp();
+  const [deleting, setDeleting] = useState(false);
+  const action = useAction();
+  if (access.read_only) return null;
+  const send = (method, rest, json) => write(method, byId("records", record.id, rest), { query: { user }, json });
+  const button = (text, done, work) => html`<button onClick=${() => action.run(() => work().then(() => notify(done)))}>${text}</button>`;
+  const remove = async () => {
+    await send("DELETE");
+    location.replace(to(["records"]));
+    notify("Deleted.");
+  };
+  return html`
+    <div class="actions">
+      <a class="button" href=${to(["records", record.id, "edit"])}>Edit</a>
+      ${button(record.pinned ? "Unpin" : "Pin", record.pinned ? "Unpinned." : "Pinned. It will not go stale or be archived.", () => send("PATCH", "", { pinned: !record.pinned }))}
+      ${record.archived_at ? button("Restore", "Restored.", () => send("POST", "/restore")) : button("Verify", "Verified. Its age starts again.", () => send("POST", "/verify"))}
+      <button class="danger" onClick=${() => setDeleting(true)}>Delete</button>
+    </div>
+    <${Failure} error=${action.error} />
+    ${deleting &&
+    html`
+      <${Dialog} title="Delete this record?" confirm="Delete" danger onConfirm=${remove} onClose=${() => setDeleting(false)}>
+        <blockquote dir="auto">${headline(record, 200)}</blockquote>
+        <p class="muted">Its history goes with it. This cannot be undone.</p>
+      <//>
+    `}
+  `;
+}
+
+/** Why an agent would not recall the record. */
+function Standing({ record, related }) {
+  const edge = related.relations.find((one) => one.type === "supersedes" && one.to === record.id && one.source !== record.id);
+  const successor = edge && related.records.find((one) => one.id === edge.source);
+  const reason =
+    (record.archived_at && "This record is in the archive. Agents do not recall it until it is restored.") ||
+    (successor && html`Agents do not recall this record, because another supersedes it: <${RecordLink} record=${successor} />`) ||
+    (record.stale && "This record has gone stale. Agents do not recall it until it is verified or corrected.");
+  return reason && html`<p class="banner warning"><span>${reason}</span></p>`;
+}
+
+function Details({ record }) {
+  const { to } = useApp();
+  const search = (filter, text) => html`<a href=${to(["records"], filter)}>${text}</a>`;
+  const rows = [
+    ["Tags", record.tags.map((tag) => search({ tag }, `#${tag}`))],
+    ["Paths", record.paths.map((path) => html`<code>${path}</code>`)],
+    ["Links", record.links.map((link) => html`<span>${link.type && `${link.type}: `}<${Address} url=${link.url} /></span>`)],
+    ...PLAIN.map((name) => [NAMES[name] ?? label(name), record[name]]),
+    ["Session", record.session && search({ session: record.session }, record.session)],
+    ["Timeline", record.kind === "session" && html`<a href=${to(["sessions", record.id])}>Open the session</a>`],
+    ...Object.entries(TIMES).map(([name, text]) => [text, record[name] && moment(record[name])]),
+    ["Id", html`<code>${record.id}</code>`],
+  ];
+  const metadata = Object.entries(record.metadata).map(([name, value]) => [name, html`<${Text} of=${asText(value)} fold=${300} />`]);
+  const list = (some) => html`<dl class="facts">${some.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+  return html`
+    <div class="stack">
+      <${Card} title="Details">${list(rows.filter(([, value]) => !isEmpty(value)))}<//>
+      ${metadata.length > 0 && html`<${Card} title="Metadata">${list(metadata)}<//>`}
+    </div>
+  `;
+}
+
+function History({ versions }) {
+  const [shown, setShown] = useState(VERSIONS_AT_A_TIME);
+  const steps = versions.map((after, index) => ({ before: versions[index - 1], after })).reverse();
+  return html`
+    <${Card} title="History">
+      <ol class="timeline">
+        ${steps.slice(0, shown).map(
+          ({ before, after }) => html`
+            <li key=${after.version}>
+              <p class="meta"><b>Version ${after.version}</b>${after.version === 1 && html`<span>created</span>`}<${Time} of=${after.updated_at} /></p>
+              ${before && html`<${Changes} before=${before} after=${after} />`}
+            </li>
+          `,
+        )}
+      </ol>
+      ${steps.length > shown && html`<button class="link" onClick=${() => setShown(shown + VERSIONS_AT_A_TIME)}>${count(steps.length - shown, "earlier version")}</button>`}
+    <//>
+  `;
+}

@@ -1,0 +1,107 @@
+// One session as a timeline: its phases, the iterations in each, and the handoff that it leaves.
+import { byId, get } from "../api.js";
+import { useEvents } from "../events.js";
+import { Address, Card, Heading, Loaded, Text, Time } from "../parts/basics.js";
+import { RecordLink } from "../parts/rows.js";
+import { html } from "../preact.js";
+import { useApp, useLoad } from "../state.js";
+import { label } from "../words.js";
+import { SessionFacts, sessionTitle } from "./sessions.js";
+
+const KINDS = ["iteration", "decision", "learning", "phase", "handoff", "run"];
+const MOST_STEPS = 300;
+
+async function load(id, user, signal) {
+  const [session, record] = await Promise.all([get(byId("sessions", id), { user }, signal), get(byId("records", id), { user }, signal)]);
+  // After an import into another scope, a session's records still name it by its key.
+  const name = record.key ?? id;
+  const members = { user, project: session.project, include_global: false, include_superseded: true, session: name };
+  const list = (more) => get("v1/records", { ...members, kinds: KINDS, limit: MOST_STEPS, ...more }, signal);
+  const pages = await Promise.all([list({}), list({ archived: true })]);
+  const all = pages.flatMap((page) => page.records.toReversed()).sort((one, other) => new Date(one.created_at) - new Date(other.created_at) || (one.id < other.id ? -1 : 1));
+  const steps = all.filter((one) => !["handoff", "run"].includes(one.kind));
+  const isCut = steps.length > MOST_STEPS || pages.some((page) => page.next_cursor);
+  // The handoff is as old as the first iteration, so in a long session it is not among the newest.
+  const ends = isCut ? (await list({ kinds: ["handoff", "run"] })).records.concat(all) : all;
+  const last = (kind) => ends.find((one) => one.kind === kind);
+  return { session, name, isCut, steps: steps.slice(-MOST_STEPS), handoff: last("handoff"), run: last("run") };
+}
+
+/** A visit to a phase ends with its summary. */
+function visits(steps, session) {
+  const found = [];
+  for (const step of steps) {
+    if (!found.length || found.at(-1).summary) found.push({ phase: step.phase, steps: [] });
+    if (step.kind === "phase") found.at(-1).summary = step;
+    else found.at(-1).steps.push(step);
+  }
+  const hasBegun = !found.length || (found.at(-1).summary && session.status !== "finalized");
+  return hasBegun ? [...found, { phase: session.phase, steps: [] }] : found;
+}
+
+export function Session({ id }) {
+  const { user, to } = useApp();
+  const found = useLoad(["session", user, id], (signal) => load(id, user, signal));
+  useEvents((events) => events.some((event) => event.session && event.session === found.data?.name) && found.reload());
+  return html`
+    <${Loaded} from=${found}>
+      ${({ session, name, isCut, steps, handoff, run }) => html`
+        <${Heading} title=${sessionTitle(session)}><a class="button" href=${to(["records"], { session: name })}>Its records</a><//>
+        <${SessionFacts} session=${session} />
+        <div class="split">
+          <${Card} title="Timeline">
+            ${isCut && html`<p class="muted">These are the latest steps. The earlier ones are among its records.</p>`}
+            <ol class="timeline">
+              <li><p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p></li>
+              ${visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
+              ${handoff && html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}
+            </ol>
+          <//>
+          <${Told} session=${session} run=${run} />
+        </div>
+      `}
+    <//>
+  `;
+}
+
+function Step({ record, name, major, children }) {
+  const { to } = useApp();
+  return html`
+    <li class=${major ? "major" : null}>
+      <p class="meta"><a class="quiet" href=${to(["records", record.id])}><b>${name}</b></a><${Time} of=${record.updated_at} /></p>
+      ${children ?? html`<${Text} of=${record.content} fold=${800} />`}
+    </li>
+  `;
+}
+
+function Visit({ phase, steps, summary }) {
+  const step = (record) =>
+    record.kind === "iteration"
+      ? html`<${Step} record=${record} name="Iteration ${record.iteration ?? ""}" />`
+      : html`<li class="minor"><p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p></li>`;
+  // An assembled summary only repeats the iterations above it.
+  const isNews = summary && (!summary.metadata.assembled || !steps.length);
+  return html`
+    <li class="major"><h3>${label(phase || "no phase")}</h3></li>
+    ${steps.map(step)} ${isNews && html`<${Step} record=${summary} name="Summary" />`}
+  `;
+}
+
+function Told({ session, run }) {
+  const url = run?.metadata.pr_url;
+  return html`
+    <div class="stack">
+      ${run &&
+      html`
+        <${Card} title="Outcome">
+          <${Text} of=${run.content} fold=${800} />
+          ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
+        <//>
+      `}
+      <${Card} title="What it was told">
+        <details><summary>Its prompt at the start</summary><pre>${session.prompt}</pre></details>
+        <details><summary>Its context if resumed now</summary><pre>${session.context || "Nothing."}</pre></details>
+      <//>
+    </div>
+  `;
+}

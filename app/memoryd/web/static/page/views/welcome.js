@@ -1,0 +1,43 @@
+// What the overview shows until there is a record.
+import { queryString } from "../api.js";
+import { useEvents } from "../events.js";
+import { Card, Copy, Heading } from "../parts/basics.js";
+import { html } from "../preact.js";
+import { useApp } from "../state.js";
+
+const shellQuoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
+
+const Way = ({ title, code, children }) => html`
+  <${Card} title=${title} aside=${html`<${Copy} text=${code} />`}>
+    <p class="muted">${children}</p>
+    <pre>${code}</pre>
+  <//>
+`;
+
+export function Welcome({ onEvents }) {
+  const { access, user, project, to } = useApp();
+  useEvents(onEvents);
+  const at = (path) => new URL(path, location).href;
+  const scope = { user: user === "default" ? undefined : user, project };
+  const headers = access.keys_required ? { Authorization: "Bearer <key>" } : undefined;
+  const curl = [
+    `curl ${shellQuoted(at("v1/records"))}`,
+    "-H 'Content-Type: application/json'",
+    ...(headers ? ["-H 'Authorization: Bearer <key>'"] : []),
+    `-d ${shellQuoted(JSON.stringify({ ...scope, content: "Deploy only after the migration has run." }))}`,
+  ];
+  return html`
+    <div class="stack narrow">
+      <${Heading} title="Nothing is remembered yet" about="Connect an agent. This page changes as soon as it stores something.">
+        ${!access.read_only && html`<a class="button" href=${to(["data"])}>Import a file</a><a class="button primary" href=${to(["new"])}>Add a record</a>`}
+      <//>
+      <${Way} title="Claude Code, Cursor or Codex" code="memoryd install claude-code">
+        Run this on the machine that holds the store, then restart the agent. For the others, say <code>cursor</code> or <code>codex</code>.
+      <//>
+      <${Way} title="Any MCP host" code=${JSON.stringify({ memoryd: { type: "http", url: at(`mcp${queryString(scope)}`), headers } }, null, 2)}>
+        Add this to the host’s <code>mcpServers</code>.
+      <//>
+      <${Way} title="Your own agent" code=${curl.join(" \\\n  ")}>Call the <a href="docs">REST API</a>.<//>
+    </div>
+  `;
+}

@@ -1,0 +1,32 @@
+// Numbers, times and records as people read them.
+
+export const number = (value) => value.toLocaleString("en");
+
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const day = (time, timeZone) => new Date(time).toLocaleDateString("en", { dateStyle: "medium", timeZone });
+
+export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+
+const RELATIVE = new Intl.RelativeTimeFormat("en");
+
+export function ago(time) {
+  const minutes = (new Date(time) - Date.now()) / 60_000;
+  const size = Math.abs(minutes);
+  if (size < 1) return "just now";
+  if (size < 60) return RELATIVE.format(Math.trunc(minutes), "minute");
+  if (size < 1440) return RELATIVE.format(Math.trunc(minutes / 60), "hour");
+  return size < 14 * 1440 ? RELATIVE.format(Math.trunc(minutes / 1440), "day") : day(time);
+}
+
+export const cut = (text, length) => (text.length > length ? `${text.slice(0, length).replace(/\p{Cs}$/u, "")}…` : text);
+
+export const headline = (record, length = 120) => cut(record.title?.trim() || record.content.trim(), length);
+
+/** `pr_number` as "Pr number", `in_progress` as "In progress". */
+export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+export const isEmpty = (value) =>
+  value === null || value === undefined || value === false || (typeof value !== "number" && value !== true && !Object.keys(value).length);
