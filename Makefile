@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-postgres test-semantic lint format openapi bench
+.PHONY: run test test-postgres test-semantic test-browser lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
@@ -17,6 +17,10 @@ test-postgres: $(INSTALLED)
 test-semantic: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"
 	$(BIN)/python -m pytest -m model $(ARGS)
+
+test-browser: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright
+	$(BIN)/python -m pytest -m browser tests/web $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Use an installed memoryd as a new user would: start the command, add a memory, find it, open the docs."""
+"""Use an installed memoryd as a new user would: start the command, add a memory, find it, load the pages."""
 
 import os
 import re
@@ -11,6 +11,7 @@ import httpx
 
 import memoryd
 
+WEB = Path(__file__).parents[1] / "app/memoryd/web"
 TEXT = "The deploy needs a migration first."
 
 
@@ -19,10 +20,11 @@ def use(url: str) -> None:
         added = http.post("/v1/records", json={"content": TEXT}).raise_for_status().json()
         found = http.post("/v1/lookup", json={"query": "deploying"}).raise_for_status().json()
         assert [(one["id"], one["content"]) for one in found["results"]] == [(added["id"], TEXT)], found
-        assets = re.findall(r'"(static/[^"]+)"', http.get("/docs").raise_for_status().text)
-        assert assets, "/docs names no script"
-        for asset in assets:
-            http.get(asset).raise_for_status()
+        assert (WEB / "static").is_dir(), f"{WEB} is not the checkout's copy of the pages"
+        for page in ("/", "/docs"):
+            assert "<script" in http.get(page).raise_for_status().text, f"{page} names no script"
+        for asset in WEB.glob("static/**/*.*"):
+            assert http.get(asset.relative_to(WEB).as_posix()).content == asset.read_bytes(), asset
 
 
 def main() -> None:

@@ -36,11 +36,16 @@ export function parseJson(text) {
 
 export async function request(method, path, { query = {}, json, file, signal } = {}) {
   const key = savedKey();
-  const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(json && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...(key && { Authorization: `Bearer ${key}` }),
+    ...(json && { "Content-Type": "application/json" }),
+  };
   const body = json ? JSON.stringify(json) : file;
-  const response = await fetch(path + queryString(query), { method, headers, body, signal, cache: "no-store" }).catch(() => {
-    throw new Problem({ code: "unreachable", detail: "memoryd did not answer. Check that it is running." });
-  });
+  const response = await fetch(path + queryString(query), { method, headers, body, signal, cache: "no-store" }).catch(
+    () => {
+      throw new Problem({ code: "unreachable", detail: "memoryd did not answer. Check that it is running." });
+    },
+  );
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
   if (response.status === 401) traffic.dispatchEvent(new Event("unauthorized"));

@@ -53,7 +53,7 @@ export function useEvents(handle, { back = 0 } = {}) {
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       const parser = createParser({ onEvent: ({ data }) => waiting.push(JSON.parse(data)) });
       setLive(true);
-      for (let chunk; !(chunk = await reader.read()).done; ) {
+      for (let chunk; !(chunk = await reader.read()).done;) {
         parser.feed(chunk.value);
         latest.after = waiting.at(-1)?.id ?? latest.after;
         if (!timer) handOver();

@@ -1,6 +1,6 @@
 // Finds out what the caller may see, chooses the scope, and shows the view that the address names.
 import { get, savedKey, saveKey, traffic } from "./api.js";
-import { Empty, Failure } from "./parts/basics.js";
+import { Empty, Failure, focusFirst } from "./parts/basics.js";
 import { Sidebar } from "./parts/sidebar.js";
 import { html, render, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "./preact.js";
 import { address, amend, go, useRoute } from "./route.js";
@@ -31,7 +31,10 @@ const VIEWS = new Map([
 const NOTICE_MS = 5000;
 
 async function loadStore(signal) {
-  const access = await get("v1/access", {}, signal).catch((error) => { if (error.status === 404) return { all_users: true }; throw error; });
+  const access = await get("v1/access", {}, signal).catch((error) => {
+    if (error.status === 404) return { all_users: true };
+    throw error;
+  });
   const [{ projects }, health] = await Promise.all([get("v1/projects", {}, signal), get("health", {}, signal)]);
   return { access, projects, health };
 }
@@ -87,7 +90,13 @@ function Scoped({ access, projects, health, refresh }) {
   }, [params.user, projects.length]);
   useLayoutEffect(() => {
     const search = (event) => {
-      if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
+      if (
+        event.key !== "/" ||
+        event.ctrlKey ||
+        event.metaKey ||
+        event.target.closest("input, textarea, select, dialog")
+      )
+        return;
       event.preventDefault();
       const box = document.querySelector("#search");
       box ? box.select() : go(app.to(["records"]));
@@ -97,13 +106,14 @@ function Scoped({ access, projects, health, refresh }) {
   });
   useLayoutEffect(() => {
     if (document.activeElement.closest(".scope")) return;
-    // On a touch screen, focusing a field would cover the view with a keyboard.
-    const field = matchMedia("(pointer: coarse)").matches ? null : main.current.querySelector("[data-first]");
-    (field ?? (arrival && main.current))?.focus({ preventScroll: true });
+    if (!focusFirst() && arrival) main.current.focus({ preventScroll: true });
   }, [arrival]);
 
   const View = VIEWS.get(path.map((part, index) => (index === 1 ? ":id" : part)).join("/")) ?? Missing;
-  const warnings = [...health.problems, ...(health.enabled ? [] : ["Memory is turned off: nothing is stored or recalled."])];
+  const warnings = [
+    ...health.problems,
+    ...(health.enabled ? [] : ["Memory is turned off: nothing is stored or recalled."]),
+  ];
   return html`
     <${App.Provider} value=${app}>
       <button class="skip" onClick=${() => main.current.focus()}>Skip to content</button>

@@ -52,6 +52,8 @@ export function useRoute() {
       removeEventListener("hashchange", moved);
     };
   }, []);
-  useLayoutEffect(() => route.arrival && scrollTo(0, route.arrival.top), [route.arrival]);
+  useLayoutEffect(() => {
+    if (route.arrival) scrollTo(0, route.arrival.top);
+  }, [route.arrival]);
   return route;
 }

@@ -28,7 +28,10 @@ export function useLoad(key, load, { delay = 0 } = {}) {
   useLayoutEffect(() => {
     const stop = new AbortController();
     const run = async () => {
-      const outcome = await load(stop.signal).then((data) => ({ data }), (error) => ({ error }));
+      const outcome = await load(stop.signal).then(
+        (data) => ({ data }),
+        (error) => ({ error }),
+      );
       if (stop.signal.aborted) return;
       remembered.delete(name);
       if (outcome.data) remembered.set(name, outcome.data);
@@ -54,7 +57,12 @@ export function useAction() {
     if (running.current) return;
     running.current = true;
     setState({ busy: true });
-    setState(await work().then(() => ({}), (error) => ({ error })));
+    setState(
+      await work().then(
+        () => ({}),
+        (error) => ({ error }),
+      ),
+    );
     running.current = false;
   };
   return { ...state, run };

@@ -19,7 +19,8 @@ export function ago(time) {
   return size < 14 * 1440 ? RELATIVE.format(Math.trunc(minutes / 1440), "day") : day(time);
 }
 
-export const cut = (text, length) => (text.length > length ? `${text.slice(0, length).replace(/\p{Cs}$/u, "")}…` : text);
+export const cut = (text, length) =>
+  text.length > length ? `${text.slice(0, length).replace(/\p{Cs}$/u, "")}…` : text;
 
 export const headline = (record, length = 120) => cut(record.title?.trim() || record.content.trim(), length);
 
@@ -29,4 +30,7 @@ export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export const isEmpty = (value) =>
-  value === null || value === undefined || value === false || (typeof value !== "number" && value !== true && !Object.keys(value).length);
+  value === null ||
+  value === undefined ||
+  value === false ||
+  (typeof value !== "number" && value !== true && !Object.keys(value).length);

@@ -13,6 +13,13 @@ export function Heading({ title, about, children }) {
   `;
 }
 
+/** Focuses the view's main field, if it has one. Not on a touch screen, where a keyboard would cover the view. */
+export function focusFirst() {
+  const field = matchMedia("(pointer: coarse)").matches ? null : document.querySelector("[data-first]");
+  field?.focus({ preventScroll: true });
+  return Boolean(field);
+}
+
 export const Card = ({ title, aside, children }) => html`
   <section class="card" aria-label=${title}>
     <header><h2>${title}</h2>${aside}</header>
@@ -116,7 +123,11 @@ export function Dialog({ title, confirm, danger, onConfirm, onClose, children })
 
 export function Copy({ text }) {
   const { notify } = useApp();
-  const copy = () => navigator.clipboard.writeText(text).then(() => notify("Copied."), (error) => notify(error.message));
+  const copy = () =>
+    navigator.clipboard.writeText(text).then(
+      () => notify("Copied."),
+      (error) => notify(error.message),
+    );
   // Browsers offer the clipboard only on HTTPS and loopback.
   return navigator.clipboard && html`<button class="small" onClick=${copy}>Copy</button>`;
 }

@@ -14,7 +14,10 @@ function shown(value) {
 }
 
 function pieces(before, after, byWord) {
-  const whole = [{ removed: true, value: before }, { added: true, value: after }];
+  const whole = [
+    { removed: true, value: before },
+    { added: true, value: after },
+  ];
   return (byWord && diffWordsWithSpace(before, after, { timeout: PATIENCE_MS })) || whole;
 }
 
@@ -29,7 +32,10 @@ function Piece({ piece: { value, added, removed }, isFirst, isLast }) {
 function differences(before, after) {
   return Object.keys(after)
     .filter((name) => !UNVERSIONED.includes(name) && JSON.stringify(before[name]) !== JSON.stringify(after[name]))
-    .map((name) => [name, pieces(shown(before[name]), shown(after[name]), PROSE.includes(name) || typeof after[name] === "object")]);
+    .map((name) => [
+      name,
+      pieces(shown(before[name]), shown(after[name]), PROSE.includes(name) || typeof after[name] === "object"),
+    ]);
 }
 
 export function Changes({ before, after }) {

@@ -23,15 +23,27 @@ const VERBS = {
   skill_invoke: "Skill",
 };
 
-const verb = (event) => (event.type === "memory_write" ? (event.version > 1 ? "Changed" : "Added") : (VERBS[event.type] ?? label(event.type)));
+const verb = (event) =>
+  event.type === "memory_write" ? (event.version > 1 ? "Changed" : "Added") : (VERBS[event.type] ?? label(event.type));
 
-function Subject({ event, isGone }) {
+/** One line for a record, however often it has just changed. */
+function latest(events) {
+  const seen = new Set();
+  const isFirst = (name) => !seen.has(name) && seen.add(name);
+  return events.filter((event) => event.type !== "reset" && isFirst(event.record_id ?? event.id)).slice(0, SHOWN);
+}
+
+function Subject({ event }) {
   const { user } = useApp();
-  const exists = event.record_id && event.kind && !isGone;
-  const { data, error } = useLoad(["subject", event.id, exists], async (signal) => exists && get(byId("records", event.record_id), { user }, signal));
+  const exists = event.record_id && event.kind && event.type !== "memory_delete";
+  const { data, error } = useLoad(
+    ["subject", event.id, exists],
+    async (signal) => exists && get(byId("records", event.record_id), { user }, signal),
+  );
   const outcome = { task_move: event.data?.status, phase_change: event.data?.phase }[event.type];
   if (!event.record_id) return html`<span>${cut(event.name ?? "unnamed", 90)}</span>`;
-  if (!exists || error?.status === 404) return html`<span class="muted">${event.type === "memory_delete" ? "a record" : "a record, since deleted"}</span>`;
+  if (!exists || error?.status === 404)
+    return html`<span class="muted">${event.type === "memory_delete" ? "a record" : "a record, since deleted"}</span>`;
   return html`<span>${data ? html`<${RecordLink} record=${data} length=${90} />` : event.kind}${outcome && ` → ${outcome.replace("_", " ")}`}</span>`;
 }
 
@@ -39,12 +51,11 @@ export function Feed({ onEvents }) {
   const [events, setEvents] = useState([]);
   const live = useEvents(
     (fresh) => {
-      setEvents((older) => [...fresh.filter((one) => one.type !== "reset").slice(-SHOWN).reverse(), ...older].slice(0, SHOWN));
+      setEvents((older) => latest([...fresh.slice(-LOOK_BACK).reverse(), ...older]));
       onEvents();
     },
     { back: LOOK_BACK },
   );
-  const deleted = events.filter((event) => event.type === "memory_delete").map((event) => event.record_id);
   return html`
     <${Card} title="Activity" aside=${html`<span class=${live ? "pulse on" : "pulse"}>${live ? "Live" : "Connecting"}</span>`}>
       ${!events.length && html`<p class="muted">What your agents do appears here as it happens.</p>`}
@@ -53,7 +64,7 @@ export function Feed({ onEvents }) {
           (event) => html`
             <li key=${event.id}>
               <span class="muted">${verb(event)}</span>
-              <${Subject} event=${event} isGone=${deleted.includes(event.record_id)} />
+              <${Subject} event=${event} />
               <${Time} of=${event.at} />
             </li>
           `,

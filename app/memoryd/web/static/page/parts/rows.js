@@ -22,11 +22,15 @@ const LETTER = String.raw`[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Arabic}\
 
 function Marked({ text, words }) {
   if (!words?.length) return text;
-  const choices = words.toSorted((one, other) => other.length - one.length).map((word) => {
-    const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-    return new RegExp(LETTER, "u").test(word) ? `(?<!${LETTER})${literal}(?!${LETTER})` : literal;
-  });
-  return text.split(new RegExp(`(${choices.join("|")})`, "u")).map((piece, index) => (index % 2 ? html`<mark>${piece}</mark>` : piece));
+  const choices = words
+    .toSorted((one, other) => other.length - one.length)
+    .map((word) => {
+      const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      return new RegExp(LETTER, "u").test(word) ? `(?<!${LETTER})${literal}(?!${LETTER})` : literal;
+    });
+  return text
+    .split(new RegExp(`(${choices.join("|")})`, "u"))
+    .map((piece, index) => (index % 2 ? html`<mark>${piece}</mark>` : piece));
 }
 
 export const Badges = ({ record }) => html`
@@ -63,7 +67,10 @@ function Row({ record }) {
           ${record.author && html`<span>${cut(record.author, 40)}</span>`}
           <${Time} of=${record.created_at} />
           ${record.tags.slice(0, MOST_TAGS).map((tag) => html`<span>#${marked(tag, 40)}</span>`)}
-          ${[record.key, ...record.paths].filter(matches).slice(0, 2).map((name) => html`<code>${marked(name, 80)}</code>`)}
+          ${[record.key, ...record.paths]
+            .filter(matches)
+            .slice(0, 2)
+            .map((name) => html`<code>${marked(name, 80)}</code>`)}
         </p>
         ${record.why && html`<${Why} record=${record} />`}
       </a>
@@ -82,4 +89,5 @@ function step(event) {
 
 export const List = ({ children }) => html`<ul class="rows" onKeyDown=${step}>${children}</ul>`;
 
-export const Rows = ({ records }) => html`<${List}>${records.map((record) => html`<${Row} key=${record.id} record=${record} />`)}<//>`;
+export const Rows = ({ records }) =>
+  html`<${List}>${records.map((record) => html`<${Row} key=${record.id} record=${record} />`)}<//>`;

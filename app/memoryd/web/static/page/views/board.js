@@ -22,7 +22,9 @@ export function Board() {
   const moved = useRef();
   useEffect(() => {
     // A moved card is a new element in another column, and the keyboard should follow it there.
-    const card = moved.current && document.querySelector(`[data-stage="${moved.current.to}"] [data-id="${CSS.escape(moved.current.id)}"]`);
+    const card =
+      moved.current &&
+      document.querySelector(`[data-stage="${moved.current.to}"] [data-id="${CSS.escape(moved.current.id)}"]`);
     if (!card) return;
     [...card.querySelectorAll("button")].at(-1)?.focus();
     moved.current = null;
@@ -33,7 +35,8 @@ export function Board() {
     moved.current = { id: task.id, to };
     notify(`Moved to ${label(to)}.`);
   }
-  const move = (task, to) => (to === "verified" && task.status === "testing" ? setVerifying(task) : action.run(() => send(task, to)));
+  const move = (task, to) =>
+    to === "verified" && task.status === "testing" ? setVerifying(task) : action.run(() => send(task, to));
 
   const column = ({ columns, counts, ready }, stage, index, stages) => {
     const drop = (event) => {
@@ -45,7 +48,14 @@ export function Board() {
         key=${task.id}
         task=${task}
         blocked=${stage === "backlog" && !ready.some((one) => one.id === task.id)}
-        moves=${access.read_only ? [] : [["←", stages[index - 1]], ["→", stages[index + 1]]].filter(([, to]) => to)}
+        moves=${
+          access.read_only
+            ? []
+            : [
+                ["←", stages[index - 1]],
+                ["→", stages[index + 1]],
+              ].filter(([, to]) => to)
+        }
         onMove=${(to) => move(task, to)}
         onDrag=${(on) => (dragged.current = on ? task : null)}
       />
@@ -62,13 +72,15 @@ export function Board() {
     <${Heading} title="Tasks">${!access.read_only && html`<${NewTask} action=${action} />`}<//>
     <${Failure} error=${action.error} />
     <${Loaded} from=${board}>${(data) => html`<div class="board">${Object.keys(data.columns).map((...place) => column(data, ...place))}</div>`}<//>
-    ${verifying &&
-    html`
+    ${
+      verifying &&
+      html`
       <${Dialog} title="Mark as verified" confirm="Verify" onConfirm=${() => send(verifying, "verified", verifier)} onClose=${() => setVerifying()}>
         <blockquote dir="auto">${headline(verifying)}</blockquote>
         <${Input} label="Who or what checked it?" required value=${verifier} onChange=${setVerifier} />
       <//>
-    `}
+    `
+    }
   `;
 }
 
@@ -93,7 +105,8 @@ function Task({ task, blocked, moves, onMove, onDrag }) {
   const { project } = useApp();
   const priority = typeof task.priority === "number" ? `P${task.priority}` : task.priority;
   const notes = [priority, task.assignee, task.project !== project && task.project].filter(Boolean);
-  const button = ([arrow, to]) => html`<button class="small" title="Move to ${label(to)}" aria-label="Move to ${label(to)}" onClick=${() => onMove(to)}>${arrow}</button>`;
+  const button = ([arrow, to]) =>
+    html`<button class="small" title="Move to ${label(to)}" aria-label="Move to ${label(to)}" onClick=${() => onMove(to)}>${arrow}</button>`;
   return html`
     <li class="card" data-id=${task.id} draggable=${moves.length > 0} onDragStart=${() => onDrag(true)} onDragEnd=${() => onDrag(false)}>
       <${RecordLink} record=${task} />

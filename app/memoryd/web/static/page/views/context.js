@@ -15,7 +15,11 @@ const ID = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/;
 
 /** Asks again without the records that were shown: what comes first then was next in line. */
 async function leftOut(request, shown, signal) {
-  const rest = await ask("v1/context", { ...request, budget_tokens: 8000, limit: NEXT_IN_LINE, exclude_ids: shown.slice(0, MOST_EXCLUDED) }, signal);
+  const rest = await ask(
+    "v1/context",
+    { ...request, budget_tokens: 8000, limit: NEXT_IN_LINE, exclude_ids: shown.slice(0, MOST_EXCLUDED) },
+    signal,
+  );
   const ids = rest.record_ids.filter((id) => !shown.includes(id)).slice(0, NEXT_IN_LINE);
   return Promise.all(ids.map((id) => get(byId("records", id), { user: request.user }, signal)));
 }
@@ -33,12 +37,18 @@ export function Context() {
     ["context", request],
     async (signal) => {
       const context = await ask("v1/context", request, signal);
-      return { ...context, budget: request.budget_tokens, next: context.omitted ? await leftOut(request, context.record_ids, signal) : [] };
+      return {
+        ...context,
+        budget: request.budget_tokens,
+        next: context.omitted ? await leftOut(request, context.record_ids, signal) : [],
+      };
     },
     { delay: TYPING_MS },
   );
   const bound = (name) => ({ value: params[name], onChange: (value) => amend({ [name]: value }) });
-  const about = project ? "The exact text that memoryd would put in its prompt." : "The exact text for a prompt, drawn from all projects. An agent usually sees one: choose it in the menu.";
+  const about = project
+    ? "The exact text that memoryd would put in its prompt."
+    : "The exact text for a prompt, drawn from all projects. An agent usually sees one: choose it in the menu.";
   return html`
     <${Heading} title="What would my agent see?" about=${about} />
     <${Form} class="asking">
@@ -53,7 +63,11 @@ export function Context() {
 
 function Block({ context }) {
   const { to } = useApp();
-  const linked = context.text.split(ID).map((piece) => (context.record_ids.includes(piece) ? html`<a href=${to(["records", piece])}>${piece}</a>` : piece));
+  const linked = context.text
+    .split(ID)
+    .map((piece) =>
+      context.record_ids.includes(piece) ? html`<a href=${to(["records", piece])}>${piece}</a>` : piece,
+    );
   return html`
     <${Card} title="Context" aside=${context.text && html`<${Copy} text=${context.text} />`}>
       <p role="status"><b>${number(context.tokens)}</b> of ${count(context.budget, "token")} <span class="muted">· ${count(context.record_ids.length, "record")}</span></p>

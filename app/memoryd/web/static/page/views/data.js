@@ -5,13 +5,26 @@ import { html, useState } from "../preact.js";
 import { useAction, useApp } from "../state.js";
 import { count, number } from "../words.js";
 
-const ON_CONFLICT = [["newer", "Take the newer one"], ["keep", "Keep the stored one"], ["replace", "Take the file’s"]];
-const FORMATS = [["jsonl", "JSONL, with history"], ["markdown", "Markdown, to read"], ["toon", "TOON, for a prompt"]];
-const TERMS = [["short", "Messages and scratch"], ["long", "All but messages and scratch"]];
+const ON_CONFLICT = [
+  ["newer", "Take the newer one"],
+  ["keep", "Keep the stored one"],
+  ["replace", "Take the file’s"],
+];
+const FORMATS = [
+  ["jsonl", "JSONL, with history"],
+  ["markdown", "Markdown, to read"],
+  ["toon", "TOON, for a prompt"],
+];
+const TERMS = [
+  ["short", "Messages and scratch"],
+  ["long", "All but messages and scratch"],
+];
 
 export function Data() {
   const { access, user, project } = useApp();
-  const where = project ? html`the project <b>${project}</b> of <b>${user}</b>` : html`<b>every project</b> of <b>${user}</b>`;
+  const where = project
+    ? html`the project <b>${project}</b> of <b>${user}</b>`
+    : html`<b>every project</b> of <b>${user}</b>`;
   return html`
     <div class="stack narrow">
       <${Heading} title="Import & export" />
@@ -34,8 +47,18 @@ function Import() {
     action.run(async () => {
       setOutcomes([]);
       for (const file of files) {
-        const query = { user, project: into, default_project: project, name: file.name, on_conflict: onConflict, dry_run: dryRun };
-        const outcome = await write("POST", "v1/import", { query, file }).then((report) => ({ report }), (error) => ({ error }));
+        const query = {
+          user,
+          project: into,
+          default_project: project,
+          name: file.name,
+          on_conflict: onConflict,
+          dry_run: dryRun,
+        };
+        const outcome = await write("POST", "v1/import", { query, file }).then(
+          (report) => ({ report }),
+          (error) => ({ error }),
+        );
         setOutcomes((earlier) => [...earlier, { name: file.name, dryRun, ...outcome }]);
       }
     });
@@ -129,12 +152,14 @@ function Clear({ where }) {
         <button class="danger" onClick=${() => action.run(countFirst)}>Clear…</button>
       </div>
       <${Failure} error=${action.error} />
-      ${counted &&
-      html`
+      ${
+        counted &&
+        html`
         <${Dialog} title="Delete ${counted.records}?" confirm="Delete ${counted.records}" danger onConfirm=${clear} onClose=${() => setCounted()}>
           <p>They are in ${where}, live and archived. Their history goes with them, and this cannot be undone.</p>
         <//>
-      `}
+      `
+      }
     <//>
   `;
 }

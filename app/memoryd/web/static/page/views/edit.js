@@ -1,14 +1,26 @@
 // Add a record, or change one. Only the fields that were touched are sent.
 import { byId, get, parseJson, write } from "../api.js";
-import { Failure, Form, Heading, Input, Loaded } from "../parts/basics.js";
+import { Failure, focusFirst, Form, Heading, Input, Loaded } from "../parts/basics.js";
 import { Changes } from "../parts/changes.js";
-import { html, useState } from "../preact.js";
+import { html, useLayoutEffect, useState } from "../preact.js";
 import { useAction, useApp, useLoad } from "../state.js";
 import { isEmpty } from "../words.js";
 
 const TEXTS = ["title", "content", "kind"];
 const LISTS = ["tags", "paths"];
-const NOT_OTHERS = [...TEXTS, ...LISTS, "id", "version", "user", "project", "created_at", "updated_at", "verified_at", "archived_at", "stale"];
+const NOT_OTHERS = [
+  ...TEXTS,
+  ...LISTS,
+  "id",
+  "version",
+  "user",
+  "project",
+  "created_at",
+  "updated_at",
+  "verified_at",
+  "archived_at",
+  "stale",
+];
 const KINDS = ["note", "decision", "fact", "learning", "preference", "rule", "research", "task"];
 const BLANK = { kind: "note", tags: [], paths: [] };
 
@@ -16,7 +28,8 @@ const BLANK = { kind: "note", tags: [], paths: [] };
 const unsaved = new Map();
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
-const othersOf = (record) => Object.fromEntries(Object.entries(record).filter(([name, value]) => !NOT_OTHERS.includes(name) && !isEmpty(value)));
+const othersOf = (record) =>
+  Object.fromEntries(Object.entries(record).filter(([name, value]) => !NOT_OTHERS.includes(name) && !isEmpty(value)));
 
 const formOf = (record) => ({
   ...Object.fromEntries(TEXTS.map((name) => [name, record[name] ?? ""])),
@@ -31,7 +44,8 @@ function parseOthers(text) {
   } catch (error) {
     throw new Error(`Other fields: ${error.message}`);
   }
-  if (!others || typeof others !== "object" || Array.isArray(others)) throw new Error("Other fields: must be a JSON object.");
+  if (!others || typeof others !== "object" || Array.isArray(others))
+    throw new Error("Other fields: must be a JSON object.");
   return others;
 }
 
@@ -42,7 +56,13 @@ function changesOf(record, form) {
   const [before, after] = [othersOf(record), parseOthers(form.others)];
   return Object.fromEntries([
     ...TEXTS.filter(touched).map((name) => [name, form[name] || null]),
-    ...LISTS.filter(touched).map((name) => [name, form[name].split("\n").map((line) => line.trim()).filter(Boolean)]),
+    ...LISTS.filter(touched).map((name) => [
+      name,
+      form[name]
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+    ]),
     ...Object.keys({ ...before, ...after })
       .filter((name) => JSON.stringify(before[name]) !== JSON.stringify(after[name]))
       .map((name) => [name, after[name] ?? null]),
@@ -65,21 +85,29 @@ export function Edit({ id }) {
 function Editor({ record }) {
   const { access, user, project, projects, to, notify } = useApp();
   const name = JSON.stringify([user, record.id ?? project]);
-  const [draft, setDraft] = useState(() => unsaved.get(name) ?? { base: record, form: { ...formOf(record), project: project ?? "global" } });
+  const [draft, setDraft] = useState(
+    () => unsaved.get(name) ?? { base: record, form: { ...formOf(record), project: project ?? "global" } },
+  );
   const { base, form, overtaken } = draft;
   const action = useAction();
+  useLayoutEffect(() => void focusFirst(), []);
   const keep = (next) => {
     unsaved.set(name, next);
     setDraft(next);
   };
-  const bound = (field) => ({ value: form[field], onChange: (value) => keep({ ...draft, form: { ...form, [field]: value } }) });
+  const bound = (field) => ({
+    value: form[field],
+    onChange: (value) => keep({ ...draft, form: { ...form, [field]: value } }),
+  });
   const leave = (id) => {
     unsaved.delete(name);
     location.replace(to(id ? ["records", id] : ["records"]));
   };
 
   async function add() {
-    const result = await write("POST", "v1/records", { json: { ...changesOf(base, form), user, project: form.project } });
+    const result = await write("POST", "v1/records", {
+      json: { ...changesOf(base, form), user, project: form.project },
+    });
     if (!result.added && !result.existing_id) throw new Error("Nothing was stored, because memory is turned off.");
     leave(result.id ?? result.existing_id);
     notify(result.added ? "Added." : "Not added: it repeats this record.");
@@ -88,23 +116,32 @@ function Editor({ record }) {
   async function change() {
     const changes = changesOf(base, form);
     try {
-      await write("PATCH", byId("records", base.id), { query: { user }, json: { ...changes, expected_version: base.version } });
+      await write("PATCH", byId("records", base.id), {
+        query: { user },
+        json: { ...changes, expected_version: base.version },
+      });
     } catch (error) {
       if (error.code !== "version_conflict") throw error;
       const mine = { ...error.record, ...changes };
-      return keep({ base: error.record, overtaken: overtaken ?? base, form: formOf({ ...mine, tags: mine.tags ?? [], paths: mine.paths ?? [] }) });
+      return keep({
+        base: error.record,
+        overtaken: overtaken ?? base,
+        form: formOf({ ...mine, tags: mine.tags ?? [], paths: mine.paths ?? [] }),
+      });
     }
     leave(base.id);
     notify("Saved.");
   }
 
   const save = () => action.run(base.id ? change : add);
-  const saveByKey = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
-  const options = (id, values) => html`<datalist id=${id}>${[...new Set(values)].map((value) => html`<option value=${value} />`)}</datalist>`;
+  const saveByKey = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
+  const options = (id, values) =>
+    html`<datalist id=${id}>${[...new Set(values)].map((value) => html`<option value=${value} />`)}</datalist>`;
   return html`
     <${Form} class="card" onSubmit=${save} onKeyDown=${saveByKey}>
-      <${Input} label="Title" hint="Optional." dir="auto" ...${bound("title")} />
-      <${Input} label="Content" as="textarea" class="tall" dir="auto" ...${bound("content")} />
+      <${Input} label="Title" placeholder="Optional" dir="auto" ...${bound("title")} />
+      <${Input} label="Content" as="textarea" class="tall" dir="auto" data-first ...${bound("content")} />
       <div class="fields">
         <${Input} label="Kind" list="kinds" hint="It decides how long the record lives." required ...${bound("kind")} />
         ${!base.id && html`<${Input} label="Project" list="projects" hint="Every project sees global." required readonly=${Boolean(access.project)} ...${bound("project")} />`}
@@ -117,14 +154,16 @@ function Editor({ record }) {
         <summary>Key, links, relations and the rest</summary>
         <${Input} label="Other fields" as="textarea" class="tall code" spellcheck=${false} hint=${'As JSON, such as {"key": "timeout", "relations": [{"type": "supersedes", "to": "<id>"}]}.'} ...${bound("others")} />
       </details>
-      ${overtaken &&
-      html`
+      ${
+        overtaken &&
+        html`
         <div class="conflict stack" role="alert">
           <h2>Someone changed this record while you were editing</h2>
           <${Changes} before=${overtaken} after=${base} />
           <p>Nothing was saved. The form now has your text in the fields that you changed, and theirs in the rest.</p>
         </div>
-      `}
+      `
+      }
       <${Failure} error=${action.error} />
       <div class="actions">
         <button class="primary" aria-disabled=${action.busy}>${overtaken ? "Save over their version" : "Save"}</button>

@@ -102,7 +102,7 @@ function Stale({ records, total }) {
   };
   return html`
     <${Card} title="Needs a re-check" aside=${total > records.length && html`<a href=${list({ show: "stale" })}>All ${number(total)}</a>`}>
-      <p class="muted">${total ? "Research and other records that have gone stale. Agents do not recall them until they are verified." : "No research has gone stale."}</p>
+      <p class="muted">${total ? "These have gone stale. Lookups leave them out until they are verified." : "No research has gone stale."}</p>
       <${Failure} error=${action.error} />
       <ul class="lines">
         ${records.map(

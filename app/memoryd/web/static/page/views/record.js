@@ -9,8 +9,29 @@ import { html, useState } from "../preact.js";
 import { useAction, useApp, useLoad, useTitle } from "../state.js";
 import { asText, count, headline, isEmpty, label, moment } from "../words.js";
 
-const PLAIN = ["key", "author", "source", "phase", "iteration", "status", "assignee", "priority", "severity", "category", "confidence", "fingerprint", "sha", "pr_number"];
-const TIMES = { created_at: "Created", updated_at: "Updated", verified_at: "Verified", expires_at: "Expires", archived_at: "Archived" };
+const PLAIN = [
+  "key",
+  "author",
+  "source",
+  "phase",
+  "iteration",
+  "status",
+  "assignee",
+  "priority",
+  "severity",
+  "category",
+  "confidence",
+  "fingerprint",
+  "sha",
+  "pr_number",
+];
+const TIMES = {
+  created_at: "Created",
+  updated_at: "Updated",
+  verified_at: "Verified",
+  expires_at: "Expires",
+  archived_at: "Archived",
+};
 const NAMES = { sha: "Commit", pr_number: "Pull request" };
 const VERSIONS_AT_A_TIME = 10;
 
@@ -23,7 +44,9 @@ export function Record({ id }) {
     ]);
     return { versions, related, record: versions.at(-1) };
   });
-  useEvents((events) => events.some((event) => event.record_id === id && event.type !== "memory_delete") && found.reload());
+  useEvents(
+    (events) => events.some((event) => event.record_id === id && event.type !== "memory_delete") && found.reload(),
+  );
   useTitle("Record");
   return html`
     <${Loaded} from=${found}>
@@ -55,7 +78,8 @@ function Actions({ record }) {
   const action = useAction();
   if (access.read_only) return null;
   const send = (method, rest, json) => write(method, byId("records", record.id, rest), { query: { user }, json });
-  const button = (text, done, work) => html`<button onClick=${() => action.run(() => work().then(() => notify(done)))}>${text}</button>`;
+  const button = (text, done, work) =>
+    html`<button onClick=${() => action.run(() => work().then(() => notify(done)))}>${text}</button>`;
   const remove = async () => {
     await send("DELETE");
     location.replace(to(["records"]));
@@ -69,24 +93,29 @@ function Actions({ record }) {
       <button class="danger" onClick=${() => setDeleting(true)}>Delete</button>
     </div>
     <${Failure} error=${action.error} />
-    ${deleting &&
-    html`
+    ${
+      deleting &&
+      html`
       <${Dialog} title="Delete this record?" confirm="Delete" danger onConfirm=${remove} onClose=${() => setDeleting(false)}>
         <blockquote dir="auto">${headline(record, 200)}</blockquote>
         <p class="muted">Its history goes with it. This cannot be undone.</p>
       <//>
-    `}
+    `
+    }
   `;
 }
 
 /** Why an agent would not recall the record. */
 function Standing({ record, related }) {
-  const edge = related.relations.find((one) => one.type === "supersedes" && one.to === record.id && one.source !== record.id);
+  const edge = related.relations.find(
+    (one) => one.type === "supersedes" && one.to === record.id && one.source !== record.id,
+  );
   const successor = edge && related.records.find((one) => one.id === edge.source);
   const reason =
     (record.archived_at && "This record is in the archive. Agents do not recall it until it is restored.") ||
-    (successor && html`Agents do not recall this record, because another supersedes it: <${RecordLink} record=${successor} />`) ||
-    (record.stale && "This record has gone stale. Agents do not recall it until it is verified or corrected.");
+    (successor &&
+      html`Agents do not recall this record, because another supersedes it: <${RecordLink} record=${successor} />`) ||
+    (record.stale && "This record has gone stale. Lookups leave it out until it is verified or corrected.");
   return reason && html`<p class="banner warning"><span>${reason}</span></p>`;
 }
 
@@ -96,15 +125,22 @@ function Details({ record }) {
   const rows = [
     ["Tags", record.tags.map((tag) => search({ tag }, `#${tag}`))],
     ["Paths", record.paths.map((path) => html`<code>${path}</code>`)],
-    ["Links", record.links.map((link) => html`<span>${link.type && `${link.type}: `}<${Address} url=${link.url} /></span>`)],
+    [
+      "Links",
+      record.links.map((link) => html`<span>${link.type && `${link.type}: `}<${Address} url=${link.url} /></span>`),
+    ],
     ...PLAIN.map((name) => [NAMES[name] ?? label(name), record[name]]),
     ["Session", record.session && search({ session: record.session }, record.session)],
     ["Timeline", record.kind === "session" && html`<a href=${to(["sessions", record.id])}>Open the session</a>`],
     ...Object.entries(TIMES).map(([name, text]) => [text, record[name] && moment(record[name])]),
     ["Id", html`<code>${record.id}</code>`],
   ];
-  const metadata = Object.entries(record.metadata).map(([name, value]) => [name, html`<${Text} of=${asText(value)} fold=${300} />`]);
-  const list = (some) => html`<dl class="facts">${some.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+  const metadata = Object.entries(record.metadata).map(([name, value]) => [
+    name,
+    html`<${Text} of=${asText(value)} fold=${300} />`,
+  ]);
+  const list = (some) =>
+    html`<dl class="facts">${some.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
   return html`
     <div class="stack">
       <${Card} title="Details">${list(rows.filter(([, value]) => !isEmpty(value)))}<//>

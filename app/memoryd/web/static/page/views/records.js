@@ -10,7 +10,10 @@ const PAGE = 25;
 const MOST_MATCHES = 200;
 const TYPING_MS = 120;
 const FURTHER = ["tag", "author", "session", "since", "until", "global", "superseded"];
-const SHELVES = [["stale", "Stale"], ["archived", "Archived"]];
+const SHELVES = [
+  ["stale", "Stale"],
+  ["archived", "Archived"],
+];
 
 /** A day of the reader's own time zone. */
 const edge = (date, time) => (date && new Date(`${date}T${time}`).toJSON()) || undefined;
@@ -34,13 +37,25 @@ async function load(scope, params, signal) {
   const filters = { ...scope, ...filtersOf(params) };
   const onlyStale = params.show === "stale";
   if (!params.q?.trim()) {
-    const page = await get("v1/records", { ...filters, only_stale: onlyStale, limit: PAGE, cursor: params.cursor }, signal);
+    const page = await get(
+      "v1/records",
+      { ...filters, only_stale: onlyStale, limit: PAGE, cursor: params.cursor },
+      signal,
+    );
     return { records: page.records, next: page.next_cursor };
   }
   // A lookup cannot ask for stale records alone, so they are picked from as many matches as it will give.
   const limit = onlyStale ? MOST_MATCHES : Math.min(Number(params.limit) || PAGE, MOST_MATCHES);
-  const { results, hint } = await ask("v1/lookup", { ...filters, query: params.q, limit, prefix: true, highlight: true }, signal);
-  return { records: results.filter((one) => one.stale || !onlyStale), inArchive: Boolean(hint), cutAt: results.length === limit && limit };
+  const { results, hint } = await ask(
+    "v1/lookup",
+    { ...filters, query: params.q, limit, prefix: true, highlight: true },
+    signal,
+  );
+  return {
+    records: results.filter((one) => one.stale || !onlyStale),
+    inArchive: Boolean(hint),
+    cutAt: results.length === limit && limit,
+  };
 }
 
 export function Records() {
@@ -82,8 +97,9 @@ function Filters() {
         <${Select} label="Show" any="Live" options=${SHELVES} ...${bound("show")} />
         <button type="button" aria-expanded=${open} onClick=${() => setOpen(!open)}>Filters${further ? ` (${further})` : ""}</button>
       </div>
-      ${open &&
-      html`
+      ${
+        open &&
+        html`
         <div class="card">
           <div class="fields">
             <${Input} label="Tag" ...${bound("tag")} />
@@ -97,7 +113,8 @@ function Filters() {
             <${Check} label="Include superseded records" checked=${Boolean(params.superseded)} onChange=${(on) => set("superseded", on ? "yes" : null)} />
           </div>
         </div>
-      `}
+      `
+      }
     <//>
   `;
 }

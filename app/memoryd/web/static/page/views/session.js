@@ -12,13 +12,18 @@ const KINDS = ["iteration", "decision", "learning", "phase", "handoff", "run"];
 const MOST_STEPS = 300;
 
 async function load(id, user, signal) {
-  const [session, record] = await Promise.all([get(byId("sessions", id), { user }, signal), get(byId("records", id), { user }, signal)]);
+  const [session, record] = await Promise.all([
+    get(byId("sessions", id), { user }, signal),
+    get(byId("records", id), { user }, signal),
+  ]);
   // After an import into another scope, a session's records still name it by its key.
   const name = record.key ?? id;
   const members = { user, project: session.project, include_global: false, include_superseded: true, session: name };
   const list = (more) => get("v1/records", { ...members, kinds: KINDS, limit: MOST_STEPS, ...more }, signal);
   const pages = await Promise.all([list({}), list({ archived: true })]);
-  const all = pages.flatMap((page) => page.records.toReversed()).sort((one, other) => new Date(one.created_at) - new Date(other.created_at) || (one.id < other.id ? -1 : 1));
+  const all = pages
+    .flatMap((page) => page.records.toReversed())
+    .sort((one, other) => new Date(one.created_at) - new Date(other.created_at) || (one.id < other.id ? -1 : 1));
   const steps = all.filter((one) => !["handoff", "run"].includes(one.kind));
   const isCut = steps.length > MOST_STEPS || pages.some((page) => page.next_cursor);
   // The handoff is as old as the first iteration, so in a long session it is not among the newest.
@@ -91,13 +96,15 @@ function Told({ session, run }) {
   const url = run?.metadata.pr_url;
   return html`
     <div class="stack">
-      ${run &&
-      html`
+      ${
+        run &&
+        html`
         <${Card} title="Outcome">
           <${Text} of=${run.content} fold=${800} />
           ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
         <//>
-      `}
+      `
+      }
       <${Card} title="What it was told">
         <details><summary>Its prompt at the start</summary><pre>${session.prompt}</pre></details>
         <details><summary>Its context if resumed now</summary><pre>${session.context || "Nothing."}</pre></details>

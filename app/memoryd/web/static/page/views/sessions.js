@@ -8,7 +8,11 @@ import { useApp, useLoad } from "../state.js";
 import { count, cut } from "../words.js";
 
 const PAGE = 25;
-const STATUSES = [["open", "Open"], ["closed", "Closed"], ["finalized", "Finalized"]];
+const STATUSES = [
+  ["open", "Open"],
+  ["closed", "Closed"],
+  ["finalized", "Finalized"],
+];
 
 export const sessionTitle = (session) => cut(session.task?.trim() || session.ticket || "A session with no task", 160);
 

@@ -1,0 +1,79 @@
+import os
+import shutil
+from contextlib import ExitStack
+from importlib.util import find_spec
+from itertools import count
+from urllib.parse import urlencode
+
+import pytest
+
+from memoryd import Client
+from tests.processes import running_server
+
+# `make test-browser` installs Playwright, and fails if it then finds no test.
+collect_ignore_glob = [] if find_spec("playwright") else ["test_*.py"]
+
+PATIENCE_MS = 30_000
+_users = count()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    found = (shutil.which(name) for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser"))
+    executable = next(filter(None, found), None)
+    assert executable, "Install Chromium, or set CHROMIUM to its path."
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One for most tests, which keep apart by each having a user of their own."""
+    folder = tmp_path_factory.mktemp("web")
+    (folder / "memory.yml").write_text("memory:\n  stale_grace_days: 1000\n")
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            for name in [name for name in os.environ if name.upper().startswith("MEMORY_")]:
+                patch.delenv(name)
+            running = stack.enter_context(running_server(config=folder / "memory.yml", state_dir=folder / "state"))
+        yield running
+
+
+@pytest.fixture
+def user():
+    return f"user-{next(_users)}"
+
+
+@pytest.fixture
+def agent(server, user):
+    with Client(server.url, user=user, project="shop") as client:
+        yield client
+
+
+@pytest.fixture
+def refusals():
+    """The statuses that the test means to provoke, each of which the browser logs as an error."""
+    return {404}
+
+
+@pytest.fixture
+def page(browser, refusals):
+    """Fails the test on any error in the console, which is also where a breach of the security policy goes."""
+    faults = []
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        yield page
+    assert [fault for fault in faults if not any(f"status of {status}" in fault for status in refusals)] == []
+
+
+@pytest.fixture
+def visit(page, server, user):
+    return lambda path="", **params: page.goto(
+        f"{server.url}/#/{path}?{urlencode({'user': user, 'project': 'shop'} | params)}"
+    )

@@ -1,0 +1,79 @@
+import pytest
+from playwright.sync_api import Error, expect
+
+pytestmark = pytest.mark.browser
+
+MARKUP = '"><img class="planted" src=x onerror="document.title=1"><script class="planted">1</script>' + "W" * 90
+LINKS = ["javascript:document.title=1", " JaVa\tScript:1", "data:text/html,<b>", "https://example.org/a"]
+
+
+def test_markup_stays_text_and_fits_a_phone_in_every_view(page, visit, agent):
+    scope = {"user": MARKUP, "project": MARKUP}
+    fields = {name: MARKUP for name in ("title", "content", "kind", "key", "author", "source", "session", "status")}
+    task = agent.tasks.add(MARKUP, assignee=MARKUP, **scope)
+    record_id = agent.add(
+        **fields,
+        **scope,
+        tags=[MARKUP],
+        paths=[MARKUP],
+        metadata={MARKUP: MARKUP, "__proto__": {"a": 1}},
+        links=[{"url": url, "type": MARKUP} for url in LINKS],
+        relations=[{"type": MARKUP, "to": task.id}],
+    ).id
+    agent.patch(record_id, content=f"[click]({LINKS[0]}) {MARKUP}")
+    session = agent.sessions.start(task=MARKUP, ticket=MARKUP, **scope).session_id
+    agent.sessions.iterate(session, summary=MARKUP, decisions=[MARKUP])
+    agent.sessions.finalize(session, changes_made=MARKUP, pr_url=LINKS[0])
+    agent.events.publish("agent_invoke", name=MARKUP, **scope)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path, part in {
+        "": ".feed",
+        "records": "mark >> xpath=ancestor::ul",
+        f"records/{record_id}": "article",
+        "context": "pre",
+        "sessions": ".rows",
+        f"sessions/{session}": ".timeline",
+        "board": ".board",
+        "data": "[aria-label=Export]",
+    }.items():
+        visit(path, q="planted", **scope)
+        expect(page.locator(part).first).to_contain_text('<img class="planted"')
+        assert page.locator(".planted").count() == 0, path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        leading_out = {link.get_attribute("href") for link in page.locator("main a:not([href^='#/'])").all()}
+        assert leading_out == ({LINKS[-1]} if record_id in path else set()), path
+
+
+def test_the_browser_enforces_the_policy(browser, server):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(server.url)
+        with pytest.raises(Error, match="TrustedHTML"):
+            page.evaluate("document.body.innerHTML = '<b>'")
+
+
+def test_with_keys_on_the_page_asks_for_one_and_sends_it_everywhere(page, start_server, refusals):
+    refusals.add(401)
+    server = start_server(api_key="right-key")
+    page.goto(f"{server.url}/#/?project=shop")
+    page.get_by_label("API key").fill("wrong-key")
+    page.keyboard.press("Enter")
+    refusal = server.http.get("/v1/stats", headers={"Authorization": "Bearer wrong-key"}).json()
+    expect(page.get_by_role("alert")).to_have_text(refusal["detail"])
+
+    page.get_by_label("API key").fill("right-key")
+    with page.expect_response(lambda response: "/v1/events?" in response.url):
+        page.keyboard.press("Enter")
+    server.http.headers["Authorization"] = "Bearer right-key"
+    server.http.post("/v1/records", json={"project": "shop", "content": "Behind a key."})
+    expect(page.get_by_role("region", name="Activity")).to_contain_text("Behind a key.")
+    assert page.evaluate("localStorage.length") == 0
+
+    page.reload()
+    page.get_by_role("link", name="Import & export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert "Behind a key." in download.value.path().read_text()
+    page.get_by_role("button", name="Forget key").click()
+    expect(page.get_by_label("API key")).to_be_visible()
