@@ -52,6 +52,8 @@ def fill(http: httpx.Client) -> None:
         reply = http.post(path, json={"project": PROJECT, "created_at": created, **fields}).raise_for_status().json()
         return str(reply.get("id") or reply["existing_id"])
 
+    if http.get("/v1/records", params={"project": PROJECT, "key": "demo-0"}).raise_for_status().json()["records"]:
+        return
     ids = [add("/v1/records", days, kind=kind, content=text, tags=tags.split()) for days, kind, text, tags in RECORDS]
     tasks = [add("/v1/tasks", 4, key=f"demo-{number}", **task) for number, task in enumerate(TASKS)]
     carts = {

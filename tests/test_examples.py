@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -26,3 +27,14 @@ def test_the_agent_loop_resumes_after_a_kill_and_hands_its_decisions_to_the_next
     assert "Never retry a 4xx reply." in second_ticket
     kinds = server.http.get("/v1/stats").json()["kinds"]
     assert [kinds[kind] for kind in ("session", "iteration", "phase", "handoff", "run")] == [2, 8, 8, 2, 2]
+
+
+def test_the_demo_store_fills_one_project_and_can_be_run_again(api, memory):
+    fill = runpy.run_path(str(AGENT_LOOP.with_name("demo_store.py")))["fill"]
+    fill(api)
+    first = memory.stats()
+    assert first.stale
+    assert first.kinds["task"]
+    assert [one.project for one in memory.projects().projects] == ["example-shop"]
+    fill(api)
+    assert memory.stats().kinds == first.kinds

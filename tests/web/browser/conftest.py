@@ -56,16 +56,22 @@ def agent(server, user):
 @pytest.fixture
 def refusals():
     """The statuses that the test means to provoke, each of which the browser logs as an error."""
-    return {404}
+    return set()
+
+
+@pytest.fixture(scope="session")
+def window(browser):
+    """Shared for its cache. Each test has a tab, and so a session storage, of its own."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
 
 
 @pytest.fixture
-def page(browser, refusals):
+def page(window, refusals):
     """Fails the test on any error in the console, which is also where a breach of the security policy goes."""
     faults = []
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
+    with window.new_page() as page:
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         yield page

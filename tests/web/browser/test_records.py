@@ -141,7 +141,9 @@ def test_an_archived_record_is_found_and_restored(page, visit, agent):
 
 def test_relations_are_drawn_and_lead_to_their_records(page, visit, agent):
     old = agent.add("Use MySQL.").id
-    new = agent.add("Use PostgreSQL.", relations=[{"type": "supersedes", "to": old}, {"type": "cites", "to": "gone"}]).id
+    new = agent.add(
+        "Use PostgreSQL.", relations=[{"type": "supersedes", "to": old}, {"type": "cites", "to": "gone"}]
+    ).id
     agent.add("Port the schema.", relations=[{"type": "follows", "to": new}])
     visit(f"records/{new}")
     expect(page.locator(".graph .edge")).to_have_text(["supersedes", "follows"])

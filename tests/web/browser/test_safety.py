@@ -9,7 +9,7 @@ LINKS = ["javascript:document.title=1", " JaVa\tScript:1", "data:text/html,<b>",
 
 def test_markup_stays_text_and_fits_a_phone_in_every_view(page, visit, agent):
     scope = {"user": MARKUP, "project": MARKUP}
-    fields = {name: MARKUP for name in ("title", "content", "kind", "key", "author", "source", "session", "status")}
+    fields = dict.fromkeys(("title", "content", "kind", "key", "author", "source", "session", "status"), MARKUP)
     task = agent.tasks.add(MARKUP, assignee=MARKUP, **scope)
     record_id = agent.add(
         **fields,
@@ -53,7 +53,7 @@ def test_the_browser_enforces_the_policy(browser, server):
             page.evaluate("document.body.innerHTML = '<b>'")
 
 
-def test_with_keys_on_the_page_asks_for_one_and_sends_it_everywhere(page, start_server, refusals):
+def test_with_keys_on_the_page_asks_for_one_and_offers_what_it_allows(page, start_server, refusals):
     refusals.add(401)
     server = start_server(api_key="right-key")
     page.goto(f"{server.url}/#/?project=shop")
@@ -76,4 +76,18 @@ def test_with_keys_on_the_page_asks_for_one_and_sends_it_everywhere(page, start_
         page.get_by_role("button", name="Download").click()
     assert "Behind a key." in download.value.path().read_text()
     page.get_by_role("button", name="Forget key").click()
+
+    # The same server, to spare starting another: a key for reading one project, which is then revoked.
+    server.http.post("/v1/records", json={"user": "ann", "project": "garden", "content": "Water the roses."})
+    key = server.http.post("/v1/keys", json={"user": "ann", "project": "garden", "read_only": True}).json()
+    page.get_by_label("API key").fill(key["key"])
+    page.keyboard.press("Enter")
+    expect(page.locator(".scope option")).to_have_text(["ann", "garden"])
+    expect(page.locator("main h2")).to_have_text(["Export"])
+    page.get_by_role("link", name="Records").click()
+    page.get_by_text("Water the roses.").click()
+    expect(page.get_by_role("article")).to_contain_text("Water the roses.")
+    expect(page.locator("main").get_by_role("button")).to_have_count(0)
+    server.http.delete(f"/v1/keys/{key['id']}").raise_for_status()
     expect(page.get_by_label("API key")).to_be_visible()
+    expect(page.get_by_text("Water the roses.")).to_have_count(0)

@@ -30,30 +30,31 @@ const VIEWS = new Map([
 ]);
 const NOTICE_MS = 5000;
 
-async function loadStore(signal) {
-  const access = await get("v1/access", {}, signal).catch((error) => {
-    if (error.status === 404) return { all_users: true };
-    throw error;
-  });
-  const [{ projects }, health] = await Promise.all([get("v1/projects", {}, signal), get("health", {}, signal)]);
-  return { access, projects, health };
+/** Any reply can say that the key is missing or revoked. Then nothing stays on the page but the question. */
+function Page() {
+  const [refusal, setRefusal] = useState();
+  useLayoutEffect(() => traffic.addEventListener("unauthorized", (event) => setRefusal(event.detail)), []);
+  const use = (key, options) => {
+    saveKey(key, options);
+    setRefusal();
+  };
+  return refusal ? html`<${Key} refusal=${savedKey() && refusal} onKey=${use} />` : html`<${Store} />`;
 }
 
-function Page() {
-  const store = useLoad(["store"], loadStore);
+function Store() {
+  const store = useLoad(["store"], async (signal) => {
+    const access = await get("v1/access", {}, signal);
+    const [{ projects }, health] = await Promise.all([get("v1/projects", {}, signal), get("health", {}, signal)]);
+    return { access, projects, health };
+  });
+  useLayoutEffect(() => {
+    // Agents may have made new projects while the reader was in another window.
+    addEventListener("focus", store.reload);
+    return () => removeEventListener("focus", store.reload);
+  }, []);
+  // A reload that fails must not take away a form that is being filled in.
   const known = useRef();
   known.current = store.data ?? known.current;
-  useEffect(() => {
-    traffic.addEventListener("unauthorized", () => known.current && store.reload());
-  }, []);
-  if (store.error?.status === 401) {
-    known.current = null;
-    const use = (key, options) => {
-      saveKey(key, options);
-      store.reload();
-    };
-    return html`<${Key} refusal=${savedKey() && store.error} onKey=${use} />`;
-  }
   if (known.current) return html`<${Scoped} ...${known.current} refresh=${store.reload} />`;
   return html`<main class="alone"><${Failure} error=${store.error} retry=${store.reload} /></main>`;
 }

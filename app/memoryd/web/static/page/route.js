@@ -24,6 +24,12 @@ export function go(to) {
   location.hash = to;
 }
 
+/** Leaves a view for good, and at once: before it can load again what it has just deleted. */
+export function leaveFor(to) {
+  history.replaceState(null, "", to);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 /** Changes the address without a new step in the history, as typing should. */
 export function amend(changes) {
   const { path, params } = current();

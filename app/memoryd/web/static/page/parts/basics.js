@@ -7,7 +7,10 @@ export function Heading({ title, about, children }) {
   useTitle(title);
   return html`
     <div class="heading">
-      <div><h1 dir="auto">${title}</h1>${about && html`<p class="muted">${about}</p>`}</div>
+      <div>
+        <h1 dir="auto">${title}</h1>
+        ${about && html`<p class="muted">${about}</p>`}
+      </div>
       ${children && html`<div class="actions">${children}</div>`}
     </div>
   `;
@@ -22,12 +25,19 @@ export function focusFirst() {
 
 export const Card = ({ title, aside, children }) => html`
   <section class="card" aria-label=${title}>
-    <header><h2>${title}</h2>${aside}</header>
+    <header>
+      <h2>${title}</h2>
+      ${aside}
+    </header>
     ${children}
   </section>
 `;
 
-export const Empty = ({ title, children }) => html`<div class="empty"><h2>${title}</h2><p>${children}</p></div>`;
+export const Empty = ({ title, children }) =>
+  html`<div class="empty">
+    <h2>${title}</h2>
+    <p>${children}</p>
+  </div>`;
 
 export const Failure = ({ error, retry }) =>
   error &&
@@ -56,7 +66,8 @@ export function Text({ of, fold = 6000 }) {
   const folded = !whole && of.length > fold;
   return html`
     <div class="text" dir="auto">${folded ? cut(of, fold) : of}</div>
-    ${folded && html`<button class="link" onClick=${() => setWhole(true)}>Show all ${count(of.length, "character")}</button>`}
+    ${folded &&
+    html`<button class="link" onClick=${() => setWhole(true)}>Show all ${count(of.length, "character")}</button>`}
   `;
 }
 
@@ -64,7 +75,9 @@ export function Text({ of, fold = 6000 }) {
 export function Field({ label, hint, id: given, children }) {
   const made = useId();
   const id = given ?? made;
-  return html`<div class="field"><label for=${id}>${label}</label>${children(id)}${hint && html`<small>${hint}</small>`}</div>`;
+  return html`<div class="field">
+    <label for=${id}>${label}</label>${children(id)}${hint && html`<small>${hint}</small>`}
+  </div>`;
 }
 
 export function Input({ label, hint, id, value, onChange, as = "input", ...rest }) {

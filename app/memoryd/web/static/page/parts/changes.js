@@ -47,7 +47,10 @@ export function Changes({ before, after }) {
         ([name, some]) => html`
           <dt>${label(name)}</dt>
           <dd class="text" dir="auto">
-            ${some.map((piece, index) => html`<${Piece} piece=${piece} isFirst=${!index} isLast=${index === some.length - 1} />`)}
+            ${some.map(
+              (piece, index) =>
+                html`<${Piece} piece=${piece} isFirst=${!index} isLast=${index === some.length - 1} />`,
+            )}
           </dd>
         `,
       )}

@@ -44,7 +44,10 @@ function Subject({ event }) {
   if (!event.record_id) return html`<span>${cut(event.name ?? "unnamed", 90)}</span>`;
   if (!exists || error?.status === 404)
     return html`<span class="muted">${event.type === "memory_delete" ? "a record" : "a record, since deleted"}</span>`;
-  return html`<span>${data ? html`<${RecordLink} record=${data} length=${90} />` : event.kind}${outcome && ` → ${outcome.replace("_", " ")}`}</span>`;
+  return html`<span>
+    ${data ? html`<${RecordLink} record=${data} length=${90} />` : event.kind}
+    ${outcome && ` → ${outcome.replace("_", " ")}`}
+  </span>`;
 }
 
 export function Feed({ onEvents }) {
@@ -57,7 +60,10 @@ export function Feed({ onEvents }) {
     { back: LOOK_BACK },
   );
   return html`
-    <${Card} title="Activity" aside=${html`<span class=${live ? "pulse on" : "pulse"}>${live ? "Live" : "Connecting"}</span>`}>
+    <${Card}
+      title="Activity"
+      aside=${html`<span class=${live ? "pulse on" : "pulse"}>${live ? "Live" : "Connecting"}</span>`}
+    >
       ${!events.length && html`<p class="muted">What your agents do appears here as it happens.</p>`}
       <ul class="lines feed">
         ${events.map(

@@ -40,12 +40,17 @@ function Drawing({ record, related }) {
         <marker id="arrow" viewBox="0 0 8 8" refX="6" refY="4" markerWidth="7" markerHeight="7" orient="auto">
           <path d="M0 0 8 4 0 8z" />
         </marker>
-        ${own.map((edge) => html`<${Edge} from=${places.get(edge.source)} to=${places.get(edge.to)} isInward=${edge.to === record.id} />`)}
+        ${own.map(
+          (edge) =>
+            html`<${Edge} from=${places.get(edge.source)} to=${places.get(edge.to)} isInward=${edge.to === record.id} />`,
+        )}
       </svg>
       ${drawn.map(
         (one) => html`
-          <span class="edge" style=${percent(between(places.get(record.id), places.get(one.id), 0.44))}>${cut(types(one.id).join(", "), 24)}</span>
-          <a class="node" tabindex="-1" style=${percent(places.get(one.id))} href=${to(["records", one.id])}><span>${headline(one, 80)}</span></a>
+          <span class="edge" style=${percent(between(places.get(record.id), places.get(one.id), 0.44))}>
+            ${cut(types(one.id).join(", "), 24)}</span>
+          <a class="node" tabindex="-1" style=${percent(places.get(one.id))} href=${to(["records", one.id])}>
+            <span>${headline(one, 80)}</span></a>
         `,
       )}
       <span class="node self" style=${percent(places.get(record.id))}><span>This record</span></span>
@@ -66,7 +71,12 @@ export function Graph({ record, related }) {
   return html`
     ${others.size > 0 && html`<${Drawing} record=${record} related=${related} />`}
     <ul class="lines">
-      ${edges.map((edge) => html`<li><p>${name(edge.source)} <span class="badge">${edge.type}</span> ${name(edge.to)}</p></li>`)}
+      ${edges.map(
+        (edge) =>
+          html`<li>
+            <p>${name(edge.source)} <span class="badge">${edge.type}</span> ${name(edge.to)}</p>
+          </li>`,
+      )}
     </ul>
     ${related.truncated && html`<p class="muted">There are more relations than are listed here.</p>`}
   `;

@@ -34,8 +34,17 @@ export function Growth({ byDay }) {
   const summary = `${count(last.total, "record")} created since ${day(first.time, "UTC")}`;
   return html`
     <figure class="growth">
-      <figcaption><b>${number(shown.total)}</b> <span class="muted">by ${day(shown.time, "UTC")}, archive included</span></figcaption>
-      <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label=${summary} onPointerMove=${point} onPointerLeave=${() => setPointed(null)}>
+      <figcaption>
+        <b>${number(shown.total)}</b> <span class="muted">by ${day(shown.time, "UTC")}, archive included</span>
+      </figcaption>
+      <svg
+        viewBox="0 0 100 100"
+        preserveAspectRatio="none"
+        role="img"
+        aria-label=${summary}
+        onPointerMove=${point}
+        onPointerLeave=${() => setPointed(null)}
+      >
         <polygon points="0,100 ${line} 100,100" />
         <polyline points=${line} />
         ${points[pointed] && html`<line x1=${x(pointed)} x2=${x(pointed)} y1="0" y2="100" />`}

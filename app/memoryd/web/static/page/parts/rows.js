@@ -87,7 +87,10 @@ function step(event) {
   (row ?? (event.key === "ArrowUp" ? document.querySelector("#search") : null))?.focus();
 }
 
-export const List = ({ children }) => html`<ul class="rows" onKeyDown=${step}>${children}</ul>`;
+export const List = ({ children }) =>
+  html`<ul class="rows" onKeyDown=${step}>
+    ${children}
+  </ul>`;
 
 export const Rows = ({ records }) =>
   html`<${List}>${records.map((record) => html`<${Row} key=${record.id} record=${record} />`)}<//>`;

@@ -28,7 +28,12 @@ export function Sidebar({ section, users, version }) {
     <header class="sidebar">
       <a class="brand" href=${to([])}><img src="static/icon.svg" alt="" />memoryd</a>
       <div class="scope">
-        <${Select} label="User" value=${user} options=${distinct([user, ...users])} onChange=${(user) => choose({ user })} />
+        <${Select}
+          label="User"
+          value=${user}
+          options=${distinct([user, ...users])}
+          onChange=${(user) => choose({ user })}
+        />
         <${Select}
           label="Project"
           value=${project}

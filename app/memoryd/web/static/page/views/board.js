@@ -61,25 +61,40 @@ export function Board() {
       />
     `;
     return html`
-      <section aria-label=${label(stage)} data-stage=${stage} onDragOver=${(event) => dragged.current && event.preventDefault()} onDrop=${drop}>
+      <section
+        aria-label=${label(stage)}
+        data-stage=${stage}
+        onDragOver=${(event) => dragged.current && event.preventDefault()}
+        onDrop=${drop}
+      >
         <h2>${label(stage)} <span class="muted">${number(counts[stage])}</span></h2>
-        <ul>${columns[stage].map(card)}</ul>
-        ${counts[stage] > limit && limit < MOST && html`<button class="link" onClick=${() => setLimit(Math.min(limit * 2, MOST))}>Show more</button>`}
+        <ul>
+          ${columns[stage].map(card)}
+        </ul>
+        ${counts[stage] > limit && limit < MOST &&
+        html`<button class="link" onClick=${() => setLimit(Math.min(limit * 2, MOST))}>Show more</button>`}
       </section>
     `;
   };
   return html`
     <${Heading} title="Tasks">${!access.read_only && html`<${NewTask} action=${action} />`}<//>
     <${Failure} error=${action.error} />
-    <${Loaded} from=${board}>${(data) => html`<div class="board">${Object.keys(data.columns).map((...place) => column(data, ...place))}</div>`}<//>
+    <${Loaded} from=${board}>
+      ${(data) => html`<div class="board">${Object.keys(data.columns).map((...place) => column(data, ...place))}</div>`}
+    <//>
     ${
       verifying &&
       html`
-      <${Dialog} title="Mark as verified" confirm="Verify" onConfirm=${() => send(verifying, "verified", verifier)} onClose=${() => setVerifying()}>
-        <blockquote dir="auto">${headline(verifying)}</blockquote>
-        <${Input} label="Who or what checked it?" required value=${verifier} onChange=${setVerifier} />
-      <//>
-    `
+        <${Dialog}
+          title="Mark as verified"
+          confirm="Verify"
+          onConfirm=${() => send(verifying, "verified", verifier)}
+          onClose=${() => setVerifying()}
+        >
+          <blockquote dir="auto">${headline(verifying)}</blockquote>
+          <${Input} label="Who or what checked it?" required value=${verifier} onChange=${setVerifier} />
+        <//>
+      `
     }
   `;
 }
@@ -106,12 +121,28 @@ function Task({ task, blocked, moves, onMove, onDrag }) {
   const priority = typeof task.priority === "number" ? `P${task.priority}` : task.priority;
   const notes = [priority, task.assignee, task.project !== project && task.project].filter(Boolean);
   const button = ([arrow, to]) =>
-    html`<button class="small" title="Move to ${label(to)}" aria-label="Move to ${label(to)}" onClick=${() => onMove(to)}>${arrow}</button>`;
+    html`<button
+      class="small"
+      title="Move to ${label(to)}"
+      aria-label="Move to ${label(to)}"
+      onClick=${() => onMove(to)}
+    >
+      ${arrow}
+    </button>`;
   return html`
-    <li class="card" data-id=${task.id} draggable=${moves.length > 0} onDragStart=${() => onDrag(true)} onDragEnd=${() => onDrag(false)}>
+    <li
+      class="card"
+      data-id=${task.id}
+      draggable=${moves.length > 0}
+      onDragStart=${() => onDrag(true)}
+      onDragEnd=${() => onDrag(false)}
+    >
       <${RecordLink} record=${task} />
       <div class="spread">
-        <p class="meta">${blocked && html`<span class="badge warning">blocked</span>`}${notes.map((note) => html`<span>${cut(note, 30)}</span>`)}</p>
+        <p class="meta">
+          ${blocked && html`<span class="badge warning">blocked</span>`}
+          ${notes.map((note) => html`<span>${cut(note, 30)}</span>`)}
+        </p>
         <div class="actions">${moves.map(button)}</div>
       </div>
     </li>

@@ -52,12 +52,27 @@ export function Context() {
   return html`
     <${Heading} title="What would my agent see?" about=${about} />
     <${Form} class="asking">
-      <${Input} label="The agent’s task or question" type="search" data-first placeholder="Blank for the most recent" ...${bound("q")} />
+      <${Input}
+        label="The agent’s task or question"
+        type="search"
+        data-first
+        placeholder="Blank for the most recent"
+        ...${bound("q")}
+      />
       <${Input} label="File it is working on" placeholder="Optional" ...${bound("path")} />
-      <${Input} label="Budget in tokens" type="number" min="0" step="50" placeholder=${DEFAULT_BUDGET} ...${bound("budget")} />
+      <${Input}
+        label="Budget in tokens"
+        type="number"
+        min="0"
+        step="50"
+        placeholder=${DEFAULT_BUDGET}
+        ...${bound("budget")}
+      />
       <${Select} label="Format" any="Markdown" options=${[["toon", "TOON"]]} ...${bound("format")} />
     <//>
-    <${Loaded} from=${seen}>${(context) => html`<div class="split"><${Block} context=${context} /><${LeftOut} context=${context} /></div>`}<//>
+    <${Loaded} from=${seen}>
+      ${(context) => html`<div class="split"><${Block} context=${context} /><${LeftOut} context=${context} /></div>`}
+    <//>
   `;
 }
 
@@ -70,7 +85,10 @@ function Block({ context }) {
     );
   return html`
     <${Card} title="Context" aside=${context.text && html`<${Copy} text=${context.text} />`}>
-      <p role="status"><b>${number(context.tokens)}</b> of ${count(context.budget, "token")} <span class="muted">· ${count(context.record_ids.length, "record")}</span></p>
+      <p role="status">
+        <b>${number(context.tokens)}</b> of ${count(context.budget, "token")}
+        <span class="muted"> · ${count(context.record_ids.length, "record")}</span>
+      </p>
       <div class="gauge"><i style=${{ width: `${(100 * context.tokens) / (context.budget || 1)}%` }}></i></div>
       ${context.text ? html`<pre>${linked}</pre>` : html`<p class="muted">The agent would be told nothing.</p>`}
     <//>
@@ -79,9 +97,19 @@ function Block({ context }) {
 
 const LeftOut = ({ context: { omitted, next } }) => html`
   <${Card} title="Left out">
-    <p class="muted">${omitted ? `${count(omitted, "more record")} did not fit. Next in line:` : "Everything relevant fitted."}</p>
+    <p class="muted">
+      ${omitted ? `${count(omitted, "more record")} did not fit. Next in line:` : "Everything relevant fitted."}
+    </p>
     <ul class="lines">
-      ${next.map((record) => html`<li><div><${RecordLink} record=${record} length=${100} /><p class="meta"><${Badges} record=${record} /></p></div></li>`)}
+      ${next.map(
+        (record) =>
+          html`<li>
+            <div>
+              <${RecordLink} record=${record} length=${100} />
+              <p class="meta"><${Badges} record=${record} /></p>
+            </div>
+          </li>`,
+      )}
     </ul>
   <//>
 `;

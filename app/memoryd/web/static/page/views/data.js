@@ -73,13 +73,26 @@ function Import() {
   };
   return html`
     <${Card} title="Import">
-      <p class="muted">Records go to the user <b>${user}</b>. The format is detected, and importing a file twice adds nothing.</p>
+      <p class="muted">
+        Records go to the user <b>${user}</b>. The format is detected, and importing a file twice adds nothing.
+      </p>
       <div class="fields">
-        <${Select} label="Into" any="The projects that the file names" options=${project ? [project] : []} value=${into} onChange=${setInto} />
+        <${Select}
+          label="Into"
+          any="The projects that the file names"
+          options=${project ? [project] : []}
+          value=${into}
+          onChange=${setInto}
+        />
         <${Select} label="If a record differs" options=${ON_CONFLICT} value=${onConflict} onChange=${setOnConflict} />
       </div>
       <${Check} label="Only report what would happen" checked=${dryRun} onChange=${setDryRun} />
-      <label class=${isOver ? "drop over" : "drop"} onDragOver=${() => setOver(true)} onDragLeave=${() => setOver(false)} onDrop=${dropped}>
+      <label
+        class=${isOver ? "drop over" : "drop"}
+        onDragOver=${() => setOver(true)}
+        onDragLeave=${() => setOver(false)}
+        onDrop=${dropped}
+      >
         <input class="unseen" type="file" multiple onChange=${chosen} />
         ${action.busy ? "Importing…" : html`<span>Drop files here, or <u>choose them</u></span>`}
       </label>
@@ -90,18 +103,32 @@ function Import() {
 
 function Report({ name, dryRun, report, error }) {
   const failure = error ?? (report.reason && new Error("Nothing was stored, because memory is turned off."));
-  if (failure) return html`<h3>${name}</h3><${Failure} error=${failure} />`;
+  if (failure)
+    return html`<h3>${name}</h3>
+      <${Failure} error=${failure} />`;
   const faults = (title, some, open) =>
     some.length > 0 &&
     html`<details open=${open}>
       <summary>${count(some.length, title)}</summary>
-      <ul class="faults">${some.map((one) => html`<li><span class="muted">Line ${one.line}</span> ${one.reason}</li>`)}</ul>
+      <ul class="faults">
+        ${some.map((one) => html`<li><span class="muted">Line ${one.line}</span> ${one.reason}</li>`)}
+      </ul>
     </details>`;
   return html`
-    <h3>${name} <span class="badge">${report.format}</span> ${dryRun && html`<span class="badge warning">nothing was written</span>`}</h3>
-    <p>${number(report.imported)} imported, ${number(report.updated)} updated, ${number(report.skipped)} already here.</p>
-    ${report.past_retention > 0 && html`<p class="banner warning">Old enough to move to the archive at the next compaction: ${count(report.past_retention, "record")}.</p>`}
-    ${faults("error", report.errors, true)} ${faults("conflict", report.conflicts, true)} ${faults("remark", report.remarks, false)}
+    <h3 class="actions">
+      ${name}
+      <span class="badge">${report.format}</span>
+      ${dryRun && html`<span class="badge warning">nothing was written</span>`}
+    </h3>
+    <p>
+      ${number(report.imported)} imported, ${number(report.updated)} updated, ${number(report.skipped)} already here.
+    </p>
+    ${report.past_retention > 0 &&
+    html`<p class="banner warning">
+      Old enough to move to the archive at the next compaction: ${count(report.past_retention, "record")}.
+    </p>`}
+    ${faults("error", report.errors, true)} ${faults("conflict", report.conflicts, true)}
+    ${faults("remark", report.remarks, false)}
     ${report.unlisted > 0 && html`<p class="muted">And ${number(report.unlisted)} more.</p>`}
   `;
 }
@@ -123,7 +150,9 @@ function Export({ where }) {
       <p class="muted">The records in ${where}, archive included.</p>
       <div class="inline">
         <${Select} label="Format" options=${FORMATS} value=${format} onChange=${setFormat} />
-        <button aria-disabled=${action.busy} onClick=${() => action.run(download)}>${action.busy ? "Preparing…" : "Download"}</button>
+        <button aria-disabled=${action.busy} onClick=${() => action.run(download)}>
+          ${action.busy ? "Preparing…" : "Download"}
+        </button>
       </div>
       <${Failure} error=${action.error} />
     <//>
@@ -155,10 +184,16 @@ function Clear({ where }) {
       ${
         counted &&
         html`
-        <${Dialog} title="Delete ${counted.records}?" confirm="Delete ${counted.records}" danger onConfirm=${clear} onClose=${() => setCounted()}>
-          <p>They are in ${where}, live and archived. Their history goes with them, and this cannot be undone.</p>
-        <//>
-      `
+          <${Dialog}
+            title="Delete ${counted.records}?"
+            confirm="Delete ${counted.records}"
+            danger
+            onConfirm=${clear}
+            onClose=${() => setCounted()}
+          >
+            <p>They are in ${where}, live and archived. Their history goes with them, and this cannot be undone.</p>
+          <//>
+        `
       }
     <//>
   `;

@@ -3,6 +3,7 @@ import { byId, get, parseJson, write } from "../api.js";
 import { Failure, focusFirst, Form, Heading, Input, Loaded } from "../parts/basics.js";
 import { Changes } from "../parts/changes.js";
 import { html, useLayoutEffect, useState } from "../preact.js";
+import { leaveFor } from "../route.js";
 import { useAction, useApp, useLoad } from "../state.js";
 import { isEmpty } from "../words.js";
 
@@ -101,7 +102,7 @@ function Editor({ record }) {
   });
   const leave = (id) => {
     unsaved.delete(name);
-    location.replace(to(id ? ["records", id] : ["records"]));
+    leaveFor(to(id ? ["records", id] : ["records"]));
   };
 
   async function add() {
@@ -144,7 +145,14 @@ function Editor({ record }) {
       <${Input} label="Content" as="textarea" class="tall" dir="auto" data-first ...${bound("content")} />
       <div class="fields">
         <${Input} label="Kind" list="kinds" hint="It decides how long the record lives." required ...${bound("kind")} />
-        ${!base.id && html`<${Input} label="Project" list="projects" hint="Every project sees global." required readonly=${Boolean(access.project)} ...${bound("project")} />`}
+        ${!base.id && html`<${Input}
+          label="Project"
+          list="projects"
+          hint="Every project sees global."
+          required
+          readonly=${Boolean(access.project)}
+          ...${bound("project")}
+        />`}
       </div>
       <div class="fields">
         <${Input} label="Tags" as="textarea" hint="One a line." ...${bound("tags")} />
@@ -152,17 +160,24 @@ function Editor({ record }) {
       </div>
       <details>
         <summary>Key, links, relations and the rest</summary>
-        <${Input} label="Other fields" as="textarea" class="tall code" spellcheck=${false} hint=${'As JSON, such as {"key": "timeout", "relations": [{"type": "supersedes", "to": "<id>"}]}.'} ...${bound("others")} />
+        <${Input}
+          label="Other fields"
+          as="textarea"
+          class="tall code"
+          spellcheck=${false}
+          hint=${'As JSON, such as {"key": "timeout", "relations": [{"type": "supersedes", "to": "<id>"}]}.'}
+          ...${bound("others")}
+        />
       </details>
       ${
         overtaken &&
         html`
-        <div class="conflict stack" role="alert">
-          <h2>Someone changed this record while you were editing</h2>
-          <${Changes} before=${overtaken} after=${base} />
-          <p>Nothing was saved. The form now has your text in the fields that you changed, and theirs in the rest.</p>
-        </div>
-      `
+          <div class="conflict stack" role="alert">
+            <h2>Someone changed this record while you were editing</h2>
+            <${Changes} before=${overtaken} after=${base} />
+            <p>Nothing was saved. The form now has your text in the fields that you changed, and theirs in the rest.</p>
+          </div>
+        `
       }
       <${Failure} error=${action.error} />
       <div class="actions">

@@ -67,27 +67,38 @@ function Totals({ stats }) {
     ["Archived", stats.archived, list({ show: "archived" })],
   ];
   return html`<div class="totals">
-    ${totals.map(([name, value, href]) => html`<a class="card" href=${href}><span class="muted">${name}</span> <b>${number(value)}</b></a>`)}
+    ${totals.map(
+      ([name, value, href]) =>
+        html`<a class="card" href=${href}><span class="muted">${name}</span> <b>${number(value)}</b></a>`,
+    )}
   </div>`;
 }
 
 function Kinds({ kinds }) {
   const list = useListAddress();
   const sorted = Object.entries(kinds).sort((one, other) => other[1] - one[1]);
-  const bars = (some) => html`<div class="bars">
-    ${some.map(
-      ([kind, records]) => html`
-        <a class="quiet" href=${list({ kind })}>
-          <span>${kind}</span><span><i style=${{ width: `${(100 * records) / sorted[0][1]}%` }}></i></span><span>${number(records)}</span>
-        </a>
-      `,
-    )}
-  </div>`;
+  const bars = (some) =>
+    html`<div class="bars">
+      ${some.map(
+        ([kind, records]) => html`
+          <a class="quiet" href=${list({ kind })}>
+            <span>${kind}</span><span><i style=${{ width: `${(100 * records) / sorted[0][1]}%` }}></i></span>
+            <span>${number(records)}</span>
+          </a>
+        `,
+      )}
+    </div>`;
   const rest = sorted.slice(MOST_KINDS);
   return html`
     <${Card} title="By kind">
       ${sorted.length ? bars(sorted.slice(0, MOST_KINDS)) : html`<p class="muted">Every record is in the archive.</p>`}
-      ${rest.length > 0 && html`<details><summary>${count(rest.length, "more kind")}</summary>${bars(rest)}</details>`}
+      ${
+        rest.length > 0 &&
+        html`<details>
+          <summary>${count(rest.length, "more kind")}</summary>
+          ${bars(rest)}
+        </details>`
+      }
     <//>
   `;
 }
@@ -101,8 +112,13 @@ function Stale({ records, total }) {
     notify("Verified. Agents will see it again.");
   };
   return html`
-    <${Card} title="Needs a re-check" aside=${total > records.length && html`<a href=${list({ show: "stale" })}>All ${number(total)}</a>`}>
-      <p class="muted">${total ? "These have gone stale. Lookups leave them out until they are verified." : "No research has gone stale."}</p>
+    <${Card}
+      title="Needs a re-check"
+      aside=${total > records.length && html`<a href=${list({ show: "stale" })}>All ${number(total)}</a>`}
+    >
+      <p class="muted">
+        ${total ? "These have gone stale. Lookups leave them out until they are verified." : "No research has gone stale."}
+      </p>
       <${Failure} error=${action.error} />
       <ul class="lines">
         ${records.map(
@@ -110,9 +126,13 @@ function Stale({ records, total }) {
             <li key=${record.id}>
               <div>
                 <${RecordLink} record=${record} length=${90} />
-                <p class="meta"><span>${record.category ?? record.kind}</span><${Time} of=${record.verified_at ?? record.updated_at} /></p>
+                <p class="meta">
+                  <span>${record.category ?? record.kind}</span>
+                  <${Time} of=${record.verified_at ?? record.updated_at} />
+                </p>
               </div>
-              ${!access.read_only && html`<button class="small" onClick=${() => action.run(() => verify(record))}>Still true</button>`}
+              ${!access.read_only &&
+              html`<button class="small" onClick=${() => action.run(() => verify(record))}>Still true</button>`}
             </li>
           `,
         )}

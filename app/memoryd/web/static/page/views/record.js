@@ -6,6 +6,7 @@ import { Changes } from "../parts/changes.js";
 import { Graph } from "../parts/graph.js";
 import { Badges, RecordLink } from "../parts/rows.js";
 import { html, useState } from "../preact.js";
+import { leaveFor } from "../route.js";
 import { useAction, useApp, useLoad, useTitle } from "../state.js";
 import { asText, count, headline, isEmpty, label, moment } from "../words.js";
 
@@ -33,6 +34,7 @@ const TIMES = {
   archived_at: "Archived",
 };
 const NAMES = { sha: "Commit", pr_number: "Pull request" };
+const PINNED = "Pinned. It will not go stale or be archived.";
 const VERSIONS_AT_A_TIME = 10;
 
 export function Record({ id }) {
@@ -52,7 +54,9 @@ export function Record({ id }) {
     <${Loaded} from=${found}>
       ${({ record, versions, related }) => html`
         <div class="heading">
-          <p class="meta"><${Badges} record=${record} /><span>${record.project}</span><span>version ${record.version}</span></p>
+          <p class="meta">
+            <${Badges} record=${record} /><span>${record.project}</span><span>version ${record.version}</span>
+          </p>
           <${Actions} record=${record} />
         </div>
         <${Standing} record=${record} related=${related} />
@@ -62,7 +66,8 @@ export function Record({ id }) {
               <h1 class=${record.title ? null : "unseen"} dir="auto">${record.title ?? "Record"}</h1>
               ${record.content && html`<${Text} of=${record.content} />`}
             </article>
-            ${record.relations.length + related.records.length > 0 && html`<${Card} title="Relations"><${Graph} record=${record} related=${related} /><//>`}
+            ${record.relations.length + related.records.length > 0 &&
+            html`<${Card} title="Relations"><${Graph} record=${record} related=${related} /><//>`}
             <${History} versions=${versions} />
           </div>
           <${Details} record=${record} />
@@ -80,27 +85,36 @@ function Actions({ record }) {
   const send = (method, rest, json) => write(method, byId("records", record.id, rest), { query: { user }, json });
   const button = (text, done, work) =>
     html`<button onClick=${() => action.run(() => work().then(() => notify(done)))}>${text}</button>`;
+  const pin = (pinned) => send("PATCH", "", { pinned });
   const remove = async () => {
     await send("DELETE");
-    location.replace(to(["records"]));
+    leaveFor(to(["records"]));
     notify("Deleted.");
   };
   return html`
     <div class="actions">
       <a class="button" href=${to(["records", record.id, "edit"])}>Edit</a>
-      ${button(record.pinned ? "Unpin" : "Pin", record.pinned ? "Unpinned." : "Pinned. It will not go stale or be archived.", () => send("PATCH", "", { pinned: !record.pinned }))}
-      ${record.archived_at ? button("Restore", "Restored.", () => send("POST", "/restore")) : button("Verify", "Verified. Its age starts again.", () => send("POST", "/verify"))}
+      ${record.pinned ? button("Unpin", "Unpinned.", () => pin(false)) : button("Pin", PINNED, () => pin(true))}
+      ${record.archived_at
+        ? button("Restore", "Restored.", () => send("POST", "/restore"))
+        : button("Verify", "Verified. Its age starts again.", () => send("POST", "/verify"))}
       <button class="danger" onClick=${() => setDeleting(true)}>Delete</button>
     </div>
     <${Failure} error=${action.error} />
     ${
       deleting &&
       html`
-      <${Dialog} title="Delete this record?" confirm="Delete" danger onConfirm=${remove} onClose=${() => setDeleting(false)}>
-        <blockquote dir="auto">${headline(record, 200)}</blockquote>
-        <p class="muted">Its history goes with it. This cannot be undone.</p>
-      <//>
-    `
+        <${Dialog}
+          title="Delete this record?"
+          confirm="Delete"
+          danger
+          onConfirm=${remove}
+          onClose=${() => setDeleting(false)}
+        >
+          <blockquote dir="auto">${headline(record, 200)}</blockquote>
+          <p class="muted">Its history goes with it. This cannot be undone.</p>
+        <//>
+      `
     }
   `;
 }
@@ -140,7 +154,13 @@ function Details({ record }) {
     html`<${Text} of=${asText(value)} fold=${300} />`,
   ]);
   const list = (some) =>
-    html`<dl class="facts">${some.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+    html`<dl class="facts">
+      ${some.map(
+        ([name, value]) =>
+          html`<dt>${name}</dt>
+            <dd>${value}</dd>`,
+      )}
+    </dl>`;
   return html`
     <div class="stack">
       <${Card} title="Details">${list(rows.filter(([, value]) => !isEmpty(value)))}<//>
@@ -158,13 +178,20 @@ function History({ versions }) {
         ${steps.slice(0, shown).map(
           ({ before, after }) => html`
             <li key=${after.version}>
-              <p class="meta"><b>Version ${after.version}</b>${after.version === 1 && html`<span>created</span>`}<${Time} of=${after.updated_at} /></p>
+              <p class="meta">
+                <b>Version ${after.version}</b>${after.version === 1 && html`<span>created</span>`}<${Time}
+                  of=${after.updated_at}
+                />
+              </p>
               ${before && html`<${Changes} before=${before} after=${after} />`}
             </li>
           `,
         )}
       </ol>
-      ${steps.length > shown && html`<button class="link" onClick=${() => setShown(shown + VERSIONS_AT_A_TIME)}>${count(steps.length - shown, "earlier version")}</button>`}
+      ${steps.length > shown &&
+      html`<button class="link" onClick=${() => setShown(shown + VERSIONS_AT_A_TIME)}>
+        ${count(steps.length - shown, "earlier version")}
+      </button>`}
     <//>
   `;
 }

@@ -62,15 +62,21 @@ export function Records() {
   const { access, scope, params, to } = useApp();
   const found = useLoad(["records", scope, params], (signal) => load(scope, params, signal), { delay: TYPING_MS });
   return html`
-    <${Heading} title="Records">${!access.read_only && html`<a class="button primary" href=${to(["new"])}>Add a record</a>`}<//>
+    <${Heading} title="Records">
+      ${!access.read_only && html`<a class="button primary" href=${to(["new"])}>Add a record</a>`}
+    <//>
     <${Filters} />
     <${Loaded} from=${found}>
       ${({ records, next, inArchive, cutAt }) => html`
         <p class="unseen" role="status">${records.length} shown</p>
         ${records.length ? html`<${Rows} records=${records} />` : html`<${Nothing} inArchive=${inArchive} />`}
         <${Pager} path=${["records"]} next=${next} />
-        ${cutAt === MOST_MATCHES && html`<p class="pager muted">The search stops at the best ${MOST_MATCHES} matches. Add a word or a filter to reach others.</p>`}
-        ${cutAt && cutAt < MOST_MATCHES && html`<p class="pager"><button onClick=${() => amend({ limit: cutAt * 2 })}>More matches</button></p>`}
+        ${cutAt === MOST_MATCHES &&
+        html`<p class="pager muted">
+          The search stops at the best ${MOST_MATCHES} matches. Add a word or a filter to reach others.
+        </p>`}
+        ${cutAt && cutAt < MOST_MATCHES &&
+        html`<p class="pager"><button onClick=${() => amend({ limit: cutAt * 2 })}>More matches</button></p>`}
       `}
     <//>
   `;
@@ -92,28 +98,47 @@ function Filters() {
   return html`
     <${Form} class="stack" role="search">
       <div class="search">
-        <${Input} label="Search" id="search" type="search" data-first placeholder="Words, a question, a file name…" onKeyDown=${toResults} ...${bound("q")} />
+        <${Input}
+          label="Search"
+          id="search"
+          type="search"
+          data-first
+          placeholder="Words, a question, a file name…"
+          onKeyDown=${toResults}
+          ...${bound("q")}
+        />
         <${Select} label="Kind" any="Any kind" options=${[...kinds].sort()} ...${bound("kind")} />
         <${Select} label="Show" any="Live" options=${SHELVES} ...${bound("show")} />
-        <button type="button" aria-expanded=${open} onClick=${() => setOpen(!open)}>Filters${further ? ` (${further})` : ""}</button>
+        <button type="button" aria-expanded=${open} onClick=${() => setOpen(!open)}>
+          Filters${further ? ` (${further})` : ""}
+        </button>
       </div>
       ${
         open &&
         html`
-        <div class="card">
-          <div class="fields">
-            <${Input} label="Tag" ...${bound("tag")} />
-            <${Input} label="Author" ...${bound("author")} />
-            <${Input} label="Session" ...${bound("session")} />
-            <${Input} label="Created from" type="date" max="9999-12-30" ...${bound("since")} />
-            <${Input} label="Created until" type="date" max="9999-12-30" ...${bound("until")} />
+          <div class="card">
+            <div class="fields">
+              <${Input} label="Tag" ...${bound("tag")} />
+              <${Input} label="Author" ...${bound("author")} />
+              <${Input} label="Session" ...${bound("session")} />
+              <${Input} label="Created from" type="date" max="9999-12-30" ...${bound("since")} />
+              <${Input} label="Created until" type="date" max="9999-12-30" ...${bound("until")} />
+            </div>
+            <div class="actions">
+              ${project !== "global" &&
+              html`<${Check}
+                label="Include the global project"
+                checked=${params.global !== "no"}
+                onChange=${(on) => set("global", on ? null : "no")}
+              />`}
+              <${Check}
+                label="Include superseded records"
+                checked=${Boolean(params.superseded)}
+                onChange=${(on) => set("superseded", on ? "yes" : null)}
+              />
+            </div>
           </div>
-          <div class="actions">
-            ${project !== "global" && html`<${Check} label="Include the global project" checked=${params.global !== "no"} onChange=${(on) => set("global", on ? null : "no")} />`}
-            <${Check} label="Include superseded records" checked=${Boolean(params.superseded)} onChange=${(on) => set("superseded", on ? "yes" : null)} />
-          </div>
-        </div>
-      `
+        `
       }
     <//>
   `;
@@ -122,11 +147,17 @@ function Filters() {
 function Nothing({ inArchive }) {
   const { params, to } = useApp();
   if (inArchive) {
-    return html`<${Empty} title="Nothing live matches">The archive does. <a href=${to(["records"], { ...params, show: "archived" })}>Search the archive</a><//>`;
+    return html`<${Empty} title="Nothing live matches">
+      The archive does. <a href=${to(["records"], { ...params, show: "archived" })}>Search the archive</a>
+    <//>`;
   }
   if (["kind", "show", ...FURTHER].some((name) => params[name])) {
-    return html`<${Empty} title="Nothing matches"><a href=${to(["records"], { q: params.q })}>Remove the filters</a><//>`;
+    return html`<${Empty} title="Nothing matches">
+      <a href=${to(["records"], { q: params.q })}>Remove the filters</a>
+    <//>`;
   }
   if (params.q) return html`<${Empty} title="Nothing matches">Try other words, or another project.<//>`;
-  return html`<${Empty} title="No records here">The <a href=${to([])}>overview</a> shows what is archived, or how to connect an agent.<//>`;
+  return html`<${Empty} title="No records here">
+    The <a href=${to([])}>overview</a> shows what is archived, or how to connect an agent.
+  <//>`;
 }

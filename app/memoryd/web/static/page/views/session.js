@@ -51,15 +51,20 @@ export function Session({ id }) {
   return html`
     <${Loaded} from=${found}>
       ${({ session, name, isCut, steps, handoff, run }) => html`
-        <${Heading} title=${sessionTitle(session)}><a class="button" href=${to(["records"], { session: name })}>Its records</a><//>
+        <${Heading} title=${sessionTitle(session)}>
+          <a class="button" href=${to(["records"], { session: name })}>Its records</a>
+        <//>
         <${SessionFacts} session=${session} />
         <div class="split">
           <${Card} title="Timeline">
             ${isCut && html`<p class="muted">These are the latest steps. The earlier ones are among its records.</p>`}
             <ol class="timeline">
-              <li><p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p></li>
+              <li>
+                <p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p>
+              </li>
               ${visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
-              ${handoff && html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}
+              ${handoff &&
+              html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}
             </ol>
           <//>
           <${Told} session=${session} run=${run} />
@@ -73,7 +78,10 @@ function Step({ record, name, major, children }) {
   const { to } = useApp();
   return html`
     <li class=${major ? "major" : null}>
-      <p class="meta"><a class="quiet" href=${to(["records", record.id])}><b>${name}</b></a><${Time} of=${record.updated_at} /></p>
+      <p class="meta">
+        <a class="quiet" href=${to(["records", record.id])}><b>${name}</b></a>
+        <${Time} of=${record.updated_at} />
+      </p>
       ${children ?? html`<${Text} of=${record.content} fold=${800} />`}
     </li>
   `;
@@ -83,7 +91,9 @@ function Visit({ phase, steps, summary }) {
   const step = (record) =>
     record.kind === "iteration"
       ? html`<${Step} record=${record} name="Iteration ${record.iteration ?? ""}" />`
-      : html`<li class="minor"><p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p></li>`;
+      : html`<li class="minor">
+          <p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p>
+        </li>`;
   // An assembled summary only repeats the iterations above it.
   const isNews = summary && (!summary.metadata.assembled || !steps.length);
   return html`
@@ -99,15 +109,21 @@ function Told({ session, run }) {
       ${
         run &&
         html`
-        <${Card} title="Outcome">
-          <${Text} of=${run.content} fold=${800} />
-          ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
-        <//>
-      `
+          <${Card} title="Outcome">
+            <${Text} of=${run.content} fold=${800} />
+            ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
+          <//>
+        `
       }
       <${Card} title="What it was told">
-        <details><summary>Its prompt at the start</summary><pre>${session.prompt}</pre></details>
-        <details><summary>Its context if resumed now</summary><pre>${session.context || "Nothing."}</pre></details>
+        <details>
+          <summary>Its prompt at the start</summary>
+          <pre>${session.prompt}</pre>
+        </details>
+        <details>
+          <summary>Its context if resumed now</summary>
+          <pre>${session.context || "Nothing."}</pre>
+        </details>
       <//>
     </div>
   `;

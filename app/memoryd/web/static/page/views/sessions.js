@@ -19,7 +19,9 @@ export const sessionTitle = (session) => cut(session.task?.trim() || session.tic
 export const SessionFacts = ({ session }) => html`
   <p class="meta">
     <span class=${session.status === "open" ? "badge good" : "badge"}>${session.status}</span>
-    ${[session.ticket, session.project, session.phase, count(session.iterations, "iteration")].map((text) => text && html`<span>${text}</span>`)}
+    ${[session.ticket, session.project, session.phase, count(session.iterations, "iteration")].map(
+      (text) => text && html`<span>${text}</span>`,
+    )}
     <${Time} of=${session.active_at} />
   </p>
 `;
@@ -31,16 +33,27 @@ export function Sessions() {
   useEvents((events) => events.some((event) => event.session) && page.reload());
   const row = (session) => html`
     <li key=${session.session_id}>
-      <a class="row" href=${to(["sessions", session.session_id])}><h3 dir="auto">${sessionTitle(session)}</h3><${SessionFacts} session=${session} /></a>
+      <a class="row" href=${to(["sessions", session.session_id])}>
+        <h3 dir="auto">${sessionTitle(session)}</h3>
+        <${SessionFacts} session=${session}
+      /></a>
     </li>
   `;
   return html`
     <${Heading} title="Sessions">
-      <${Select} label="Status" any="Any status" options=${STATUSES} value=${params.status} onChange=${(status) => amend({ status, cursor: null })} />
+      <${Select}
+        label="Status"
+        any="Any status"
+        options=${STATUSES}
+        value=${params.status}
+        onChange=${(status) => amend({ status, cursor: null })}
+      />
     <//>
     <${Loaded} from=${page}>
       ${({ sessions, next_cursor }) => html`
-        ${sessions.length ? html`<${List}>${sessions.map(row)}<//>` : html`<${Empty} title="No sessions here">One appears when an agent starts work on a task.<//>`}
+        ${sessions.length
+          ? html`<${List}>${sessions.map(row)}<//>`
+          : html`<${Empty} title="No sessions here">One appears when an agent starts work on a task.<//>`}
         <${Pager} path=${["sessions"]} next=${next_cursor} />
       `}
     <//>

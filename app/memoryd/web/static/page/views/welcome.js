@@ -28,13 +28,22 @@ export function Welcome({ onEvents }) {
   ];
   return html`
     <div class="stack narrow">
-      <${Heading} title="Nothing is remembered yet" about="Connect an agent. This page changes as soon as it stores something.">
-        ${!access.read_only && html`<a class="button" href=${to(["data"])}>Import a file</a><a class="button primary" href=${to(["new"])}>Add a record</a>`}
+      <${Heading}
+        title="Nothing is remembered yet"
+        about="Connect an agent. This page changes as soon as it stores something."
+      >
+        ${!access.read_only && html`
+          <a class="button" href=${to(["data"])}>Import a file</a>
+          <a class="button primary" href=${to(["new"])}>Add a record</a>
+        `}
       <//>
       <${Way} title="Claude Code, Cursor or Codex" code="memoryd install claude-code">
-        Run this on the machine that holds the store, then restart the agent. For the others, say <code>cursor</code> or <code>codex</code>.
+        Run this where the store is, then restart the agent. It also takes <code>cursor</code> or <code>codex</code>.
       <//>
-      <${Way} title="Any MCP host" code=${JSON.stringify({ memoryd: { type: "http", url: at(`mcp${queryString(scope)}`), headers } }, null, 2)}>
+      <${Way}
+        title="Any MCP host"
+        code=${JSON.stringify({ memoryd: { type: "http", url: at(`mcp${queryString(scope)}`), headers } }, null, 2)}
+      >
         Add this to the host’s <code>mcpServers</code>.
       <//>
       <${Way} title="Your own agent" code=${curl.join(" \\\n  ")}>Call the <a href="docs">REST API</a>.<//>
