@@ -1,6 +1,7 @@
 import runpy
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 AGENT_LOOP = Path(__file__).parents[1] / "examples" / "agent_loop.py"
@@ -29,7 +30,8 @@ def test_the_agent_loop_resumes_after_a_kill_and_hands_its_decisions_to_the_next
     assert [kinds[kind] for kind in ("session", "iteration", "phase", "handoff", "run")] == [2, 8, 8, 2, 2]
 
 
-def test_the_demo_store_fills_one_project_and_can_be_run_again(api, memory):
+def test_the_demo_store_fills_one_project_and_can_be_run_again(api, memory, clock):
+    clock.now = datetime.now(UTC)
     fill = runpy.run_path(str(AGENT_LOOP.with_name("demo_store.py")))["fill"]
     fill(api)
     first = memory.stats()
