@@ -36,7 +36,8 @@ openapi: $(INSTALLED)
 	$(BIN)/python openapi/generate.py
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.add_rate $(ARGS)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 # Pins for the build backend, which --constraint does not reach. Newer pips read the second name.
 $(INSTALLED): export PIP_CONSTRAINT := constraints.txt

@@ -6,13 +6,14 @@ import selectors
 import socket
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from itertools import cycle
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
-_STALL_SECONDS = 60
+_STALL_SECONDS = 120
 
 
 class Run(NamedTuple):
@@ -21,16 +22,20 @@ class Run(NamedTuple):
     latencies: list[float]
     busy: float
     """The share of one core that the generator used. Near 1, it was the bottleneck."""
+    replies: list[bytes]
+    """The bodies, in the order of `latencies`."""
 
     @property
     def rate(self) -> float:
         return len(self.latencies) / self.seconds
 
 
-def post_all(url: str, bodies: Iterable[object], *, connections: int) -> Run:
-    """POST each body once. Every connection waits for its reply before it sends the next."""
+def post_all(url: str, bodies: Iterable[object], *, connections: int, until: Callable[[], bool] | None = None) -> Run:
+    """POST each body once, or round and round `until` that is true. A connection waits for each reply."""
     target = urlsplit(url)
-    waiting = iter([_request(target.netloc, target.path, body) for body in bodies])
+    requests = [_request(target.netloc, target.path, body) for body in bodies]
+    waiting = cycle(requests) if until else iter(requests)
+    replies: list[bytes] = []
     statuses: Counter[int] = Counter()
     latencies: list[float] = []
     sent_at: dict[socket.socket, float] = {}
@@ -55,12 +60,14 @@ def post_all(url: str, bodies: Iterable[object], *, connections: int) -> Run:
                 raise TimeoutError(f"{url} has not answered for {_STALL_SECONDS} s")
             for key, _ in ready:
                 line, reply = key.data
-                if status := _receive(line, reply):
-                    statuses[status] += 1
+                if whole := _receive(line, reply):
                     latencies.append(time.perf_counter() - sent_at.pop(line))
-                    send_next(line)
+                    statuses[whole[0]] += 1
+                    replies.append(whole[1])
+                    if not (until and until()):
+                        send_next(line)
         seconds = time.perf_counter() - started
-        return Run(seconds, statuses, latencies, (time.process_time() - cpu_before) / seconds)
+        return Run(seconds, statuses, latencies, (time.process_time() - cpu_before) / seconds, replies)
 
 
 def _request(host: str, path: str, body: object) -> bytes:
@@ -69,8 +76,8 @@ def _request(host: str, path: str, body: object) -> bytes:
     return head.encode() + b"\r\n\r\n" + content
 
 
-def _receive(line: socket.socket, reply: bytearray) -> int | None:
-    """Read on into `reply`. Once it is whole, empty it and return its status."""
+def _receive(line: socket.socket, reply: bytearray) -> tuple[int, bytes] | None:
+    """Read on into `reply`. Once it is whole, empty it and return its status and body."""
     if not (block := line.recv(2**16)):
         raise ConnectionError("the server closed a connection")
     reply += block
@@ -78,4 +85,4 @@ def _receive(line: socket.socket, reply: bytearray) -> int | None:
     if not ended or not (length := _LENGTH.search(head)) or len(body) < int(length[1]):
         return None
     reply.clear()
-    return int(head[9:12])
+    return int(head[9:12]), bytes(body)

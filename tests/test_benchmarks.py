@@ -1,11 +1,15 @@
+import json
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
 from benchmarks import hook_time, import_scale
 from benchmarks.add_rate import measure, one_repeat
-from benchmarks.notes import notes
+from benchmarks.notes import notes, questions
 from benchmarks.server import serving
+from benchmarks.speed.__main__ import main
+from benchmarks.speed.asking import checked
 
 
 def test_the_add_rate_benchmark_times_every_request_after_the_warm_up():
@@ -26,3 +30,26 @@ def test_the_hook_benchmark_times_every_event_and_both_bare_starts():
 @pytest.mark.skipif(sys.platform == "win32", reason="it measures with wait4")
 def test_the_import_benchmark_gives_a_time_and_a_size_for_both_directions():
     assert [figure > 0 for figure in import_scale.one_size(20)] == [True] * 4
+
+
+@pytest.mark.sqlite
+@pytest.mark.skipif(sys.platform != "linux", reason="it watches the server through /proc")
+def test_rows_measured_in_separate_runs_end_up_in_one_file_table_and_chart(tmp_path, capsys):
+    for rows in (["memory", "size"], ["compaction"]):
+        main(["--scale", "0.0002", "--repeats", "1", "--out", str(tmp_path), "--only", *rows])
+
+    saved = json.loads((tmp_path / "benchmarks.json").read_bytes())
+    assert list(saved) == ["compaction", "size", "memory"]
+    assert all(figure["median"] > 0 for row in saved.values() for figure in row["figures"])
+    titles = [target["title"] for row in saved.values() for target in row["targets"]]
+    assert len(titles) == 2
+    assert set(titles) <= set(ElementTree.parse(tmp_path / "benchmarks.svg").getroot().itertext())
+    assert "| `memory` at scale 0.0002 | Resident memory at 140 records" in capsys.readouterr().out.split("| Row |")[-1]
+
+
+@pytest.mark.parametrize("contents", [[], ["something else"]])
+def test_a_system_that_finds_nothing_or_the_wrong_records_gets_no_figure(contents):
+    asked = questions(list(notes(50, projects=1)), 20)
+    assert checked("it", asked, [(0.001, [one.source]) for one in asked]).found == 1
+    with pytest.raises(SystemExit, match="found the record of 0%"):
+        checked("it", asked, [(0.001, contents)] * 20)

@@ -1,0 +1,104 @@
+"""The rows about what a large store costs."""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+
+from benchmarks.add_rate import measure
+from benchmarks.notes import Note, notes, questions
+from benchmarks.speed.asking import Answers, ask, described, percentile
+from benchmarks.speed.bench import FEW_SCOPES, Bench
+from benchmarks.speed.results import Row, Target, figure, ratio
+from benchmarks.speed.stores import Store
+from benchmarks.speed.writes import CONNECTIONS
+
+
+def store_growth(bench: Bench) -> Row:
+    small, large = bench.of_scopes(FEW_SCOPES), bench.large
+    in_both = [note for number in range(FEW_SCOPES) for note in bench.scope(number)]
+    title = (
+        f"Lookup p95 in a scope of {bench.scope_size:,}, as the store grows from {small.records:,} to {large.records:,}"
+    )
+    return _in_turns(bench, (small.store, small.records), (large.store, large.records), in_both, title, bound=1.5)
+
+
+def scope_growth(bench: Bench) -> Row:
+    few, many = len(bench.one_scope), 10 * len(bench.one_scope)
+    grown = bench.built(notes(many, projects=1), many).store
+    title = f"Lookup p95 as one scope grows from {few:,} to {many:,} records"
+    return _in_turns(bench, (bench.one_scope_store, few), (grown, many), bench.one_scope, title, bound=8)
+
+
+def _in_turns(
+    bench: Bench, small: tuple[Store, int], large: tuple[Store, int], in_both: list[Note], title: str, *, bound: float
+) -> Row:
+    with small[0].serving() as first, large[0].serving() as second:
+        first.rest()
+        second.rest()
+        pairs = [(ask(first.url, asked), ask(second.url, asked)) for asked in bench.rounds(in_both, 500)][1:]
+    below = described(f"{small[1]:,} records", [pair[0] for pair in pairs])
+    above = described(f"{large[1]:,} records", [pair[1] for pair in pairs])
+    target = Target(title=title, value=ratio(above[0], below[0]), bound=bound, at_most=True)
+    return Row(targets=[target], figures=below + above)
+
+
+def compaction(bench: Bench) -> Row:
+    """A tenth of the old records are in the scope that is being read."""
+    due, long_ago = bench.scaled(100_000), (datetime.now(UTC) - timedelta(days=365)).isoformat()
+    old = ({**note, "kind": "note", "created_at": long_ago} for note in notes(due, projects=FEW_SCOPES, seed=1))
+    total = due + len(bench.one_scope)
+    original = bench.built(chain(old, bench.one_scope), total, compact_threshold=0, compact_interval_seconds=0).store
+    warm_up, *rounds = bench.rounds(bench.one_scope, 500)
+    idle: list[Answers] = []
+    busy, seconds = [], []
+    for asked in rounds:
+        with original.copy().serving() as server, ThreadPoolExecutor(1) as pool:
+            server.rest()
+            ask(server.url, warm_up)
+            before = ask(server.url, asked)
+            started = time.perf_counter()
+            compacting = pool.submit(server.post, "/v1/compact")
+            busy.append(ask(server.url, asked, until=compacting.done))
+            seconds.append(time.perf_counter() - started)
+            if (archived := compacting.result()["archived"]) != due:
+                sys.exit(f"{due} records were due, but {archived} were archived.")
+            server.expect(len(bench.one_scope))
+            server.rest()
+            idle.append(before._replace(seconds=before.seconds + ask(server.url, asked).seconds))
+    above, below = described("during compaction", busy, 99), described("idle", idle, 99)
+    slowest = figure("during compaction: the slowest", "ms", (answers.milliseconds(100) for answers in busy))
+    title = f"Lookup p99 while compaction archives {due:,} records, against idle"
+    target = Target(title=title, value=ratio(above[0], below[0]), bound=5, at_most=True)
+    return Row(targets=[target], figures=[*below, *above, slowest, figure("the compaction took", "s", seconds)])
+
+
+def memory(bench: Bench) -> Row:
+    large = bench.large
+    everywhere = [questions(list(islice(bench.scope(n), 10)), 1, seed=n)[0] for n in range(bench.scopes)]
+    resident, peaks, lookups = [], [], []
+    for repeat in range(bench.repeats):
+        fresh = notes(bench.scaled(3_000), projects=1, seed=100 + repeat)
+        records = [{**note, "project": f"scope-{n % bench.scopes}"} for n, note in enumerate(fresh)]
+        with large.store.serving() as server:
+            measure(server.url, records, connections=CONNECTIONS)
+            server.rest()
+            lookups.append(ask(server.url, everywhere))
+            resident.append(server.megabytes())
+            peaks.append(server.megabytes("VmHWM"))
+    used = figure(f"after adds and lookups in all {bench.scopes:,} scopes", "MB", resident)
+    title = f"Resident memory at {large.records:,} records, no model"
+    return Row(
+        targets=[Target(title=title, value=used.median, bound=200, at_most=True, unit=" MB")],
+        figures=[used, figure("its peak", "MB", peaks), percentile("the first lookup in a scope", lookups, 95)],
+    )
+
+
+def size(bench: Bench) -> Row:
+    """The large store as it was built, before any other row added to it."""
+    large = bench.large
+    total = sum(large.sizes.values())
+    parts = {part: size for part, size in large.sizes.items() if size >= total / 1_000}
+    each = [figure(part, "bytes a record", [size / large.records]) for part, size in {"in all": total, **parts}.items()]
+    return Row(targets=[], figures=[*large.figures, figure("on disk", "MB", [total / 1e6]), *each])

@@ -1,0 +1,157 @@
+"""memoryd's stores for one run: serve one, fill it, check it and weigh it."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from benchmarks.notes import Note
+from benchmarks.server import Process, serving_in
+
+BATCH = 1_000
+
+_PATIENCE = 900
+_TABLE_SIZES = """
+    SELECT relname, pg_table_size(relid), pg_indexes_size(relid) FROM pg_stat_user_tables
+    ORDER BY pg_total_relation_size(relid) DESC
+"""
+
+
+class Server:
+    """memoryd, over HTTP."""
+
+    def __init__(self, process: Process, http: httpx.Client) -> None:
+        self.url, self._pid, self.launched = process
+        self._http = http
+
+    def post(self, path: str, body: object = None) -> Any:
+        return self._http.post(path, json=body).raise_for_status().json()
+
+    def stats(self) -> Any:
+        return self._http.get("/v1/stats").raise_for_status().json()
+
+    def add_in_batches(self, records: Iterable[Note]) -> float:
+        """The seconds spent waiting for replies, which leave out the making of the records."""
+        waiting, seconds = iter(records), 0.0
+        while batch := list(islice(waiting, BATCH)):
+            reply, took = self._timed("/v1/records/batch", json.dumps({"records": batch}))
+            if (added := sum(result["added"] for result in reply["results"])) != len(batch):
+                sys.exit(f"Only {added} of a batch of {len(batch)} were added.")
+            seconds += took
+        return seconds
+
+    def import_lines(self, records: list[Note]) -> float:
+        lines = "".join(json.dumps({"format_version": 1, **record}) + "\n" for record in records)
+        reply, seconds = self._timed("/v1/import?format=jsonl", lines)
+        if reply["imported"] != len(records):
+            sys.exit(f"Only {reply['imported']} of {len(records)} lines were imported: {reply['errors'][:3]}")
+        return seconds
+
+    def expect(self, records: int) -> None:
+        if (stored := self.stats()["records"]) != records:
+            sys.exit(f"{records} records were acknowledged, but {stored} are stored.")
+
+    def wait_for_embeddings(self, *, every: float) -> None:
+        wait_until(lambda: not self.stats()["pending_embeddings"], "embedding", every=every)
+
+    def rest(self) -> None:
+        """Let background work end, so that it slows nothing that is measured next."""
+        for _ in range(100):
+            before = self._cpu_seconds()
+            time.sleep(0.3)
+            if self._cpu_seconds() - before <= 0.03:
+                return
+
+    def megabytes(self, field: str = "VmRSS") -> float:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self._pid}/status").read_text())[0]) * 1024 / 1e6
+
+    def _cpu_seconds(self) -> float:
+        user, system = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def _timed(self, path: str, text: str) -> tuple[Any, float]:
+        content, started = text.encode(), time.perf_counter()
+        response = self._http.post(path, content=content, headers={"Content-Type": "application/json"})
+        seconds = time.perf_counter() - started
+        return response.raise_for_status().json(), seconds
+
+
+class Store:
+    """A state folder under `parent`, and a database of its own if `postgres` is a server's URL."""
+
+    def __init__(self, parent: Path, postgres: str | None, **settings: object) -> None:
+        self._folder = Path(tempfile.mkdtemp(dir=parent))
+        self._state = self._folder / "state"
+        self._settings = settings
+        self._database_url = None
+        if postgres:
+            _sql(postgres, f"CREATE DATABASE {(name := f'bench_{uuid.uuid4().hex}')}")
+            self._database_url = self._settings["database_url"] = f"{postgres.rpartition('/')[0]}/{name}"
+
+    @contextmanager
+    def serving(self) -> Iterator[Server]:
+        with (
+            serving_in(self._folder, self._settings) as process,
+            httpx.Client(base_url=process.url, timeout=_PATIENCE, trust_env=False) as http,
+        ):
+            yield Server(process, http)
+
+    def copy(self) -> "Store":
+        """Of a SQLite store that is not being served."""
+        twin = Store(self._folder.parent, None, **self._settings)
+        shutil.copytree(self._state, twin._state)
+        os.sync()
+        return twin
+
+    def settle(self, server: Server, records: int) -> None:
+        """Check that it holds this many records, and wait for what follows a write."""
+        server.expect(records)
+        if self._database_url:
+            _sql(self._database_url, "VACUUM ANALYZE")  # now, and not whenever autovacuum comes
+        else:
+            self.wait_for_files(records)
+        server.rest()
+
+    def wait_for_files(self, records: int) -> None:
+        def lines() -> int:
+            return sum(file.read_bytes().count(b"\n") for file in self._state.glob("files/*/*/memory.jsonl"))
+
+        wait_until(lambda: lines() >= records, "writing the files", every=0.1 + records / 500_000)
+
+    def bytes_by_part(self) -> dict[str, int]:
+        if self._database_url:
+            sizes = _sql(self._database_url, _TABLE_SIZES)
+            return {
+                f"{name}, {part}": size
+                for name, *both in sizes
+                for part, size in zip(("table", "indexes"), both, strict=True)
+            }
+        parts = {"the database": "memory.db*", "the JSONL files": "files/*/*/*.jsonl"}
+        return {part: sum(file.stat().st_size for file in self._state.glob(names)) for part, names in parts.items()}
+
+
+def wait_until(done: Callable[[], bool], what: str, *, every: float) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not done():
+        if time.monotonic() > deadline:
+            sys.exit(f"memoryd has not finished {what} after {_PATIENCE} s.")
+        time.sleep(every)
+
+
+def _sql(url: str, statement: str) -> list[Any]:
+    import psycopg  # an extra
+
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
