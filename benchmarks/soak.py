@@ -97,7 +97,8 @@ def main() -> None:
         soak = watched(urls, gauges, clients=options.clients, seconds=options.seconds, api_key=key)
     else:
         with throwaway() as settings:
-            soak = own_server(settings, clients=options.clients, seconds=options.seconds)
+            often = settings.model_copy(update={"compact_interval_seconds": 15})
+            soak = own_server(often, clients=options.clients, seconds=options.seconds)
     for name, latencies in sorted(soak.outcome.latencies.items()):
         p50, p99 = statistics.median(latencies), sorted(latencies)[len(latencies) * 99 // 100]
         print(f"{name:8} {len(latencies):>9,} requests   p50 {p50 * 1e3:6.0f} ms   p99 {p99 * 1e3:6.0f} ms")

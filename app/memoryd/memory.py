@@ -102,6 +102,7 @@ class Memory:
         self._jobs = [
             Job("files", self._mirror.follow, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
+            Job("wal", self._store.limit_log, interval=0.25, rest=1),
         ]
         if embedder:
             self._jobs.append(Job("embedding", embedder.follow, interval=0.1, may_hang=True))

@@ -5,7 +5,10 @@ import os
 import socket
 import sqlite3
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 
 import httpx
 import pytest
@@ -15,7 +18,7 @@ from benchmarks.durability.children import server
 from benchmarks.durability.stores import assert_consistent, in_files
 from memoryd import StorageError
 from memoryd.config import load_settings
-from memoryd.store import ageing, backend, staging
+from memoryd.store import ageing, backend, database, meta, staging
 from tests.contents import listed, load
 from tests.processes import eventually
 
@@ -168,4 +171,29 @@ def test_the_log_stays_small_while_100_mb_are_written_beside_a_stalled_export(se
         assert line.recv(12) == b"HTTP/1.1 200"
         write(100)
 
-    assert max(sizes) < 64e6
+    assert max(sizes) < database.LARGEST_WAL_BYTES
+
+
+@pytest.mark.sqlite
+def test_the_log_is_emptied_although_reads_always_overlap(open_memory, state_dir, monkeypatch):
+    monkeypatch.setattr(database, "LARGEST_WAL_BYTES", 200_000)
+    memory, stop, sizes = open_memory(background=True), threading.Event(), [0]
+
+    def read_in_relay():
+        with ExitStack() as held:
+            while not stop.wait(0.15):
+                with held.pop_all():
+                    meta.get(held.enter_context(memory._store.read()), "store_id")
+
+    def has_shrunk_twice():
+        memory.add("more", kind="message")
+        sizes.append((state_dir / "memory.db-wal").stat().st_size)
+        return sum(later < earlier for earlier, later in pairwise(sizes)) >= 2
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(read_in_relay)
+        try:
+            eventually(has_shrunk_twice)
+        finally:
+            stop.set()
+    reader.result()

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from memoryd.hooks.handoff import with_reply
@@ -49,6 +51,12 @@ def test_a_summary_outlasts_any_number_of_replies_and_yields_to_the_next_summary
 def test_one_event_sent_twice_is_kept_once(hook, handoffs):
     hook("Stop", REPLY)
     hook("Stop", REPLY)
+    assert [(one.version, one.content.count(REPLY)) for one in handoffs()] == [(1, 1)]
+
+
+def test_one_event_sent_20_times_at_once_is_kept_once(hook, handoffs):
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda _: hook("Stop", REPLY), range(20)))
     assert [(one.version, one.content.count(REPLY)) for one in handoffs()] == [(1, 1)]
 
 

@@ -88,6 +88,7 @@ def test_clearing_one_user_takes_all_1500_records_and_spares_the_other(memory):
     assert memory.clear(**everywhere).cleared == 1500
 
     assert listed(memory, **everywhere) == found(memory, "walrus", **everywhere) == found(memory, **everywhere) == []
+    assert memory.context("walrus", **everywhere).record_ids == []
     assert found(memory, "walrus", user="lee", project="a") == ["walrus 1"]
     assert memory.clear(**everywhere).cleared == 0
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from memoryd.errors import ConfigError, StorageError
+from memoryd.errors import ConfigError, StorageError, UnavailableError
 from memoryd.store import fts5, keys, meta
 from memoryd.store.backend import Backend
 from memoryd.store.migrate import migrate
@@ -17,6 +17,8 @@ from memoryd.store.transaction import Reading, Sources, Writing
 from memoryd.store.writer import Writer
 
 T = TypeVar("T")
+
+LARGEST_WAL_BYTES = 32 * 2**20
 
 
 class Load(NamedTuple):
@@ -81,6 +83,12 @@ class Store:
         with self._writer.paused():
             self._database.rebuild()
         self._database.empty_log()
+
+    def limit_log(self) -> None:
+        """SQLite reuses its WAL only at a moment when nobody reads it, which under load may never come."""
+        if isinstance(self._database, Sqlite) and self._database.log_bytes() > LARGEST_WAL_BYTES:
+            with suppress(UnavailableError):  # a backup or a large export is reading; the next try will do
+                self._database.empty_log(patience=4)
 
     def close(self) -> None:
         self._closed = True

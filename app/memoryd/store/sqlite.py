@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -179,10 +180,11 @@ class Sqlite:
     def empty_log(self, *, patience: float = 30.0) -> None:
         """Cut the WAL to nothing, so that no earlier image of a page stays in it."""
         deadline = time.monotonic() + patience
-        while True:
+        # A checkpoint that waits for readers keeps writers waiting too, so it begins briefly. But where reads
+        # always overlap, only a wait that outlasts two of them in a row succeeds.
+        for wait in cycle((0.05, 0.1, 0.2, 0.4, 0.8, 1.6)):
             with translating(self), self.exclusive():
-                # A checkpoint that waits for a reader keeps writers waiting too: wait briefly, and often.
-                connection = sqlite3.connect(self.path, timeout=0.05)
+                connection = sqlite3.connect(self.path, timeout=wait)
                 try:
                     busy = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
                 finally:
@@ -191,7 +193,7 @@ class Sqlite:
                 return
             if time.monotonic() > deadline:
                 raise UnavailableError("A long read keeps deleted text in the WAL; compact again.", code="busy")
-            time.sleep(0.05)
+            time.sleep(2 * wait)
 
     def close(self) -> None:
         # The last connection to close makes a checkpoint, so this too wants the lock. If another process
