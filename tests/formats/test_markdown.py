@@ -140,6 +140,21 @@ def test_a_topic_file_is_one_document(memory):
     assert records(memory, "updated_at") == [(TIME,)]
 
 
+@pytest.mark.parametrize(
+    ("said", "description"),
+    [
+        pytest.param('"a \\ud800 b"', "a \\ud800 b", id="a lone surrogate"),
+        pytest.param("a\n" + "".join(f"{' ' * depth}k:\n" for depth in range(40)), "a", id="deep nesting"),
+        pytest.param(">\n  folded\n  text\ntags: [a]", "folded text", id="folded"),
+        pytest.param("&a x\ntags: [*a, *a]", "&a x", id="aliases"),
+    ],
+)
+def test_odd_front_matter_costs_no_text(memory, said, description):
+    load(memory, f"---\nname: n\ndescription: {said}\n---\nbody".encode())
+
+    assert records(memory, "content") == [(f"{description}\n\nbody",)]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_links_reach_their_files_whichever_comes_first(memory, order):
     files = {"MEMORY.md": "- [Retries](retry_rules.md)", "retry_rules.md": TOPIC, "queue_limits.md": "# Limits\nTen"}

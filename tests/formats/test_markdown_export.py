@@ -126,6 +126,12 @@ def test_a_section_added_by_hand_joins_the_project_it_stands_in(memory):
     assert sorted(listed(memory, project="shop", include_global=False)) == ["new", "old"]
 
 
+def test_a_heading_too_long_to_name_a_scope_names_none(memory):
+    load(memory, f"<!-- memoryd export -->\n# Project: {' (user ' * 10_000})\ntext".encode())
+
+    assert listed(memory) == ["text"]
+
+
 def test_a_damaged_comment_costs_only_its_record(memory):
     load(memory, [{"content": "one"}, {"content": "two"}])
 

@@ -33,7 +33,7 @@ def _read(source: Source) -> Iterator[Item]:
         fields["tags"] = [type_, *(one for one in tags if one != type_)]
     body = lines[len(front.lines) :]
     file = markdown_bank.file_name(source) or (f"{name}.md" if name else "")
-    text = "\n\n".join(filter(None, (description, outline.trimmed(body))))
+    text = "\n\n".join(filter(None, (description and description.strip(), outline.trimmed(body))))
     fields |= loose.record(title=name or file.removesuffix(".md") or None)
     yield from markdown_bank.passages(1, file, text, fields, markdown_bank.links_in(outline.sections(body)))
 

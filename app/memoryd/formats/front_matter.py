@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from memoryd.formats import loose
 from memoryd.formats.entries import Remark
-from memoryd.schemas.values import Timestamp
+from memoryd.schemas.values import Timestamp, fits_in_metadata
 
 _LONGEST = 16_000
 _PAIR = re.compile(r"\s*([\w-][\w -]{0,80}):(?:\s(.*)|$)")
@@ -50,6 +50,7 @@ def _as_yaml(text: str) -> dict[str, Any] | None:
             if not any(isinstance(one, yaml.AliasEvent) for one in yaml.parse(text, yaml.BaseLoader)):
                 values = yaml.load(text, yaml.BaseLoader)
                 if isinstance(values, dict) and set(_WORD.findall(text)) <= set(_WORD.findall(str(values))):
+                    fits_in_metadata(values)  # a value that cannot be stored must not cost the text below it
                     return values
     return None
 
