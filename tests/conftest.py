@@ -10,6 +10,9 @@ from tests import databases
 from tests.clock import FakeClock
 from tests.processes import running_server
 
+# Or each of the hundreds of processes that the tests start would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
@@ -19,10 +22,10 @@ def _isolated(monkeypatch, tmp_path):
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("MEMORY_STATE_DIR", str(tmp_path / "state"))
-    for name, value in databases.settings_for(tmp_path / "state").items():
-        monkeypatch.setenv(f"MEMORY_{name.upper()}", str(value))
-    yield
-    databases.drop_schemas()
+    with databases.schemas_dropped_afterwards():
+        for name, value in databases.settings_for(tmp_path / "state").items():
+            monkeypatch.setenv(f"MEMORY_{name.upper()}", str(value))
+        yield
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+from contextlib import contextmanager
 
 SERVER_VARIABLE = "TEST_POSTGRES_URL"
 SERVER = os.environ.get(SERVER_VARIABLE)
@@ -25,9 +26,14 @@ def schema_url(name):
     return f"{SERVER}?options=-csearch_path%3D{schema}"
 
 
-def drop_schemas():
-    while _schemas:
-        _administrator().execute(f"DROP SCHEMA {_schemas.pop()} CASCADE")
+@contextmanager
+def schemas_dropped_afterwards():
+    """Those made meanwhile. A server that outlives the test keeps its own."""
+    earlier = set(_schemas)
+    yield
+    for schema in _schemas - earlier:
+        _administrator().execute(f"DROP SCHEMA {schema} CASCADE")
+        _schemas.remove(schema)
 
 
 @functools.cache

@@ -35,7 +35,10 @@ def _impatient(monkeypatch):
     monkeypatch.setattr(jobs, "_LONGEST_WAIT", 0.01)
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Sqlite, "rebuild"), (Sqlite, "empty_log"), (Mirror, "_append")])
+@pytest.mark.parametrize(
+    ("owner", "step"),
+    [*(pytest.param(Sqlite, step, marks=pytest.mark.sqlite) for step in ("rebuild", "empty_log")), (Mirror, "_append")],
+)
 def test_close_waits_for_slow_upkeep(open_memory, monkeypatch, state_dir, caplog, owner, step):
     stall = Stall(monkeypatch, owner, step)
     store = open_memory(background=True, compact_threshold=3)

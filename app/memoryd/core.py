@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from memoryd.clock import Clock, IdSource
 from memoryd.config import Settings
+from memoryd.records.adding import Adds
 from memoryd.records.secrets import without_secrets
 from memoryd.records.writes import Writes
 from memoryd.retention.policy import Policy
@@ -22,6 +23,7 @@ class Core:
     store: Store
     policy: Policy
     writes: Writes
+    adds: Adds
     clock: Clock
     new_id: IdSource
 

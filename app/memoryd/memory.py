@@ -19,7 +19,8 @@ from memoryd.files.sources import digest_of, opened
 from memoryd.jobs import Job
 from memoryd.keys import Keys
 from memoryd.records import graph, reads
-from memoryd.records.idempotency import attempt, once, once_in_steps
+from memoryd.records.adding import Adds
+from memoryd.records.idempotency import attempt, once, once_each, once_in_steps
 from memoryd.records.writes import Writes, reach_of
 from memoryd.retention.compaction import Chores, Compactor
 from memoryd.retention.policy import Policy
@@ -83,13 +84,15 @@ class Memory:
             sources=Sources(clock, new_id, tokens.analyze, tokens.VERSION),
         )
         self._policy = Policy(settings)
-        self._writes = Writes(self._policy, dedup_window_seconds=settings.dedup_window_seconds)
+        self._writes = Writes(self._policy)
+        self._adds = adds = Adds(self._writes, tokens.analyze, dedup_window_seconds=settings.dedup_window_seconds)
+        self._add_each = partial(once_each, outcome=AddResult, work=adds.add_all)
         model = settings.embedding_model
         self._embedder = embedder = Embedder(self._store, settings, model) if model else None
         meaning = embedder.similarity if embedder else None
         self._search = Search(self._policy, default_limit=settings.max_matches, meaning=meaning)
         self._gatherer = Gatherer(self._policy, self._search, phases=settings.phases)
-        self._core = core = Core(settings, self._store, self._policy, self._writes, clock, new_id)
+        self._core = core = Core(settings, self._store, self._policy, self._writes, adds, clock, new_id)
         delivery = Delivery(core)
         self.sessions = Sessions(core, self._gatherer, delivery)
         self.scratch = Scratchpads(core)
@@ -128,7 +131,7 @@ class Memory:
             refused: Future[AddResult] = Future()
             refused.set_result(_NOT_ADDED)
             return refused
-        return self._store.submit(once(retry, AddResult, partial(self._writes.add, new=new)))
+        return self._store.submit_item(self._add_each, (retry, self._adds.draft(new)))
 
     def add_batch(self, records: Batch | list[dict[str, Any]], *, idempotency_key: str | None = None) -> BatchResult:
         """Add up to 1,000 records, all or none."""
@@ -140,7 +143,8 @@ class Memory:
         retry = attempt(idempotency_key, "batch", records, user=records.records[0].user if records.records else None)
         if not self.settings.enabled:
             return BatchResult(results=[_NOT_ADDED] * len(records.records))
-        return self._store.write(once(retry, BatchResult, partial(self._writes.add_batch, batch=records)))
+        drafts = [*map(self._adds.draft, records.records)]
+        return self._store.write(once(retry, BatchResult, partial(self._adds.add_batch, drafts=drafts)))
 
     def upsert(
         self, content: str | Upsert | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Upsert]

@@ -34,7 +34,7 @@ class Tasks:
             return Record(**vars(task) | unsaved | {"status": task.status or STAGES[0]})
 
         def write(tx: Writing) -> Record:
-            result = core.writes.add(tx, new)
+            [result] = core.adds.add_all(tx, [core.adds.draft(new)])
             return require(tx, result.id or result.existing_id or "", user=None).record
 
         return core.store.write(once(attempt(idempotency_key, "task", task, user=task.user), Record, write))

@@ -42,7 +42,7 @@ def failing(statement: int) -> Iterator[list[str]]:
         return call
 
     with ExitStack() as stack:
-        for owner, name in ((Reading, "rows"), (Reading, "command"), (Writing, "each")):
+        for owner, name in ((Reading, "rows"), (Reading, "command"), (Writing, "each"), (Writing, "insert")):
             stack.enter_context(patch.object(owner, name, counted(getattr(owner, name))))
         yield calls
 
@@ -77,7 +77,7 @@ def archive(memory: Memory, size: int) -> Write:
 
 WRITES = {"upsert": upsert, "finalize": finalize, "import": import_, "archive": archive}
 # Import and compaction commit this many records at a time; the others commit once.
-_BATCHES = {"import": 250, "archive": 100}
+_BATCHES = {"import": 256, "archive": 100}
 
 
 def _assert_whole(verb: str, old: Lines, new: Lines, now: Lines) -> None:
@@ -95,7 +95,9 @@ def inject(settings: Settings, verb: str, *, size: int) -> Counter[str]:
         def start_over() -> Write:
             nonlocal ids
             memory.clear(user="default", all_projects=True)
-            memory._store.write(lambda tx: tx.command("DELETE FROM counters"))  # file numbers outlive a clear
+            memory._store.write(
+                lambda tx: tx.command("DELETE FROM counters WHERE scope_id > 0")
+            )  # file numbers outlive a clear
             ids = numbers()
             return WRITES[verb](memory, size)
 

@@ -114,7 +114,7 @@ def upgrade() -> None:
         sa.Column("current_from", sa.BigInteger(), nullable=False),
         sa.Column("touched_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
-        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("seq", SERIAL, nullable=False, autoincrement=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("archived_at", sa.BigInteger(), nullable=True),
@@ -123,7 +123,6 @@ def upgrade() -> None:
         sa.Column("imported", sa.Boolean(), nullable=False),
         sa.Column("body", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("seq"),
-        sqlite_autoincrement=True,
     )
     op.create_index(
         "records_by_age",

@@ -24,6 +24,8 @@ with Memory() as memory:
     memory.add(sys.argv[1])
 """
 
+pytestmark = pytest.mark.sqlite
+
 
 def run_sql(path, script):
     with closing(sqlite3.connect(path)) as connection:

@@ -84,6 +84,7 @@ def test_a_record_added_and_deleted_in_one_group_is_not_indexed(memory, store):
     assert found(memory, "walrus") == []
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_fails_the_whole_group_and_the_writer_carries_on(memory, store):
     def limit_pages(count):
         store.write(lambda tx: tx.command(f"PRAGMA max_page_count = {count}"))
@@ -120,6 +121,7 @@ def test_closing_finishes_accepted_writes_and_refuses_new_ones(memory, store, op
     assert open_memory().stats().records == 50
 
 
+@pytest.mark.sqlite
 def test_commits_are_synced_to_a_write_ahead_log(store):
     def pragma(name):
         return store.write(lambda tx: tx.connection.exec_driver_sql(f"PRAGMA {name}").scalar())
@@ -127,6 +129,7 @@ def test_commits_are_synced_to_a_write_ahead_log(store):
     assert (pragma("journal_mode"), pragma("synchronous")) == ("wal", 2)
 
 
+@pytest.mark.sqlite
 def test_an_add_waits_out_a_write_lock_held_for_two_seconds(memory, database):
     with closing(sqlite3.connect(database)) as holder, ThreadPoolExecutor(1) as pool:
         holder.execute("BEGIN IMMEDIATE")
@@ -138,6 +141,7 @@ def test_an_add_waits_out_a_write_lock_held_for_two_seconds(memory, database):
         assert add.result().added
 
 
+@pytest.mark.sqlite
 def test_a_lock_that_is_never_released_gives_a_retryable_error(open_memory, database, monkeypatch):
     monkeypatch.setattr(backend, "LOCK_WAIT_SECONDS", 0.05)
     memory = open_memory()

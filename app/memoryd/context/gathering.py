@@ -30,7 +30,7 @@ class Gatherer:
             return Context.empty()
         chosen = selection.choose(tx, request, self._policy.stale_ages)
         unseen = {*hidden.hidden_seqs(tx, chosen)}
-        shown_before = set(rows.seqs_of(tx, request.exclude_ids))
+        shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
         standing = standing or _standing(tx, request, chosen)
         unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if standing else ()))
         found = self._search.survey(tx, request, chosen, unseen=unseen | shown_before, without_kinds=unwanted)

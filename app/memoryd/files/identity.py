@@ -3,7 +3,8 @@
 import hashlib
 import json
 import uuid
-from itertools import chain, count
+from collections.abc import Iterator
+from itertools import count
 
 from memoryd.formats.entries import Found
 from memoryd.schemas.records import GLOBAL, Relation
@@ -51,11 +52,15 @@ class Identities:
         self._options.check_target(*self.scope(entry))
 
     def record_id(self, tx: Reading, name: str, entry: Entry) -> str:
-        scope = self.scope(entry)
-        own = [entry.id] if entry.id is not None and self._may_keep_id(entry) else []
+        return next(one for one in self.choices(name, entry) if _is_free_for(tx, one, self.scope(entry)))
+
+    def choices(self, name: str, entry: Entry) -> Iterator[str]:
+        """The ids that an entry may have. It takes the first that no other scope holds."""
+        if entry.id is not None and self._may_keep_id(entry):
+            yield entry.id
         # A derived id can be foreseen, so another scope may have imported a record under it.
-        choices = chain(own, (derived_id(scope, f"{turn}:{name}" if turn else name) for turn in count()))
-        return next(one for one in choices if _is_free_for(tx, one, scope))
+        for turn in count():
+            yield derived_id(self.scope(entry), f"{turn}:{name}" if turn else name)
 
     def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
         """The relation, pointing at the id that its target has in this store."""

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from functools import partial
 from typing import IO, TypeVar
 
 from memoryd.errors import InvalidInputError
 from memoryd.files import documents
 from memoryd.files.identity import Identities, name_for_id
-from memoryd.files.merging import Outcome, merge
+from memoryd.files.merging import Arrival, Outcome, merge_all
 from memoryd.formats.detection import format_of
 from memoryd.formats.entries import Deletion, Found, Item, Passage, Remark
 from memoryd.formats.lines import BadLine
@@ -19,8 +20,8 @@ from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
 from memoryd.store import rows
 from memoryd.store.database import Store
-from memoryd.store.staging import Staged, Staging, temporary_staging
-from memoryd.store.transaction import Writing
+from memoryd.store.staging import Staging, temporary_staging
+from memoryd.store.transaction import Analyzer, Writing
 
 E = TypeVar("E", bound=LineFault)
 
@@ -28,11 +29,11 @@ LISTED = 1_000
 
 _progress = logging.getLogger("memoryd.import.progress")
 
-_BATCH_ENTRIES = 250
+_BATCH_ENTRIES = 256
 _BATCH_CHARACTERS = 2**20
 
 _Placed = Found | Deletion | Remark | BadLine
-_Batch = list[tuple[Staged, Entry]]
+_Batch = list[Arrival]
 
 
 class _RehearsalError(Exception):
@@ -58,15 +59,22 @@ def import_file(
             )
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
-            outcomes = [merge(tx, staged, entry, identities, options.on_conflict) for staged, entry in batch]
+            outcomes = merge_all(tx, batch, identities, options.on_conflict)
             if options.dry_run:
                 raise _RehearsalError(tx.now, outcomes)
             return tx.now, outcomes
 
         done, total = 0, staging.count()
-        for batch in _batches(staging):
+        batches = _batches(staging, identities, store.analyze)
+        upcoming = next(batches, None)
+        while batch := upcoming:
+            writing = store.submit(partial(write, batch=batch))
             try:
-                now, outcomes = store.write(partial(write, batch=batch))
+                upcoming = next(batches, None)  # made ready while this one is written
+            finally:
+                wait([writing])
+            try:
+                now, outcomes = writing.result()
             except _RehearsalError as rehearsal:
                 now, outcomes = rehearsal.result
             _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
@@ -78,7 +86,7 @@ def import_file(
 
 
 def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_due: Callable[[Record], bool]) -> None:
-    for (staged, _), (result, record, reason) in zip(batch, outcomes, strict=True):
+    for (staged, *_), (result, record, reason) in zip(batch, outcomes, strict=True):
         if result == "conflict":
             _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
         else:
@@ -127,11 +135,12 @@ def _stage(
                 staging.put(identities.staged(entry, item))
 
 
-def _batches(staging: Staging) -> Iterator[_Batch]:
+def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Iterator[_Batch]:
     batch: _Batch = []
     size = 0
     for staged in staging:
-        batch.append((staged, Entry.model_validate_json(staged.payload)))
+        entry = Entry.model_validate_json(staged.payload)
+        batch.append(Arrival(staged, entry, next(identities.choices(staged.name, entry)), analyze(entry)))
         size += len(staged.payload)
         if len(batch) == _BATCH_ENTRIES or size > _BATCH_CHARACTERS:
             yield batch

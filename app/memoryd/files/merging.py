@@ -1,5 +1,6 @@
 """Settle one imported entry against what the store holds."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from memoryd.schemas.transfer import Entry, EntryVersion, OnConflict
 from memoryd.store import rows
 from memoryd.store.rows import Stored
 from memoryd.store.staging import Staged
-from memoryd.store.transaction import Writing
+from memoryd.store.transaction import Document, Writing
 
 _USE_REPLACE = "Import with on_conflict=replace to make the file's the next version."
 
@@ -21,7 +22,35 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def merge(tx: Writing, staged: Staged, entry: Entry, identities: Identities, on_conflict: OnConflict) -> Outcome:
+class Arrival(NamedTuple):
+    """An entry, with the work on it that need not hold the write lock."""
+
+    staged: Staged
+    entry: Entry
+    likely_id: str
+    document: Document
+
+
+def merge_all(tx: Writing, batch: Sequence[Arrival], identities: Identities, on_conflict: OnConflict) -> list[Outcome]:
+    """In order. New entries that depend on no other record, which are most, go in together."""
+    taken = set(rows.seqs_of(tx, [one.likely_id for one in batch]))
+    outcomes: list[Outcome] = []
+    waiting: list[rows.Addition] = []
+    for staged, entry, record_id, document in batch:
+        if record_id in taken or entry.key is not None or entry.relations or entry.history:
+            rows.add_all(tx, waiting)
+            waiting = []
+            outcomes.append(_merge(tx, staged, entry, identities, on_conflict))
+        else:
+            record = _version(tx, entry, entry, record_id, identities)
+            waiting.append(rows.Addition(record, document, _unedited(entry)))
+            outcomes.append(Outcome("imported", record))
+        taken.add(outcomes[-1].record.id)
+    rows.add_all(tx, waiting)
+    return outcomes
+
+
+def _merge(tx: Writing, staged: Staged, entry: Entry, identities: Identities, on_conflict: OnConflict) -> Outcome:
     record_id = identities.record_id(tx, staged.name, entry)
     versions = [_version(tx, one, entry, record_id, identities) for one in (*entry.history, entry)]
     incoming = versions[-1]
@@ -130,12 +159,17 @@ def _unedited(entry: Entry) -> bool:
 
 
 def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, identities: Identities) -> Record:
-    record = first_version(tx, fields, record_id=record_id)
-    record.user, record.project = identities.scope(entry)
-    record.version = fields.version
-    record.archived_at = fields.archived_at
-    record.relations = [identities.follow(tx, entry, relation) for relation in record.relations]
-    return record
+    user, project = identities.scope(entry)
+    return first_version(
+        tx,
+        fields,
+        id=record_id,
+        user=user,
+        project=project,
+        version=fields.version,
+        archived_at=fields.archived_at,
+        relations=[identities.follow(tx, entry, relation) for relation in fields.relations],
+    )
 
 
 def _write(tx: Writing, stored: Stored | None, versions: list[Record], *, unedited: bool) -> Record:

@@ -6,7 +6,7 @@ import unicodedata
 
 import regex
 
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import Record, ScopedFields
 
 # Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
 _REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
@@ -15,7 +15,7 @@ _REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iterati
 _MANY_MARKS = regex.compile(r"\p{M}{30}")
 
 
-def normalised_text(record: Record) -> tuple[str, str]:
+def normalised_text(record: Record | ScopedFields) -> tuple[str, str]:
     title, content = (" ".join(_composed(text).split()) for text in (record.title or "", record.content))
     return title, content
 
@@ -26,7 +26,7 @@ def _composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub("\\g<0>\u034f", text))
 
 
-def dedup_key(record: Record) -> bytes | None:
+def dedup_key(record: Record | ScopedFields) -> bytes | None:
     """None for a record that the dedup window does not apply to."""
     if record.key is not None or (record.fingerprint is None and record.kind in _REPEATABLE_KINDS):
         return None

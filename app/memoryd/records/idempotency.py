@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -12,9 +12,11 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas.records import DEFAULT_USER, Record
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
 from memoryd.store import claims, rows
+from memoryd.store.claims import Receipt
 from memoryd.store.database import Store
 from memoryd.store.transaction import Reading, Writing
 
+T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
 
 # These can change within one version, so the history cannot give them back.
@@ -42,16 +44,30 @@ def once(attempt: Attempt | None, outcome: type[R], work: Callable[[Writing], R]
     """Wrap `work` so that its receipt is saved in its own transaction."""
     if attempt is None:
         return work
+    return lambda tx: once_each(tx, [(attempt, None)], outcome=outcome, work=lambda tx, _: [work(tx)])[0]
 
-    def guarded(tx: Writing) -> R:
-        result = _replay(tx, attempt, outcome)
-        if result is None:
-            result = work(tx)
-            saved = result.model_dump_json(include=_SKELETON if isinstance(result, Record) else None)
-            claims.save_receipt(tx, attempt.key, request=attempt.request, outcome=saved, until=tx.now + DAY)
-        return result
 
-    return guarded
+def once_each(
+    tx: Writing,
+    requests: Sequence[tuple[Attempt | None, T]],
+    *,
+    outcome: type[R],
+    work: Callable[[Writing, Sequence[T]], list[R]],
+) -> list[R]:
+    """Do `work` on those of the requests that have no receipt, and save theirs."""
+    keys = [attempt.key for attempt, _ in requests if attempt]
+    if not keys:
+        return work(tx, [item for _, item in requests])
+    if len(set(keys)) < len(keys):  # a retry has caught up with its first try
+        return [once_each(tx, [request], outcome=outcome, work=work)[0] for request in requests]
+    receipts = claims.receipts(tx, keys)
+    replayed = [attempt and _replay(tx, attempt, receipts.get(attempt.key), outcome) for attempt, _ in requests]
+    fresh = [request for request, first in zip(requests, replayed, strict=True) if first is None]
+    results = work(tx, [item for _, item in fresh]) if fresh else []
+    saved = [_receipt(attempt, result) for (attempt, _), result in zip(fresh, results, strict=True) if attempt]
+    claims.save_receipts(tx, saved, until=tx.now + DAY)
+    remaining = iter(results)
+    return [next(remaining) if first is None else first for first in replayed]
 
 
 def once_in_steps(store: Store, attempt: Attempt | None, outcome: type[R], work: Callable[[], R]) -> R:
@@ -59,25 +75,27 @@ def once_in_steps(store: Store, attempt: Attempt | None, outcome: type[R], work:
     if attempt is None:
         return work()
     with store.read() as tx:
-        first = _replay(tx, attempt, outcome)
+        first = _replay(tx, attempt, claims.receipts(tx, [attempt.key]).get(attempt.key), outcome)
     if first is not None:
         return first
     result = work()
     return store.write(once(attempt, outcome, lambda _: result))
 
 
-def _replay(tx: Reading, attempt: Attempt, outcome: type[R]) -> R | None:
-    receipt = claims.receipt(tx, attempt.key)
+def _receipt(attempt: Attempt, result: BaseModel) -> Receipt:
+    return Receipt(*attempt, result.model_dump_json(include=_SKELETON if isinstance(result, Record) else None))
+
+
+def _replay(tx: Reading, attempt: Attempt, receipt: Receipt | None, outcome: type[R]) -> R | None:
     if receipt is None:
         return None
-    request, saved = receipt
-    if request != attempt.request:
+    if receipt.request != attempt.request:
         raise InvalidInputError.at(
             "Idempotency-Key",
             "was already used for another request; send a new key",
             code="idempotency_key_reused",
         )
-    result = outcome.model_validate_json(saved)
+    result = outcome.model_validate_json(receipt.outcome)
     return result.model_copy(update=_text_of(tx, result)) if isinstance(result, Record) else result
 
 

@@ -1,9 +1,9 @@
-"""Each way to write a record, as a step inside the write transaction."""
+"""Each way to change a record, as a step inside the write transaction."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from memoryd.clock import HOUR, SECOND, to_micros
+from memoryd.clock import HOUR, to_micros
 from memoryd.errors import ConflictError, InvalidInputError
 from memoryd.records import dedup, stages
 from memoryd.records.reads import require
@@ -14,10 +14,6 @@ from memoryd.schemas.records import (
     CLOSED,
     OPEN,
     SESSION_KIND,
-    AddResult,
-    Batch,
-    BatchResult,
-    NewRecord,
     Patch,
     Record,
     ScopedFields,
@@ -31,12 +27,13 @@ from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
 
 
-def first_version(tx: Writing, fields: ScopedFields, *, record_id: str | None = None) -> Record:
+def first_version(tx: Writing, fields: ScopedFields, **instead: Any) -> Record:
     values = fields.sent()
-    created_at = values.setdefault("created_at", tx.moment)
-    values.setdefault("updated_at", created_at)
-    values["kind"] = fields.kind
-    return Record(id=record_id or tx.new_id(), version=1, user=fields.user, project=fields.project, **values)
+    values.setdefault("updated_at", values.setdefault("created_at", tx.moment))
+    values.update(
+        version=1, kind=fields.kind, user=fields.user, project=fields.project, id=instead.get("id") or tx.new_id()
+    )
+    return Record.model_validate(values | instead)
 
 
 def key_holder(tx: Reading, record: Record | ScopedFields) -> Stored | None:
@@ -54,46 +51,15 @@ def store_version(
 
 
 class Writes:
-    def __init__(self, policy: Policy, *, dedup_window_seconds: float) -> None:
+    def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self._window = round(dedup_window_seconds * SECOND)
-
-    def add(self, tx: Writing, new: NewRecord) -> AddResult:
-        record = stages.settled(None, first_version(tx, new))
-        if holder := key_holder(tx, record):
-            if dedup.normalised_text(holder.record) != dedup.normalised_text(record):
-                raise self._key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
-            return AddResult(added=False, reason="duplicate", existing_id=holder.record.id)
-        if self._window and (digest := dedup.dedup_key(record)):
-            first = claims.take(tx, digest, record_id=record.id, until=tx.now + self._window)
-            if first != record.id and new.dedup:
-                return AddResult(added=False, reason="duplicate", existing_id=first)
-        rows.add(tx, record)
-        self._wake_session(tx, record)
-        return AddResult(added=True, id=record.id)
-
-    def add_batch(self, tx: Writing, batch: Batch) -> BatchResult:
-        results = []
-        for index, new in enumerate(batch.records):
-            try:
-                results.append(self.add(tx, new))
-            except ConflictError as error:
-                # A holder from this same batch is about to be undone, so it is no stored record to show.
-                earlier = error.record is not None and any(one.id == error.record.id for one in results)
-                reason = "An earlier record in this batch has the same key." if earlier else error.detail
-                raise ConflictError(
-                    f"records[{index}]: {reason} Nothing in the batch was stored.",
-                    code=error.code,
-                    record=None if earlier else error.record,
-                ) from None
-        return BatchResult(results=results)
 
     def upsert(self, tx: Writing, upsert: Upsert) -> UpsertResult:
         holder = key_holder(tx, upsert)
         self._check_version(tx, holder, upsert.expected_version)
         if holder is None:
             record = rows.add(tx, stages.settled(None, first_version(tx, upsert))).record
-            self._wake_session(tx, record)
+            self.wake_session(tx, record)
             return UpsertResult(id=record.id, version=1, created=True)
         changes = upsert.sent()
         if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
@@ -101,7 +67,7 @@ class Writes:
         else:
             # A past expiry goes, or the new text would be stale from the start.
             record = self.revise(tx, holder, _without_past_expiry(tx, holder.record) | changes).record
-        self._wake_session(tx, record)
+        self.wake_session(tx, record)
         return UpsertResult(id=record.id, version=record.version, created=False)
 
     def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
@@ -149,7 +115,7 @@ class Writes:
             events.retract(tx, _scopes_of(tx, clear), session=clear.session)
         return ClearResult(cleared=len(handles))
 
-    def _wake_session(self, tx: Writing, record: Record) -> None:
+    def wake_session(self, tx: Writing, record: Record) -> None:
         """A write in a session that was closed for being idle opens it again."""
         if record.session is not None and record.kind != SESSION_KIND:
             session = rows.by_key(tx, user=record.user, project=record.project, kind=SESSION_KIND, key=record.session)
@@ -182,9 +148,9 @@ class Writes:
 
     def _check_key_is_free(self, tx: Writing, record: Record, advice: str) -> None:
         if holder := key_holder(tx, record):
-            raise self._key_taken(tx, holder, advice)
+            raise self.key_taken(tx, holder, advice)
 
-    def _key_taken(self, tx: Writing, holder: Stored, advice: str) -> ConflictError:
+    def key_taken(self, tx: Writing, holder: Stored, advice: str) -> ConflictError:
         return ConflictError(
             f"This key already names another live record of the same scope and kind. {advice}",
             code="key_conflict",

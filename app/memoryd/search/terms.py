@@ -1,9 +1,10 @@
 """Text to search terms. Records and queries go through the same steps, here and not in the database."""
 
+import re
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 import regex
@@ -11,6 +12,7 @@ import Stemmer
 
 _LONGEST_TERM = 100
 _LONGEST_CACHED = 60
+_MOST_CACHED = 50_000
 _LONGEST_TAIL = 3
 
 # Scripts written without spaces. They are indexed as overlapping pairs, since many words are two characters.
@@ -25,8 +27,8 @@ _PIECE = regex.compile(
     rf"(?P<suffix>(?:\+\+|#)(?!{_LETTER})|(?<=\b[CcFf])(?:\+\+|#)(?=\d))?"
     r"|(?P<symbol>\p{Emoji_Presentation})"
 )
-_SEPARATOR = regex.compile(r"[-_./\\:@]+")
-_PATH_SEPARATOR = regex.compile(r"[./\\:@]+")
+_SEPARATOR = re.compile(r"[-_./\\:@]+")
+_PATH_SEPARATOR = re.compile(r"[./\\:@]+")
 _HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})")
 # Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic. In other scripts a mark
 # is part of the letter.
@@ -69,10 +71,7 @@ _local = threading.local()
 
 def document_terms(text: str) -> list[str]:
     """Every term of a text, with repeats."""
-    terms: list[str] = []
-    for chunk in text.split():
-        terms += _cached_terms(chunk) if len(chunk) <= _LONGEST_CACHED else _terms(chunk)
-    return terms
+    return [*chain.from_iterable(map(_KNOWN.__getitem__, text.split()))]
 
 
 def query_terms(text: str) -> list[str]:
@@ -96,7 +95,15 @@ def _normalised(form: Literal["NFC", "NFKD"], text: str) -> str:
 
 
 def _terms(chunk: str) -> tuple[str, ...]:
+    word = chunk.strip('.,;:!?()"`')
+    if _is_plain(word):
+        return (_stem(word)[:_LONGEST_TERM],)
     return _piece_terms(_PIECE.finditer(fold(chunk)), single_characters=True)
+
+
+def _is_plain(word: str) -> bool:
+    """Most words have nothing to fold or split, and can skip the patterns."""
+    return word.isascii() and (word.isdigit() or (word.isalpha() and (word.islower() or word.istitle())))
 
 
 def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool) -> tuple[str, ...]:
@@ -110,10 +117,22 @@ def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool)
             terms += _compound_terms(compound, piece["suffix"] or "")
         else:
             terms.append(piece["symbol"])
-    return tuple(term[:_LONGEST_TERM] for term in terms if term)
+    return tuple([term[:_LONGEST_TERM] for term in terms if term])
 
 
-_cached_terms = lru_cache(maxsize=30_000)(_terms)
+class _Known(dict[str, tuple[str, ...]]):
+    """The terms of recent chunks. Finding one runs no Python, which a cache that tracks use or length would."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        terms = _terms(chunk)
+        if len(self) >= _MOST_CACHED:
+            self.clear()
+        if len(chunk) <= _LONGEST_CACHED:
+            self[chunk] = terms
+        return terms
+
+
+_KNOWN = _Known()
 
 
 def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
@@ -131,6 +150,8 @@ def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
 
 
 def _name_forms(name: str) -> list[str]:
+    if _is_plain(name):
+        return [name]
     words = [[part for part in _HUMP.split(word) if part] for word in _SEPARATOR.split(name)]
     parts = [part for word in words for part in word]
     if len(parts) < 2:

@@ -7,7 +7,7 @@ it is in the title, is a further token. A mark that no term can start with keeps
 import hashlib
 from collections import Counter
 
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import Record, RecordFields
 from memoryd.search.authors import author_tokens
 from memoryd.search.terms import document_terms
 from memoryd.search.traits import traits_of
@@ -51,17 +51,14 @@ def lineage(path: str) -> list[str]:
     return [root + "/".join(segments[:end]) or "." for end in ends]
 
 
-def analyze(record: Record) -> Document:
+def analyze(record: Record | RecordFields) -> Document:
     heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
     text, in_paths = document_terms(record.content) + heading, set(document_terms(" ".join(record.paths)))
     counts = Counter([*text, *in_paths])
     # Naming a file or two does not make a note wordy, and a path's further spellings are not more words.
-    length = sum("/" not in term for term in text) + len(in_paths) // 8
-    tokens = set(counts)
-    tokens.update(map(in_heading, heading))
-    for term, count in counts.items():
-        if count > 1:
-            tokens.update(repeated(term, times) for times in REPEATS if count >= times)
+    length = len([term for term in text if "/" not in term]) + len(in_paths) // 8
+    tokens = {*counts, *map(in_heading, heading)}
+    tokens.update([repeated(term, n) for term, count in counts.items() if count > 1 for n in REPEATS if count >= n])
     if record.author:
         tokens.update(author_tokens(record.author))
     if record.fingerprint:

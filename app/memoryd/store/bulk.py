@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, bindparam, false, func, select
 
 from memoryd.schemas.queries import Extent
-from memoryd.store.selection import StaleAges, stale
+from memoryd.store.conditions import stale
+from memoryd.store.selection import StaleAges
 from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
-from memoryd.store.transaction import Prepared, Reading, Shelf, chunks
+from memoryd.store.transaction import ByList, Prepared, Reading, Shelf
 
 
 class Text(NamedTuple):
@@ -34,7 +35,11 @@ _ON_SHELF = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == 
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
 _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
 _SHELF_TEXTS = Prepared(_TEXTS.where(*_ON_SHELF, RECORDS.c.seq > bindparam("after")).limit(bindparam("limit")))
+_TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
 _FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
+_FEATURES_OF = ByList(
+    lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
+)
 _SHELF_FEATURES = Prepared(
     _FEATURES.where(*_ON_SHELF, RECORDS.c.seq > bindparam("after")).order_by(RECORDS.c.seq).limit(20_000)
 )
@@ -54,7 +59,7 @@ def texts_on(tx: Reading, shelf: Shelf, *, after: int, limit: int) -> list[Text]
 
 
 def texts_of(tx: Reading, seqs: Sequence[int]) -> dict[int, Text]:
-    return {row[0]: _text(tx, *row) for part in chunks(seqs) for row in tx.rows(_TEXTS.where(RECORDS.c.seq.in_(part)))}
+    return {row[0]: _text(tx, *row) for row in _TEXTS_OF.rows(tx, seqs)}
 
 
 def features_on(tx: Reading, shelf: Shelf) -> Iterator[Sequence[Any]]:
@@ -66,8 +71,7 @@ def features_on(tx: Reading, shelf: Shelf) -> Iterator[Sequence[Any]]:
 
 
 def features_of(tx: Reading, seqs: Sequence[int], *, archived: bool) -> list[Any]:
-    statement = _FEATURES.where(RECORDS.c.archived == archived)
-    return [row for part in chunks(seqs) for row in tx.rows(statement.where(RECORDS.c.seq.in_(part)))]
+    return _FEATURES_OF.rows(tx, seqs, archived=archived)
 
 
 def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
@@ -76,8 +80,8 @@ def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
 
 
 def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
-    statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, ages, tx.now))
-    total: int = tx.value(within(statement, extent))
+    statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, tuple(ages.items())))
+    total: int = tx.value(within(statement, extent), now=tx.now)
     return total
 
 

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, func, select
 
 from memoryd.clock import DAY
 from memoryd.store import meta
+from memoryd.store.inserting import Insert
 from memoryd.store.tables import CHANGES, NOTICES
 from memoryd.store.transaction import Op, Prepared, Reading, Writing
 
@@ -28,7 +29,7 @@ class Change(NamedTuple):
 
 
 _WRITTEN = Change._fields[1:]
-_APPEND = Prepared(insert(CHANGES).inline().values({name: bindparam(name) for name in _WRITTEN}))
+_APPEND = Insert(CHANGES.name, _WRITTEN)
 _HEAD = Prepared(select(func.max(CHANGES.c.position)))
 _LATER = CHANGES.c.position > bindparam("position")
 _AFTER = Prepared(
@@ -49,7 +50,7 @@ _FIRST_ADDED = Prepared(
 
 
 def append(tx: Writing) -> None:
-    tx.each(_APPEND, (dict(zip(_WRITTEN, change, strict=False)) for change in tx.pending))
+    tx.insert(_APPEND, [change[: len(_WRITTEN)] for change in tx.pending])
 
 
 def head(tx: Reading) -> int:

@@ -1,51 +1,66 @@
 """Expiring unique keys: dedup claims, and the receipts of idempotent writes."""
 
-from sqlalchemy import bindparam, delete, select, text
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from sqlalchemy import bindparam, delete, select, update
+
+from memoryd.store.inserting import Insert
 from memoryd.store.tables import CLAIMS, RECEIPTS
-from memoryd.store.transaction import Prepared, Reading, Writing
+from memoryd.store.transaction import ByList, Prepared, Reading, Writing
 
 _SWEEP_BATCH = 2_000
 
-_TAKE = Prepared(
-    text(
-        "INSERT INTO claims (digest, record_id, expires_at) VALUES (:digest, :record_id, :until) "
-        "ON CONFLICT (digest) DO UPDATE SET record_id = :record_id, expires_at = :until "
-        "WHERE claims.expires_at <= :now RETURNING record_id"
-    )
+_TAKE = Insert("claims", ("digest", "record_id", "expires_at"), then="ON CONFLICT (digest) DO NOTHING")
+_HOLDERS = ByList(lambda digests: select(CLAIMS).where(CLAIMS.c.digest.in_(digests)))
+_TAKE_OVER = Prepared(
+    update(CLAIMS)
+    .where(CLAIMS.c.digest == bindparam("expired"))
+    .values(record_id=bindparam("record_id"), expires_at=bindparam("until"))
 )
-_HOLDER = Prepared(select(CLAIMS.c.record_id).where(CLAIMS.c.digest == bindparam("digest")))
 _RELEASE = Prepared(delete(CLAIMS).where(CLAIMS.c.record_id == bindparam("record_id")))
-_RECEIPT = Prepared(
-    select(RECEIPTS.c.request, RECEIPTS.c.outcome).where(
-        RECEIPTS.c.key == bindparam("key"), RECEIPTS.c.expires_at > bindparam("now")
+_RECEIPTS = ByList(
+    lambda keys: select(RECEIPTS.c.key, RECEIPTS.c.request, RECEIPTS.c.outcome).where(
+        RECEIPTS.c.key.in_(keys), RECEIPTS.c.expires_at > bindparam("now")
     )
 )
-_SAVE_RECEIPT = Prepared(
-    text(
-        "INSERT INTO receipts (key, request, outcome, expires_at) VALUES (:key, :request, :outcome, :until) "
-        "ON CONFLICT (key) DO UPDATE SET request = :request, outcome = :outcome, expires_at = :until"
-    )
+_SAVE_RECEIPTS = Insert(
+    "receipts",
+    ("key", "request", "outcome", "expires_at"),
+    then="ON CONFLICT (key) DO UPDATE SET "
+    "request = excluded.request, outcome = excluded.outcome, expires_at = excluded.expires_at",
 )
 
 
-def take(tx: Writing, digest: bytes, *, record_id: str, until: int) -> str:
-    """Claim a dedup key unless it is held. Returns the id of the record that holds it now."""
-    holder: str | None = tx.value(_TAKE, digest=digest, record_id=record_id, until=until, now=tx.now)
-    return holder or str(tx.value(_HOLDER, digest=digest))
+class Receipt(NamedTuple):
+    key: bytes
+    request: bytes
+    """The digest of the request first made under the key."""
+    outcome: str
+
+
+def take(tx: Writing, wanted: Mapping[bytes, str], *, until: int) -> Mapping[bytes, str]:
+    """Claim each dedup key for a record, unless it is held. Returns the id of the record that holds each now."""
+    if tx.insert(_TAKE, [(digest, record_id, until) for digest, record_id in wanted.items()]) == len(wanted):
+        return wanted
+    holders = {}
+    for digest, record_id, expires_at in _HOLDERS.rows(tx, list(wanted)):
+        if expires_at <= tx.now:
+            tx.rows(_TAKE_OVER, expired=digest, record_id=wanted[digest], until=until)
+        holders[digest] = record_id if expires_at > tx.now else wanted[digest]
+    return holders
 
 
 def release(tx: Writing, *record_ids: str) -> None:
     tx.each(_RELEASE, ({"record_id": record_id} for record_id in record_ids))
 
 
-def receipt(tx: Reading, key: bytes) -> tuple[bytes, str] | None:
-    """The digest of the request first made under an idempotency key, and its outcome."""
-    return next(((bytes(request), outcome) for request, outcome in tx.rows(_RECEIPT, key=key, now=tx.now)), None)
+def receipts(tx: Reading, keys: Sequence[bytes]) -> dict[bytes, Receipt]:
+    return {row[0]: Receipt(*row) for row in _RECEIPTS.rows(tx, keys, now=tx.now)}
 
 
-def save_receipt(tx: Writing, key: bytes, *, request: bytes, outcome: str, until: int) -> None:
-    tx.rows(_SAVE_RECEIPT, key=key, request=request, outcome=outcome, until=until)
+def save_receipts(tx: Writing, saved: Sequence[Receipt], *, until: int) -> None:
+    tx.insert(_SAVE_RECEIPTS, [(*receipt, until) for receipt in saved])
 
 
 def sweep(tx: Writing) -> bool:

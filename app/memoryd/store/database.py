@@ -1,7 +1,7 @@
 """`Store`: an open database, up to date, with its writer running."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +17,7 @@ from memoryd.store.transaction import Reading, Sources, Writing
 from memoryd.store.writer import Writer
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 LARGEST_WAL_BYTES = 32 * 2**20
 
@@ -30,6 +31,7 @@ class Load(NamedTuple):
 class Store:
     def __init__(self, *, url: str | None, state_dir: Path, sources: Sources) -> None:
         self._clock = sources.clock
+        self.analyze = sources.analyze
         self._closed = False
         self._database = _backend(url, state_dir)
         self.is_local = isinstance(self._database, Sqlite)
@@ -64,6 +66,10 @@ class Store:
     def submit(self, work: Callable[[Writing], T]) -> Future[T]:
         """Queue a write without waiting for it. `work` takes effect whole or not at all."""
         return self._writer.submit(work)
+
+    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U) -> Future[T]:
+        """Like `submit`, for work that is quicker done on many callers' items at once. One's failure is its own."""
+        return self._writer.submit_item(work, item)
 
     def write(self, work: Callable[[Writing], T]) -> T:
         return self._writer.submit(work).result()

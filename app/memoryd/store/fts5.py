@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import text
 
+from memoryd.store.inserting import Insert
 from memoryd.store.transaction import Prepared, Reading, Writing
 
 _MERGE_PAGES = 200
 
-_INSERT = Prepared(text("INSERT INTO postings (rowid, tokens) VALUES (:seq, :tokens)"))
+_INSERT = Insert("postings", ("rowid", "tokens"))
 _DELETE = Prepared(text("DELETE FROM postings WHERE rowid = :seq"))
 # One statement and one string a token: a Python row for each posting would cost ten times as much.
 _FETCH = Prepared(
@@ -32,7 +33,7 @@ def remove(tx: Writing, seqs: Sequence[int]) -> None:
 
 
 def add(tx: Writing, documents: Sequence[tuple[int, str]]) -> None:
-    tx.each(_INSERT, ({"seq": seq, "tokens": tokens} for seq, tokens in documents))
+    tx.insert(_INSERT, documents)
 
 
 def fetch(tx: Reading, tokens: Sequence[str]) -> list[NDArray[np.int64]]:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import text
 
+from memoryd.store.inserting import Insert
 from memoryd.store.transaction import Prepared, Reading, Writing
 
-_INSERT = Prepared(text("INSERT INTO postings (seq, tokens) VALUES (:seq, string_to_array(:tokens, ' '))"))
+_INSERT = Insert("postings", ("seq", "tokens"), row="(?, string_to_array(?, ' '))")
 _DELETE = Prepared(text("DELETE FROM postings WHERE seq = ANY(:seqs)"))
 _COUNT = Prepared(text("SELECT sum(cardinality(tokens)) FROM postings WHERE tokens[1] ~ '[:/].'"))
 _FETCH = Prepared(
@@ -25,7 +26,7 @@ def remove(tx: Writing, seqs: Sequence[int]) -> None:
 
 
 def add(tx: Writing, documents: Sequence[tuple[int, str]]) -> None:
-    tx.each(_INSERT, ({"seq": seq, "tokens": tokens} for seq, tokens in documents))
+    tx.insert(_INSERT, documents)
 
 
 def fetch(tx: Reading, tokens: Sequence[str]) -> list[NDArray[np.int64]]:

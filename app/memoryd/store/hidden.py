@@ -1,11 +1,13 @@
 """The few records of a scope that are stale or superseded, found by index instead of by testing every record."""
 
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import bindparam, false, select
+from sqlalchemy import bindparam, false, literal, select
 
 from memoryd.schemas.records import SUPERSEDES
-from memoryd.store.selection import Selection, stale
+from memoryd.store.conditions import Ages, stale
+from memoryd.store.selection import Selection
 from memoryd.store.tables import RECORDS, RELATIONS
 from memoryd.store.transaction import Prepared, Reading
 
@@ -32,12 +34,20 @@ def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
             found += tx.rows(_SUPERSEDED, scope_id=scope_id)
     if not (filters.include_stale or filters.archived):
         found += tx.rows(_EXPIRED, now=selection.now)
-        found += tx.rows(
-            select(RECORDS.c.seq).where(
-                RECORDS.c.scope_id.in_(selection.scope_ids),
-                RECORDS.c.archived == false(),
-                RECORDS.c.kind.in_({kind for kind, _ in selection.stale_ages}),
-                stale(RECORDS, selection.stale_ages, selection.now),
-            )
-        )
+        aged = _aged(tuple(selection.stale_ages.items()))
+        for scope_id in selection.scope_ids:
+            found += tx.rows(aged, scope_id=scope_id, now=selection.now)
     return [row[0] for row in found]
+
+
+@lru_cache(8)
+def _aged(ages: Ages) -> Prepared:
+    kinds = [literal(kind) for kind in sorted({kind for (kind, _), _ in ages})]
+    return Prepared(
+        select(RECORDS.c.seq).where(
+            RECORDS.c.scope_id == bindparam("scope_id"),
+            RECORDS.c.archived == false(),
+            RECORDS.c.kind.in_(kinds) if kinds else false(),
+            stale(RECORDS, ages),
+        )
+    )

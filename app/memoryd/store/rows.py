@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, text, update
 
 from memoryd.clock import to_micros
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import claims, columns, scopes
+from memoryd.store.inserting import Insert
 from memoryd.store.tables import RECORDS, RELATIONS, VECTORS, VERSIONS
-from memoryd.store.transaction import Op, Pending, Prepared, Reading, Shelf, Writing, chunks
+from memoryd.store.transaction import ByList, Document, Op, Pending, Prepared, Reading, Shelf, Writing
 
 
 class Stored(NamedTuple):
@@ -18,6 +20,13 @@ class Stored(NamedTuple):
     scope_id: int
     imported: bool
     record: Record
+
+
+class Addition(NamedTuple):
+    record: Record
+    document: Document
+    imported: bool = False
+    earlier: Sequence[Record] = ()
 
 
 class Handle(NamedTuple):
@@ -46,7 +55,16 @@ _BY_KEY = Prepared(
     )
 )
 _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
-_INSERT = Prepared(insert(RECORDS).values(_bound(RECORDS, without="seq")).returning(RECORDS.c.seq))
+_BY_SEQS = ByList(lambda seqs: STORED.where(RECORDS.c.seq.in_(seqs)))
+_SEQS_OF = ByList(lambda ids: select(RECORDS.c.id, RECORDS.c.seq).where(RECORDS.c.id.in_(ids)))
+_TAKE_SEQS = Prepared(
+    text(
+        "INSERT INTO counters (scope_id, name, value) VALUES (0, 'records', :count) "
+        "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + :count RETURNING value"
+    )
+)
+_INSERT = Insert(RECORDS.name, RECORDS.columns.keys())
+_values = itemgetter(*RECORDS.columns.keys())
 _UPDATE = Prepared(update(RECORDS).where(RECORDS.c.seq == bindparam("at_seq")).values(_bound(RECORDS, without="seq")))
 _INSERT_VERSION = Prepared(insert(VERSIONS).values(_bound(VERSIONS)))
 _RELATE = Prepared(insert(RELATIONS).values(_bound(RELATIONS)))
@@ -75,11 +93,12 @@ def by_key(tx: Reading, *, user: str, project: str, kind: str, key: str) -> Stor
 
 
 def by_seqs(tx: Reading, seqs: Sequence[int]) -> dict[int, Stored]:
-    return {row[0]: stored(row) for part in chunks(seqs) for row in tx.rows(STORED.where(RECORDS.c.seq.in_(part)))}
+    return {row[0]: stored(row) for row in _BY_SEQS.rows(tx, seqs)}
 
 
-def seqs_of(tx: Reading, ids: Sequence[str]) -> list[int]:
-    return [row[0] for part in chunks(ids) for row in tx.rows(select(RECORDS.c.seq).where(RECORDS.c.id.in_(part)))]
+def seqs_of(tx: Reading, ids: Sequence[str]) -> dict[str, int]:
+    """For those of `ids` that are stored."""
+    return dict(_SEQS_OF.rows(tx, ids))
 
 
 def record_at(tx: Reading, seq: int) -> Record | None:
@@ -91,15 +110,23 @@ def earlier_versions(tx: Reading, seq: int) -> list[Record]:
 
 
 def add(tx: Writing, record: Record, *, earlier: Sequence[Record] = (), imported: bool = False) -> Stored:
-    scope_id = scopes.ensure(tx, record.user, record.project)
-    document = tx.analyze(record)
-    seq = tx.value(
-        _INSERT, **columns_of(record, scope_id), length=document.length, traits=document.traits, imported=imported
-    )
-    new = Stored(seq, scope_id, imported, record)
-    _follow_versions(tx, new, [None, *earlier, record])
-    _note(tx, "add", new, record, document.tokens)
-    return new
+    return add_all(tx, [Addition(record, tx.analyze(record), imported, earlier)])[0]
+
+
+def add_all(tx: Writing, additions: Sequence[Addition]) -> list[Stored]:
+    if not additions:
+        return []
+    first_seq = tx.value(_TAKE_SEQS, count=len(additions)) - len(additions) + 1
+    added = [
+        Stored(seq, scopes.ensure(tx, one.record.user, one.record.project), one.imported, one.record)
+        for seq, one in enumerate(additions, first_seq)
+    ]
+    tx.insert(_INSERT, [_values(_row(new, one.document)) for new, one in zip(added, additions, strict=True)])
+    for new, (record, document, _, earlier) in zip(added, additions, strict=True):
+        if earlier or record.relations:
+            _follow_versions(tx, new, [None, *earlier, record])
+        _note(tx, "add", new, record, document.tokens)
+    return added
 
 
 def replace(
@@ -109,14 +136,7 @@ def replace(
     revised = record.version != old.record.version
     new = Stored(old.seq, old.scope_id, imported if revised else old.imported, record)
     document = tx.analyze(record)
-    tx.rows(
-        _UPDATE,
-        **columns_of(record, old.scope_id),
-        length=document.length,
-        traits=document.traits,
-        imported=new.imported,
-        at_seq=old.seq,
-    )
+    tx.rows(_UPDATE, **_row(new, document), at_seq=old.seq)
     if revised:
         _follow_versions(tx, new, [old.record, *between, record])
     if (record.title, record.content) != (old.record.title, old.record.content):
@@ -145,6 +165,13 @@ def columns_of(record: Record, scope_id: int) -> dict[str, Any]:
     row = columns.filterable(record, scope_id)
     row["archived"] = record.archived_at is not None
     row["archived_at"] = record.archived_at and to_micros(record.archived_at)
+    return row
+
+
+def _row(one: Stored, document: Document) -> dict[str, Any]:
+    row = columns_of(one.record, one.scope_id)
+    row["seq"], row["imported"] = one.seq, one.imported
+    row["length"], row["traits"] = document.length, document.traits
     return row
 
 

@@ -251,6 +251,7 @@ class Sqlite:
             timeout=backend.LOCK_WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
+            cached_statements=512,
             factory=_ClosingAtOnce,
         )
         connection.execute("PRAGMA query_only = ON")

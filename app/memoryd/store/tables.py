@@ -113,10 +113,10 @@ class RecordRow(_Filterable, table=True):
             sqlite_where=text("pinned = 1"),
             postgresql_where=text("pinned"),
         ),
-        _NEVER_REUSE_IDS,
     )
 
-    seq: int = Field(primary_key=True, sa_type=_SERIAL)  # the order of writing
+    # The order of writing. A counter gives it, so that many rows go in at once and no number is used twice.
+    seq: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
     version: int = Field(sa_type=BigInteger)
     archived: bool = Field(sa_type=Boolean)
     archived_at: int | None = Field(sa_type=BigInteger)
@@ -207,7 +207,7 @@ class NoticeRow(_Table, table=True):
 
 
 class CounterRow(_Table, table=True):
-    """The last number given to a project file."""
+    """The last number given to a project file of a scope; or, under scope 0, to a record."""
 
     __tablename__ = "counters"
 

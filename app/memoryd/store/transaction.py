@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from sqlalchemy import ClauseElement, Connection, Dialect, Executable
+from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, Executable, bindparam
 
 from memoryd.clock import Clock, IdSource, to_micros
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import Record, RecordFields
+from memoryd.store.inserting import Insert
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ class Document(NamedTuple):
     traits: int
 
 
-Analyzer = Callable[[Record], Document]
+Analyzer = Callable[[Record | RecordFields], Document]
 
 
 class Prepared:
@@ -82,6 +84,41 @@ class Reading:
         self._cursor.execute(sql)
 
 
+class ByList:
+    """A prepared statement with an IN list. Lists are padded to a few lengths, each of which is compiled once."""
+
+    _LONGEST = 512
+
+    def __init__(self, build: Callable[[list[BindParameter[Any]]], ClauseElement]) -> None:
+        self._for_length = cache(lambda length: Prepared(build(numbered("item", length))))
+
+    def rows(self, tx: Reading, items: Sequence[Any], /, **values: Any) -> list[Any]:
+        found: list[Any] = []
+        for part in chunks(items, self._LONGEST):
+            listed = padded(part)
+            found += tx.rows(self._for_length(len(listed)), **values, **named("item", listed))
+        return found
+
+
+def padded(items: Sequence[T]) -> list[T]:
+    """To a power of two, by repeating the last."""
+    return [*items, *[*items[-1:]] * ((1 << (len(items) - 1).bit_length()) - len(items))]
+
+
+def numbered(name: str, count: int) -> list[BindParameter[Any]]:
+    """Parameters for the values that `named` gives."""
+    return [bindparam(one) for one in _names(name, count)]
+
+
+def named(name: str, values: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(_names(name, len(values)), values, strict=True))
+
+
+@lru_cache(maxsize=256)
+def _names(name: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{name}_at_{index}" for index in range(count))
+
+
 class Pending(NamedTuple):
     """A change to a record, waiting for the end of the transaction to reach the log and the index."""
 
@@ -121,6 +158,9 @@ class Writing(Reading):
         """Run a statement that has no constants once for each set of values."""
         if rows := list(values):
             self._cursor.executemany(statement.compiled(self.connection.dialect)[0], rows)
+
+    def insert(self, statement: Insert, rows: Sequence[Sequence[Any]]) -> int:
+        return statement.run(self._cursor, self.dialect, rows)
 
     def read_clock(self) -> None:
         self.moment = self._clock()

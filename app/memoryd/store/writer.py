@@ -1,9 +1,9 @@
 """The one write path: a thread that commits whatever is waiting as one transaction, and only then replies."""
 
-import queue
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
@@ -14,23 +14,33 @@ from memoryd.store.backend import Backend
 from memoryd.store.transaction import Sources, Writing
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 QUEUE_LIMIT = 4_096
 # A group takes no more requests after this long, so that the first of them is not kept waiting.
 _GROUP_SECONDS = 0.05
+_MOST_TOGETHER = 256
+
+
+Together = Callable[[Writing, Sequence[Any]], Sequence[Any]]
+"""Does the work of many requests at once, and gives each its result."""
 
 
 class _Request(NamedTuple):
-    work: Callable[[Writing], Any]
+    work: Together
+    item: Any
     reply: Future[Any]
+
+
+_Outcome = tuple[Any, Exception | None]
 
 
 class Writer:
     def __init__(self, database: Backend, sources: Sources) -> None:
         self._database = database
         self._sources = sources
-        self._queue: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
-        self._door = threading.Lock()
+        self._queue: deque[_Request] = deque()
+        self._door = threading.Condition(threading.Lock())
         self._turn = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="memoryd-writer", daemon=True)
@@ -38,20 +48,25 @@ class Writer:
 
     def submit(self, work: Callable[[Writing], T]) -> Future[T]:
         """Queue `work`. The future resolves once its effects are committed and synced, or undone."""
+        return self.submit_item(lambda tx, _: [work(tx)], None)
+
+    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U) -> Future[T]:
+        """Neighbours in the queue that name the same `work` are handed to it in one call."""
         reply: Future[T] = Future()
         # A running future cannot be cancelled: a write that was accepted is carried out.
         reply.set_running_or_notify_cancel()
         with self._door:
             if self._closed:
                 raise StorageError("This Memory has been closed; open a new one.", code="closed")
-            if self._queue.qsize() >= QUEUE_LIMIT:
+            if len(self._queue) >= QUEUE_LIMIT:
                 raise UnavailableError("Too many writes are waiting; try again shortly.", code="overloaded")
-            self._queue.put(_Request(work, reply))
+            self._queue.append(_Request(work, item, reply))
+            self._door.notify()
         return reply
 
     @property
     def waiting(self) -> int:
-        return self._queue.qsize()
+        return len(self._queue)
 
     def paused(self) -> AbstractContextManager[bool]:
         """Start no transaction meanwhile. Writes queue up, where waiting for the database's lock would time out."""
@@ -61,31 +76,34 @@ class Writer:
         """Finish the writes already accepted."""
         with self._door:
             self._closed = True
-            self._queue.put(None)
+            self._door.notify()
         self._thread.join()
 
     def _run(self) -> None:
-        while (first := self._queue.get()) is not None:
-            self._commit_group(first)
+        while True:
+            with self._door:
+                self._door.wait_for(lambda: self._queue or self._closed)
+            if not self._queue:
+                return
+            self._commit_group()
 
-    def _commit_group(self, first: _Request) -> None:
-        group = [first]
-        outcomes: list[tuple[Any, Exception | None]] = []
+    def _commit_group(self) -> None:
+        group: list[_Request] = []
+        outcomes: list[_Outcome] = []
         try:
             with self._turn, self._database.writing() as connection:
                 tx = Writing(connection, self._sources)
                 deadline = time.monotonic() + _GROUP_SECONDS
-                outcomes.append(self._attempt(tx, first))
-                while time.monotonic() < deadline and (request := self._next_waiting()):
-                    group.append(request)
-                    outcomes.append(self._attempt(tx, request))
+                while self._queue and (not group or time.monotonic() < deadline):
+                    group += (alike := self._take_alike())
+                    outcomes += self._attempt(tx, alike)
                 # Last, and for the whole group: FTS5 writes a new segment at every savepoint.
                 postings.apply(tx)
                 changes.append(tx)
         except Exception as error:  # noqa: BLE001 - every request in the group is told
-            if isinstance(error, UnavailableError):
+            if isinstance(error, UnavailableError) or not group:
                 # Those behind us have waited too; each waiting its own five seconds would take minutes.
-                group.extend(iter(self._next_waiting, None))
+                group += [self._queue.popleft() for _ in range(len(self._queue))]
             outcomes = [(None, error)] * len(group)
         for request, (result, failure) in zip(group, outcomes, strict=True):
             if failure is None:
@@ -93,25 +111,25 @@ class Writer:
             else:
                 request.reply.set_exception(failure)
 
-    def _attempt(self, tx: Writing, request: _Request) -> tuple[Any, Exception | None]:
+    def _take_alike(self) -> list[_Request]:
+        alike = [self._queue.popleft()]
+        while self._queue and self._queue[0].work == alike[0].work and len(alike) < _MOST_TOGETHER:
+            alike.append(self._queue.popleft())
+        return alike
+
+    def _attempt(self, tx: Writing, alike: Sequence[_Request]) -> list[_Outcome]:
         tx.read_clock()
         mark = tx.begin_part()
         try:
-            result = request.work(tx)
+            results = alike[0].work(tx, [request.item for request in alike])
         except Exception as error:
             # After a fault of the disk or the connection, the neighbours' work may be undone as well.
             if self._database.translate(error) is not error:
                 raise
             tx.undo_part(mark)
-            return None, error
-        tx.keep_part()
-        return result, None
-
-    def _next_waiting(self) -> _Request | None:
-        try:
-            request = self._queue.get_nowait()
-        except queue.Empty:
-            return None
-        if request is None:
-            self._queue.put(None)
-        return request
+            if len(alike) == 1:
+                return [(None, error)]
+        else:
+            tx.keep_part()
+            return [(result, None) for result in results]
+        return [outcome for request in alike for outcome in self._attempt(tx, [request])]

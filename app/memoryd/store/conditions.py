@@ -1,0 +1,97 @@
+"""Every filter of lookup, list and clear as SQL, written once.
+
+Building a statement costs many times what running it does. So conditions are built from a `Shape`, which says
+which filters are in use but not their values, and a statement made from them serves every request of that shape.
+"""
+
+from typing import NamedTuple
+
+from sqlalchemy import BigInteger, ColumnElement, Table, and_, bindparam, case, exists, false, not_, or_, true
+
+from memoryd.schemas.queries import Term
+from memoryd.schemas.records import SHORT_TERM_KINDS, SUPERSEDES
+from memoryd.store.tables import RECORDS, RELATIONS
+from memoryd.store.transaction import numbered
+
+Condition = ColumnElement[bool]
+Ages = tuple[tuple[tuple[str, str | None], int], ...]
+
+# Always true. It supplies the second column of the indexes, without which they narrow nothing past the scope.
+ON_EITHER_SHELF = RECORDS.c.archived.in_([false(), true()])
+
+NOW = bindparam("now", type_=BigInteger)
+
+
+class Shape(NamedTuple):
+    """A number is the length of a list of parameters: `scope`, `kind`, `label` or `hiding`."""
+
+    scopes: int
+    archived: bool = False
+    kinds: int = 0
+    term: Term | None = None
+    equal: tuple[str, ...] = ()
+    labels: int = 0
+    since: bool = False
+    until: bool = False
+    stale: bool | None = None
+    """What a record's staleness must be, if it matters."""
+    ages: Ages = ()
+    hiding: int = 0
+    """The scopes whose `supersedes` relations count."""
+
+
+def current(shape: Shape) -> list[Condition]:
+    on_shelf = RECORDS.c.archived == (true() if shape.archived else false())
+    return [on_shelf, in_scope(RECORDS, shape), *narrowing(RECORDS, shape)]
+
+
+def in_scope(table: Table, shape: Shape) -> Condition:
+    return table.c.scope_id.in_(numbered("scope", shape.scopes)) if shape.scopes else false()
+
+
+def narrowing(table: Table, shape: Shape, *, as_of: bool = False) -> list[Condition]:
+    """With `as_of`, the parameter `now` is a past moment, and later relations do not count."""
+    found: list[Condition] = [table.c[name] == bindparam(name) for name in shape.equal]
+    found += [table.c.labels.contains(label) for label in numbered("label", shape.labels)]
+    if shape.kinds:
+        found.append(table.c.kind.in_(numbered("kind", shape.kinds)))
+    if shape.term is not None:
+        short = or_(*(table.c.kind == kind for kind in SHORT_TERM_KINDS))
+        found.append(short if shape.term == "short" else not_(short))
+    if shape.since:
+        found.append(table.c.created_at >= bindparam("since"))
+    if shape.until:
+        found.append(table.c.created_at <= bindparam("until"))
+    if shape.stale is not None:
+        found.append(stale(table, shape.ages) if shape.stale else not_(stale(table, shape.ages)))
+    if shape.hiding:
+        found.append(not_(_superseded(table, shape, as_of=as_of)))
+    return found
+
+
+def stale(table: Table, ages: Ages) -> Condition:
+    """The SQL twin of `Policy.is_stale`. It is never NULL, so it can be negated."""
+    specific_first = sorted(ages, key=lambda item: item[0][1] is None)
+    by_age = [
+        (
+            and_(table.c.kind == kind, true() if category is None else table.c.category == category),
+            table.c.touched_at <= NOW - age,
+        )
+        for (kind, category), age in specific_first
+    ]
+    return case(
+        (table.c.pinned == true(), false()),
+        (table.c.expires_at.is_not(None), table.c.expires_at <= NOW),
+        *by_age,
+        else_=false(),
+    )
+
+
+def _superseded(table: Table, shape: Shape, *, as_of: bool) -> Condition:
+    return exists().where(
+        RELATIONS.c.target == table.c.id,
+        RELATIONS.c.type == SUPERSEDES,
+        RELATIONS.c.seq != table.c.seq,
+        RELATIONS.c.scope_id.in_(numbered("hiding", shape.hiding)),
+        RELATIONS.c.since <= NOW if as_of else true(),
+    )
