@@ -25,8 +25,8 @@ def browser():
     executable = next(filter(None, found), None)
     assert executable, "Install Chromium, or set CHROMIUM to its path."
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

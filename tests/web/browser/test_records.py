@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -31,6 +33,16 @@ def test_search_as_you_type_marks_matches_says_why_and_survives_a_reload(page, v
     expect(rows).to_have_count(2)
 
 
+def test_no_typing_is_lost_while_the_browser_refuses_to_change_the_address(page, visit):
+    visit("records")
+    expect(page.get_by_text("No records here")).to_be_visible()
+    page.evaluate("() => { history.replaceState = () => { throw new Error('too often'); }; }")
+    page.get_by_label("Search").press_sequentially("held")
+    expect(page.get_by_text("Try other words")).to_be_visible()
+    page.evaluate("delete history.replaceState")
+    expect(page).to_have_url(re.compile("&q=held$"))
+
+
 def test_the_pickers_change_whose_records_are_shown(page, visit, agent, user):
     agent.add("In the shop.")
     agent.add("In the garden.", project="garden")
@@ -59,7 +71,8 @@ def test_lists_are_paged_and_back_returns_to_the_same_place(page, visit, agent):
     expect(rows).to_have_count(30)
 
 
-def test_a_record_is_added_edited_pinned_verified_and_deleted(page, visit, agent):
+def test_a_record_is_added_edited_pinned_verified_and_deleted(page, visit, agent, refusals):
+    refusals.add(404)  # an event may have the record loaded again just as it is deleted
     visit("new")
     page.get_by_label("Content").fill("The timeout is 30 seconds.")
     page.get_by_label("Tags").fill("http\nlimits, hard")
@@ -107,6 +120,7 @@ def test_a_concurrent_change_is_shown_and_not_overwritten(page, visit, agent, re
     press(page, "Save")
 
     expect(page.get_by_role("alert").locator("ins")).to_have_text(["five", "theirs"])
+    expect(page.get_by_role("alert")).to_be_focused()
     expect(page.get_by_label("Content")).to_have_value("Retry four times.")
     assert agent.get(record_id).content == "Retry five times."
     press(page, "Save over their version")

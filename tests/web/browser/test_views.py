@@ -107,6 +107,13 @@ def test_a_dropped_file_is_imported_with_a_report_then_exported_and_cleared(page
     page.get_by_label("Drop files here").set_input_files(exported)
     expect(report).to_contain_text("0 imported, 0 updated, 2 already here.")
 
+    for name, suffix in (("markdown", ".md"), ("toon", ".toon")):
+        page.get_by_label("Format").select_option(name)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+        assert download.value.suggested_filename == f"memory-shop{suffix}"
+        assert "Two." in download.value.path().read_text()
+
     page.get_by_role("button", name="Clear…").click()
     expect(page.get_by_role("dialog", name="Delete 2 records?")).to_be_visible()
     assert len(agent.list().records) == 3

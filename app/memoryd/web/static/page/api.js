@@ -47,7 +47,10 @@ export async function request(method, path, { query = {}, json, file, signal } =
     },
   );
   if (response.ok) return response;
-  const said = await response.text().then(parseJson).catch(() => null);
+  const said = await response
+    .text()
+    .then(parseJson)
+    .catch(() => null);
   const problem = new Problem({ status: response.status, detail: `The server answered ${response.status}.`, ...said });
   if (response.status === 401) traffic.dispatchEvent(new CustomEvent("unauthorized", { detail: problem }));
   throw problem;

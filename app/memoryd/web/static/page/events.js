@@ -7,6 +7,8 @@ import { useApp } from "./state.js";
 const RETRY_MS = 3000;
 // An import makes thousands of events a second. They are handed over in bunches.
 const BUNCH_MS = 700;
+// A view loads and starts listening at about the same time. Starting a little earlier leaves no gap between the two.
+const OVERLAP = 20;
 
 function useVisible() {
   const [visible, setVisible] = useState(!document.hidden);
@@ -22,7 +24,7 @@ function useVisible() {
  * Calls `handle(events)` for what happens in the chosen scope, starting `back` changes ago. Returns whether it is
  * connected. A hidden tab lets go, because a browser has only six connections for all of a server's tabs.
  */
-export function useEvents(handle, { back = 0 } = {}) {
+export function useEvents(handle, { back = OVERLAP } = {}) {
   const { user, project } = useApp();
   const [live, setLive] = useState(false);
   const latest = useRef({}).current;
@@ -41,7 +43,6 @@ export function useEvents(handle, { back = 0 } = {}) {
 
     async function start() {
       const { position } = await get("v1/events/page", { user, project }, signal);
-      if (!back) return position;
       const after = Math.max(position - back, 0);
       const { events } = await get("v1/events/page", { user, project, after }, signal);
       return events[0]?.type === "reset" ? 0 : after;

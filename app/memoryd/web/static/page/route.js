@@ -12,8 +12,11 @@ function decoded(segment) {
   }
 }
 
+// Browsers limit how often an address may be replaced, and a held key can reach that limit.
+let unwritten = null;
+
 function current() {
-  const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [path, ...query] = (unwritten ?? location.hash).replace(/^#\/?/, "").split("?");
   return {
     path: path.split("/").filter(Boolean).map(decoded),
     params: Object.fromEntries(new URLSearchParams(query.join("?"))),
@@ -30,10 +33,25 @@ export function leaveFor(to) {
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
+let retry;
+
+function writeAddress() {
+  clearTimeout(retry);
+  if (!unwritten) return;
+  try {
+    history.replaceState(history.state, "", unwritten);
+  } catch {
+    // Safari refuses aloud and Chromium in silence. Both are noticed below.
+  }
+  if (location.href === new URL(unwritten, location).href) unwritten = null;
+  else retry = setTimeout(writeAddress, 1000);
+}
+
 /** Changes the address without a new step in the history, as typing should. */
 export function amend(changes) {
   const { path, params } = current();
-  history.replaceState(history.state, "", address(path, { ...params, ...changes }));
+  unwritten = address(path, { ...params, ...changes });
+  writeAddress();
   dispatchEvent(new Event("amend"));
 }
 
@@ -45,6 +63,7 @@ export function useRoute() {
     history.scrollRestoration = "manual";
     const amended = () => setRoute((before) => ({ ...before, ...current() }));
     const moved = ({ oldURL }) => {
+      unwritten = null;
       scrolled.set(oldURL, scrollY);
       setRoute({ ...current(), arrival: { top: (history.state?.seen && scrolled.get(location.href)) || 0 } });
       history.replaceState({ seen: true }, "");

@@ -1,7 +1,7 @@
 // The differences between two versions of a record.
 import { diffWordsWithSpace } from "../../vendor/diff/libesm/diff/word.js";
 import { html, useMemo } from "../preact.js";
-import { asText, isEmpty, label } from "../words.js";
+import { isEmpty, label } from "../words.js";
 
 const UNVERSIONED = ["id", "version", "user", "project", "updated_at", "verified_at", "archived_at", "stale"];
 const PROSE = ["title", "content"];
@@ -10,7 +10,13 @@ const PATIENCE_MS = 150;
 
 function shown(value) {
   if (isEmpty(value)) return "";
-  return Array.isArray(value) ? value.map(asText).join(", ") : asText(value);
+  if (typeof value !== "object") return String(value);
+  if (!Array.isArray(value))
+    return Object.entries(value)
+      .map(([name, one]) => `${name}: ${JSON.stringify(one)}`)
+      .join("\n");
+  if (typeof value[0] === "string") return value.join(", ");
+  return value.map(({ type, to, url }) => `${type ?? "link"} → ${to ?? url}`).join("\n");
 }
 
 function pieces(before, after, byWord) {
@@ -48,8 +54,7 @@ export function Changes({ before, after }) {
           <dt>${label(name)}</dt>
           <dd class="text" dir="auto">
             ${some.map(
-              (piece, index) =>
-                html`<${Piece} piece=${piece} isFirst=${!index} isLast=${index === some.length - 1} />`,
+              (piece, index) => html`<${Piece} piece=${piece} isFirst=${!index} isLast=${index === some.length - 1} />`,
             )}
           </dd>
         `,

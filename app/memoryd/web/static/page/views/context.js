@@ -30,7 +30,7 @@ export function Context() {
     ...scope,
     query: params.q,
     paths: params.path?.trim() ? [params.path] : [],
-    budget_tokens: Number(params.budget || DEFAULT_BUDGET),
+    budget_tokens: params.budget || DEFAULT_BUDGET,
     format: params.format,
   };
   const seen = useLoad(
@@ -39,7 +39,7 @@ export function Context() {
       const context = await ask("v1/context", request, signal);
       return {
         ...context,
-        budget: request.budget_tokens,
+        budget: Number(request.budget_tokens),
         next: context.omitted ? await leftOut(request, context.record_ids, signal) : [],
       };
     },

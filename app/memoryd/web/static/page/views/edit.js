@@ -2,7 +2,7 @@
 import { byId, get, parseJson, write } from "../api.js";
 import { Failure, focusFirst, Form, Heading, Input, Loaded } from "../parts/basics.js";
 import { Changes } from "../parts/changes.js";
-import { html, useLayoutEffect, useState } from "../preact.js";
+import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { leaveFor } from "../route.js";
 import { useAction, useApp, useLoad } from "../state.js";
 import { isEmpty } from "../words.js";
@@ -92,6 +92,8 @@ function Editor({ record }) {
   const { base, form, overtaken } = draft;
   const action = useAction();
   useLayoutEffect(() => void focusFirst(), []);
+  const conflict = useRef();
+  useLayoutEffect(() => conflict.current?.focus(), [base.version]);
   const keep = (next) => {
     unsaved.set(name, next);
     setDraft(next);
@@ -135,8 +137,9 @@ function Editor({ record }) {
   }
 
   const save = () => action.run(base.id ? change : add);
+  // Not after a conflict: a key that is still held down must not overwrite the other change.
   const saveByKey = (event) =>
-    event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
+    !overtaken && event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
   const options = (id, values) =>
     html`<datalist id=${id}>${[...new Set(values)].map((value) => html`<option value=${value} />`)}</datalist>`;
   return html`
@@ -172,7 +175,7 @@ function Editor({ record }) {
       ${
         overtaken &&
         html`
-          <div class="conflict stack" role="alert">
+          <div class="conflict stack" role="alert" tabindex="-1" ref=${conflict}>
             <h2>Someone changed this record while you were editing</h2>
             <${Changes} before=${overtaken} after=${base} />
             <p>Nothing was saved. The form now has your text in the fields that you changed, and theirs in the rest.</p>

@@ -47,7 +47,7 @@ export function Record({ id }) {
     return { versions, related, record: versions.at(-1) };
   });
   useEvents(
-    (events) => events.some((event) => event.record_id === id && event.type !== "memory_delete") && found.reload(),
+    (events) => events.some((event) => event.record_id === id) && found.reload(),
   );
   useTitle("Record");
   return html`
