@@ -26,7 +26,17 @@ _CONFIG = "".join(
     f'[[operations]]\ninclude-name-regex = "{routes}"\nparameters = {{ "{name}" = "{value}" }}\n'
     for routes, name, value in _FIXED
 )
-_HOOKS = 'import schemathesis\nschemathesis.serializer.alias("application/jsonl", "text/plain")\n'
+_HOOKS = """
+import schemathesis
+
+schemathesis.serializer.alias("application/jsonl", "text/plain")
+
+
+@schemathesis.hook
+def map_headers(context, headers):
+    # Generated idempotency keys repeat, so most writes would be refused before they did anything.
+    return headers and {name: value for name, value in headers.items() if name != "Idempotency-Key"}
+"""
 
 
 def fuzz(*options: str, seed: int, as_user: bool = False) -> subprocess.CompletedProcess[str]:
@@ -37,6 +47,7 @@ def fuzz(*options: str, seed: int, as_user: bool = False) -> subprocess.Complete
         tempfile.TemporaryDirectory() as folder,
     ):
         http.post("/v1/import", content=examples.IMPORT, timeout=60).raise_for_status()
+        http.get("/openapi.json", timeout=120)  # the first one is slow to make, and Schemathesis waits ten seconds
         rights = {"user": "default", "project": examples.PROJECT}
         key = http.post("/v1/keys", json=rights).json()["key"] if as_user else _ADMINISTRATOR
         Path(folder, "schemathesis.toml").write_text(_CONFIG, encoding="utf-8")

@@ -17,6 +17,7 @@ _PREFIX = "memd_"
 class Keys:
     def __init__(self, core: Core) -> None:
         self._store = core.store
+        self._are_local = core.store.is_local
 
     def create(self, request: NewKey | None = None, /, **fields: Unpack[kw.Key]) -> CreatedKey:
         """Make a key, which only this reply shows. From the first one on, every request to a server needs a key."""
@@ -39,7 +40,7 @@ class Keys:
         return revoked
 
     def _any_made(self) -> bool:
-        """For the HTTP door, like `_live`: both are quick enough for its event loop."""
+        """For the HTTP door, like `_live`: neither takes a connection from the pool."""
         return self._store.keys.any_made()
 
     def _live(self, key: str) -> ApiKey | None:

@@ -3,17 +3,22 @@
 import json
 import stat
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
 
-from memoryd import Client, ConfigError, InvalidInputError, NotFoundError
+from memoryd import Client, ConfigError, InvalidInputError, NotFoundError, UnavailableError
 from memoryd.api.app import create_app
 from memoryd.discovery import running_server
 from memoryd.redaction import redact
+from memoryd.store import keys
 from tests.api.replies import problem
 from tests.api.spec import OPERATIONS
-from tests.processes import run_command
+from tests.processes import eventually, run_command
 
 
 def bearer(key):
@@ -87,6 +92,25 @@ def test_the_add_route_takes_no_pooled_connection_to_check_a_key(api, memory, mo
 def test_a_check_that_fails_lets_nobody_in(api, memory):
     memory.close()
     problem(api.get("/v1/policy"), 507, "closed")
+
+
+def test_a_key_check_that_hangs_on_a_network_holds_up_nobody_and_is_not_repeated(api, memory, monkeypatch):
+    key, attempts, released = memory.keys.create(user="ann").key, [], threading.Event()
+
+    def hang():
+        attempts.append(1)
+        assert released.wait(10)
+        monkeypatch.setattr(keys, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
+        raise UnavailableError("No answer.", code="database_unavailable")
+
+    monkeypatch.setattr(memory.keys, "_are_local", False)
+    monkeypatch.setattr(memory._store._database, "open_reader", hang)
+    with ThreadPoolExecutor() as pool:
+        waiting = [pool.submit(api.get, "/v1/policy", headers=bearer(key)) for _ in range(3)]
+        eventually(lambda: attempts)
+        assert api.get("/health").status_code == 200
+        released.set()
+    assert ([one.result().status_code for one in waiting], len(attempts)) == ([503] * 3, 1)
 
 
 def test_a_stream_ends_when_its_caller_would_no_longer_be_let_in(start_server, open_memory):

@@ -142,4 +142,5 @@ def test_headers_that_never_end_are_cut_off_and_a_long_body_is_not(start_server)
     with socket.create_connection((address.hostname, address.port), timeout=10) as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX-Long: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
+    problem(server.http.get("/health", headers={"X-Control": "\x01"}), 400, "bad_request")
     assert server.http.post("/v1/records", json={"content": "a " * 400_000}).status_code == 201

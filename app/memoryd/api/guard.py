@@ -39,7 +39,7 @@ class Guard:
                 self._check_host(headers)
                 self._check_origin(headers, is_page=is_static(path))
                 if path != "/health" and not is_static(path):
-                    scope[VISITOR] = self._keyring.visitor(scope)
+                    scope[VISITOR] = await self._keyring.visitor(scope)
                     visitor_of(scope)
             except MemorydError as error:
                 await problem_response(to_problem(error))(scope, receive, send)

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from starlette.types import Scope
@@ -47,15 +48,21 @@ class Keyring:
             self._closed_for_good = True
         return self._closed_for_good
 
-    def visitor(self, scope: Scope) -> Visitor | None:
+    async def visitor(self, scope: Scope) -> Visitor | None:
         """As of now: ask again to learn whether a request that lasts may go on."""
         if key := _bearer(scope):
             if any(hmac.compare_digest(key, known) for known in self._administrators):
                 return _ADMINISTRATOR
-            text = key.decode("latin-1")
-            if found := self._fresh(text, lambda: self._keys._live(text)):
+            if found := await self._live(key.decode("latin-1")):
                 return Visitor(found.id, found)
         return None if self.keys_required() else _ANYONE
+
+    async def _live(self, key: str) -> ApiKey | None:
+        ask = partial(self._keys._live, key)
+        if self._keys._are_local:
+            return self._fresh(key, ask)
+        # The event loop must not wait on a network. Shielded, because other requests share the answer.
+        return await asyncio.shield(self._fresh(key, partial(asyncio.get_running_loop().run_in_executor, None, ask)))
 
     def _fresh(self, question: str | None, ask: Callable[[], T]) -> T:
         """Ask the database once for all the requests of one turn of the event loop.

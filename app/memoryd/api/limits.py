@@ -82,11 +82,11 @@ class Limits:
         if self._rates and visitor and visitor.key and (wait := self._rates.wait_for(visitor.name)):
             refusal = problem(429, "rate_limited", f"This key is over its rate. Try again in {wait} s.")
             return await problem_response(refusal, {"Retry-After": str(wait)})(scope, receive, send)
-        held: Counter[_Pool] = Counter()
+        held: dict[_Pool, int] = {}
 
         def hold(pool: _Pool, amount: int) -> None:
             pool.take(visitor, amount)
-            held[pool] += amount
+            held[pool] = held.get(pool, 0) + amount
 
         try:
             try:

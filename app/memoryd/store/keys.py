@@ -1,6 +1,7 @@
 """API keys, by digest. A revoked key keeps its row, so a store that once had a key never looks as if it had none."""
 
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from memoryd.clock import from_micros
-from memoryd.errors import StorageError
+from memoryd.errors import StorageError, UnavailableError
 from memoryd.schemas.keys import ApiKey, NewKey
 from memoryd.store.backend import Backend, translating
 from memoryd.store.tables import KEYS
@@ -42,6 +43,7 @@ class Checker:
         self._connection: Connection | None = None
         self._turn = threading.Lock()
         self._closed = False
+        self._outage: tuple[float, UnavailableError] | None = None
 
     def any_made(self) -> bool:
         return bool(self._rows(_ANY))
@@ -58,13 +60,24 @@ class Checker:
         with self._turn:
             if self._closed:
                 raise StorageError("This Memory has been closed; open a new one.", code="closed")
-            if self._connection is not None:
-                with suppress(Exception):  # it may have died while idle; any other fault shows again on a new one
-                    return _run(self._connection, statement, values)
-                self._disconnect()
-            with translating(self._database):
-                self._connection = self._database.open_reader()
+            started = time.monotonic()
+            if self._outage and started < self._outage[0]:
+                raise self._outage[1].with_traceback(None)
+            try:
+                return self._ask(statement, values)
+            except UnavailableError as error:
+                # Rest for as long as it took, or each of those who wait behind us would sit out its own timeout.
+                self._outage = 2 * time.monotonic() - started, error
+                raise
+
+    def _ask(self, statement: Prepared, values: dict[str, Any]) -> Sequence[Any]:
+        if self._connection is not None:
+            with suppress(Exception):  # it may have died while idle; any other fault shows again on a new one
                 return _run(self._connection, statement, values)
+            self._disconnect()
+        with translating(self._database):
+            self._connection = self._database.open_reader()
+            return _run(self._connection, statement, values)
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Header, Query, Request
@@ -66,7 +66,7 @@ async def listen(
         options,
         first,
         stopping=lambda: state.stopping,
-        admitted=lambda: state.keyring.visitor(request.scope) is not None,
+        admitted=lambda: state.keyring.visitor(request.scope),
     )
     return EventStream(
         frames, headers={"Content-Type": EventStream.media_type, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -74,14 +74,19 @@ async def listen(
 
 
 async def _frames(
-    memory: Memory, options: Listen, page: EventPage, *, stopping: Callable[[], bool], admitted: Callable[[], bool]
+    memory: Memory,
+    options: Listen,
+    page: EventPage,
+    *,
+    stopping: Callable[[], bool],
+    admitted: Callable[[], Awaitable[object]],
 ) -> AsyncIterator[str]:
     """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
     if options.after is None:
         # No event, only a place to resume from: without it, a listener cut off before its first event misses some.
         yield f"id: {page.position}\n\n"
     quiet_until = 0.0
-    while admitted():  # asked after each read, so nothing that follows a revocation is sent
+    while await admitted():  # asked after each read, so nothing that follows a revocation is sent
         if page.events:
             yield "".join(
                 f"id: {one.id}\nevent: {one.type}\ndata: {_one_line(one.model_dump_json())}\n\n" for one in page.events
