@@ -15,7 +15,7 @@ from memoryd.store.transaction import Reading, Shelf
 
 PASSAGE_LENGTH = 280
 MOST_COMPLETIONS = 5
-# These bound the work of one keystroke. docs/recall.md names the first two.
+# These bound the work of one keystroke. docs/recall.md names them.
 RECORDS_SEARCHED = 20_000
 CHARACTERS_READ = 50_000
 _RECORDS_READ = 200
