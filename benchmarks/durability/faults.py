@@ -95,9 +95,8 @@ def inject(settings: Settings, verb: str, *, size: int) -> Counter[str]:
         def start_over() -> Write:
             nonlocal ids
             memory.clear(user="default", all_projects=True)
-            memory._store.write(
-                lambda tx: tx.command("DELETE FROM counters WHERE scope_id > 0")
-            )  # file numbers outlive a clear
+            # File numbers outlive a clear.
+            memory._store.write(lambda tx: tx.command("DELETE FROM counters WHERE scope_id > 0"))
             ids = numbers()
             return WRITES[verb](memory, size)
 
