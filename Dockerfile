@@ -3,10 +3,12 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY migrations migrations
+# Such as "[postgres]".
+ARG EXTRAS=""
 # As variables, the pins reach the build backend too.
 RUN python -m venv /opt/memoryd \
     && PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
-       /opt/memoryd/bin/pip install --no-cache-dir .
+       /opt/memoryd/bin/pip install --no-cache-dir ".$EXTRAS"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --create-home memoryd \

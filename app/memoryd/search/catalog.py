@@ -87,13 +87,13 @@ class Catalogs:
     """The catalogs of the shelves searched most recently."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[Shelf, tuple[int, Catalog]] = OrderedDict()
+        self._kept: OrderedDict[tuple[int, Shelf], tuple[int, Catalog]] = OrderedDict()
         self._rows = 0
         self._lock = threading.Lock()
 
     def current(self, tx: Reading, shelf: Shelf, head: int) -> Catalog:
         with self._lock:
-            position, catalog = self._kept.get(shelf, (0, None))
+            position, catalog = self._kept.get((tx.epoch, shelf), (0, None))
         if catalog is not None and position < head:
             touched = changes.touched_in_scope(tx, shelf.scope_id, position, limit=len(catalog) // 2 + 100)
             if touched is None:
@@ -102,14 +102,14 @@ class Catalogs:
                 catalog = catalog.revised(touched, bulk.features_of(tx, sorted(touched), archived=shelf.archived))
         if catalog is None:
             catalog = Catalog(np.concatenate([_table(()), *map(_table, bulk.features_on(tx, shelf))]))
-        self._keep(shelf, max(position, head), catalog)
+        self._keep((tx.epoch, shelf), max(position, head), catalog)
         return catalog
 
-    def _keep(self, shelf: Shelf, position: int, catalog: Catalog) -> None:
+    def _keep(self, key: tuple[int, Shelf], position: int, catalog: Catalog) -> None:
         with self._lock:
-            if shelf in self._kept:
-                self._rows -= len(self._kept.pop(shelf)[1]) + _SHELF_OVERHEAD_ROWS
-            self._kept[shelf] = position, catalog
+            if key in self._kept:
+                self._rows -= len(self._kept.pop(key)[1]) + _SHELF_OVERHEAD_ROWS
+            self._kept[key] = position, catalog
             self._rows += len(catalog) + _SHELF_OVERHEAD_ROWS
             while self._rows > ROWS_KEPT and len(self._kept) > 2:
                 self._rows -= len(self._kept.popitem(last=False)[1][1]) + _SHELF_OVERHEAD_ROWS

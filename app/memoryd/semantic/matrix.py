@@ -39,17 +39,18 @@ class Matrix(NamedTuple):
 class Matrices:
     def __init__(self, dimensions: int) -> None:
         self._dimensions = dimensions
-        self._kept: OrderedDict[int, Matrix] = OrderedDict()
+        self._kept: OrderedDict[tuple[int, int], Matrix] = OrderedDict()
         self._size = 0
         self._lock = threading.Lock()
 
     def current(self, tx: Reading, scope_id: int, head: int) -> Matrix:
+        key = tx.epoch, scope_id
         with self._lock:
-            matrix = self._kept.get(scope_id, Matrix())
+            matrix = self._kept.get(key, Matrix())
         matrix = self._with_new(tx, scope_id, _without_gone(tx, scope_id, matrix, head))
         with self._lock:
-            self._size += matrix.size - (self._kept.pop(scope_id).size if scope_id in self._kept else 0)
-            self._kept[scope_id] = matrix
+            self._size += matrix.size - (self._kept.pop(key).size if key in self._kept else 0)
+            self._kept[key] = matrix
             while self._size > BYTES_KEPT and len(self._kept) > 2:
                 self._size -= self._kept.popitem(last=False)[1].size
         return matrix

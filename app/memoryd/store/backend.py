@@ -13,6 +13,8 @@ BUSY = "Another process has held the database for 5 seconds. Nothing was written
 class Backend(Protocol):
     name: str
     """For messages. It holds no password."""
+    epoch: int
+    """Changes whenever the database may have gone back in time, as in a failover to a standby that was behind."""
 
     def starting(self) -> AbstractContextManager[Connection]:
         """The first write transaction, which waits for any other process that is migrating."""

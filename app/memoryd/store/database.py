@@ -38,7 +38,7 @@ class Store:
         """False for a database that replicas on other machines may share."""
         try:
             with self._database.starting() as connection:
-                tx = Writing(connection, sources)
+                tx = Writing(connection, sources, self._database.epoch)
                 migrate(tx, name=self._database.name)
                 self.id = meta.setdefault(tx, "store_id", sources.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
@@ -53,7 +53,7 @@ class Store:
     def read(self) -> Iterator[Reading]:
         self._require_open()
         with self._database.reading() as connection:
-            yield Reading(connection, self._clock())
+            yield Reading(connection, self._clock(), self._database.epoch)
 
     def check(self) -> None:
         """Raise unless the database answers."""
@@ -113,5 +113,7 @@ def _backend(url: str | None, state_dir: Path) -> Backend:
     try:
         from memoryd.store.postgres import Postgres  # its driver is an optional extra
     except ImportError:
-        raise ConfigError("PostgreSQL needs the postgres extra: pip install 'memoryd[postgres]'") from None
+        raise ConfigError(
+            "PostgreSQL needs memoryd installed with its `postgres` extra.", code="extra_missing"
+        ) from None
     return Postgres(url)

@@ -44,6 +44,7 @@ _IN_DOUBT = (
 class Postgres:
     def __init__(self, url: str) -> None:
         self.name, self._parameters = read_url(url)
+        self.epoch = 0
         self._schema_id = 0
         self._readers = self._engine(MOST_READERS)
         # Apart, so that neither a write nor a lease can be starved by reads, or starve them.
@@ -113,13 +114,13 @@ class Postgres:
             try:
                 yield connection
             except BaseException as error:
-                _abandon(connection, driver, error)
+                self._abandon(connection, driver, error)
                 raise
             try:
                 driver.commit()
             except psycopg.Error as error:
                 in_doubt = driver.broken and engine is self._writers
-                _abandon(connection, driver, error)
+                self._abandon(connection, driver, error)
                 if in_doubt:
                     raise UnavailableError(_IN_DOUBT.format(self.name), code="database_unavailable") from error
                 raise
@@ -134,12 +135,21 @@ class Postgres:
                 driver.execute(begin.encode(), prepare=False)
             except BaseException as error:
                 died = driver.broken
-                _abandon(connection, driver, error)
+                self._abandon(connection, driver, error)
                 connection.close()
                 if not (died and was_pooled):
                     raise
             else:
                 return connection
+
+    def _abandon(self, connection: Connection, driver: psycopg.Connection[Any], error: BaseException) -> None:
+        with suppress(psycopg.Error):
+            driver.rollback()
+        # After a failover, a connection to the old primary stays open and refuses every write.
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        if driver.closed or isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+            connection.invalidate()
+            self.epoch += 1
 
     def _begin_write(self, *, wait: float, idle: float) -> str:
         return _WRITE.format(wait=round(wait * 1000), idle=round(idle * 1000), lock=self._lock("write"))
@@ -179,12 +189,3 @@ def _driver(connection: Connection) -> psycopg.Connection[Any]:
     driver = connection.connection.dbapi_connection
     assert isinstance(driver, psycopg.Connection)
     return driver
-
-
-def _abandon(connection: Connection, driver: psycopg.Connection[Any], error: BaseException) -> None:
-    with suppress(psycopg.Error):
-        driver.rollback()
-    # After a failover, a connection to the old primary stays open and refuses every write.
-    cause = error.orig if isinstance(error, DBAPIError) else error
-    if driver.closed or isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
-        connection.invalidate()

@@ -19,7 +19,7 @@ _DEFAULTS = {
 }
 _UNREADABLE = (
     "database_url is not a PostgreSQL URL like postgresql://user:password@host:5432/database?sslmode=require. "
-    "Check its port and parameters, and percent-encode any @ : / ? # % & or space in the password."
+    "Check its port and parameters, and percent-encode any @ : / ? # % & or space in a value."
 )
 
 

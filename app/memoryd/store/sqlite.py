@@ -78,6 +78,8 @@ class _ClosingAtOnce(sqlite3.Connection):
 
 
 class Sqlite:
+    epoch = 0  # a restore refuses a store that is open
+
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StorageError(f"memoryd needs SQLite 3.35 or later; this Python has {sqlite3.sqlite_version}.")

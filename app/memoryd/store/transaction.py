@@ -55,8 +55,10 @@ class Prepared:
 class Reading:
     """A consistent view of the database, at one reading of the clock."""
 
-    def __init__(self, connection: Connection, moment: datetime) -> None:
+    def __init__(self, connection: Connection, moment: datetime, epoch: int) -> None:
         self.connection = connection
+        self.epoch = epoch
+        """Part of the key of anything cached from this database."""
         self.dialect = connection.dialect.name
         self.moment = moment
         self.now = to_micros(moment)
@@ -146,8 +148,8 @@ class Sources:
 class Writing(Reading):
     """The write transaction. The requests of one group take turns in it."""
 
-    def __init__(self, connection: Connection, sources: Sources) -> None:
-        super().__init__(connection, sources.clock())
+    def __init__(self, connection: Connection, sources: Sources, epoch: int) -> None:
+        super().__init__(connection, sources.clock(), epoch)
         self.new_id = sources.new_id
         self.analyze = sources.analyze
         self.pending: list[Pending] = []

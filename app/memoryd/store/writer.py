@@ -92,7 +92,7 @@ class Writer:
         outcomes: list[_Outcome] = []
         try:
             with self._turn, self._database.writing() as connection:
-                tx = Writing(connection, self._sources)
+                tx = Writing(connection, self._sources, self._database.epoch)
                 deadline = time.monotonic() + _GROUP_SECONDS
                 while self._queue and (not group or time.monotonic() < deadline):
                     group += (alike := self._take_alike())
