@@ -35,8 +35,9 @@ def test_the_import_benchmark_gives_a_time_and_a_size_for_both_directions():
 @pytest.mark.sqlite
 @pytest.mark.skipif(sys.platform != "linux", reason="it watches the server through /proc")
 def test_rows_measured_in_separate_runs_end_up_in_one_file_table_and_chart(tmp_path, capsys):
-    for rows in (["memory", "size"], ["compaction"]):
-        main(["--scale", "0.0002", "--repeats", "1", "--out", str(tmp_path), "--only", *rows])
+    small = ["--scale", "0.0002", "--repeats", "1", "--out", str(tmp_path), "--work", str(tmp_path)]
+    main([*small, "--only", "size"])
+    main([*small, "--only", "memory", "compaction", "--reuse"])
 
     saved = json.loads((tmp_path / "benchmarks.json").read_bytes())
     assert list(saved) == ["compaction", "size", "memory"]
@@ -44,7 +45,9 @@ def test_rows_measured_in_separate_runs_end_up_in_one_file_table_and_chart(tmp_p
     titles = [target["title"] for row in saved.values() for target in row["targets"]]
     assert len(titles) == 2
     assert set(titles) <= set(ElementTree.parse(tmp_path / "benchmarks.svg").getroot().itertext())
-    assert "| `memory` at scale 0.0002 | Resident memory at 140 records" in capsys.readouterr().out.split("| Row |")[-1]
+    printed = capsys.readouterr().out
+    assert "| `memory` at scale 0.0002 | Resident memory at 140 records" in printed
+    assert printed.count("Filling 14 scopes") == 1
 
 
 @pytest.mark.parametrize("contents", [[], ["something else"]])

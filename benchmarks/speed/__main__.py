@@ -45,6 +45,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--scale", type=float, default=1, help="a share of the full sizes, such as 0.01 to try it out")
     add("--repeats", type=int, default=3, help="of each measurement (default: 3)")
     add("--work", type=Path, help="keeps the peers, their filled stores and the model between runs")
+    add("--reuse", action="store_true", help="copy the large store of the last run under --work, and build none")
     add("--peers", nargs="+", choices=RECIPES, default=list(RECIPES), metavar="PEER", help=f"of {', '.join(RECIPES)}")
     add("--prepare", action="store_true", help="only install and fill the peers, under --work")
     add("--postgres", action="store_true", help=f"measure {', '.join(ON_POSTGRES)} on a throwaway PostgreSQL")
@@ -54,8 +55,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("this needs Linux, because it watches the server through /proc")
     if not 0 < options.scale <= 1 or options.repeats < 1:
         parser.error("--scale must be above 0 and at most 1, and --repeats 1 or more")
-    if options.prepare and not options.work:
-        parser.error("--prepare needs --work")
+    if (options.prepare or options.reuse) and not options.work:
+        parser.error("--prepare and --reuse need --work")
+    if options.reuse and options.postgres:
+        parser.error("--reuse is for SQLite, since the PostgreSQL server is thrown away")
     possible = ON_POSTGRES if options.postgres else tuple(ROWS)
     if others := set(options.only or ()) - set(possible):
         parser.error(f"--postgres does not measure {', '.join(sorted(others))}")
@@ -100,7 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=options.work))).resolve()
         postgres = stack.enter_context(postgres_server()).url if options.postgres else None
         work = (options.work or scratch).resolve()
-        bench = Bench(options.scale, options.repeats, work, scratch, options.peers, postgres)
+        bench = Bench(options.scale, options.repeats, work, scratch, options.peers, postgres, options.reuse)
         if options.prepare:
             for peer in bench.peers:
                 peer.filled(bench.one_scope)

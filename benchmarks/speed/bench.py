@@ -35,6 +35,8 @@ class Bench:
     scratch: Path
     peer_names: Sequence[str]
     postgres: str | None = None
+    reuse: bool = False
+    """Take the large store that an earlier run left in `work`, if there is one."""
 
     def scaled(self, full: int, *, least: int = 20) -> int:
         return max(least, round(full * self.scale))
@@ -95,8 +97,16 @@ class Bench:
 
     @cached_property
     def large(self) -> Built:
+        kept = self.work / f"large-{self.scopes}x{self.scope_size}"
+        if self.reuse and kept.exists():
+            print(f"Copying {kept}", flush=True)
+            store = self.store().restored(kept)
+            return Built(store, self.scopes * self.scope_size, [], store.bytes_by_part())
         print(f"Filling {self.scopes:,} scopes with {self.scope_size:,} records each", flush=True)
-        return self.of_scopes(self.scopes)
+        built = self.of_scopes(self.scopes)
+        if self.work != self.scratch and not self.postgres:
+            built.store.save(kept)
+        return built
 
     @cached_property
     def peers(self) -> list[Peer]:

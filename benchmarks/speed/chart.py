@@ -5,8 +5,8 @@ from html import escape
 
 from benchmarks.speed.results import Row, Target
 
-_WIDTH, _LINE, _TOP = 860, 22, 34
-_TARGET_X, _DOUBLING = 620, 28
+_WIDTH, _LINE, _TOP = 900, 22, 34
+_TARGET_X, _DOUBLING = 660, 28
 _FARTHEST = 3
 # It paints its own background, since a page's theme need not be the one that the browser prefers.
 _STYLE = (

@@ -49,12 +49,13 @@ def compaction(bench: Bench) -> Row:
     due, long_ago = bench.scaled(100_000), (datetime.now(UTC) - timedelta(days=365)).isoformat()
     old = ({**note, "kind": "note", "created_at": long_ago} for note in notes(due, projects=FEW_SCOPES, seed=1))
     total = due + len(bench.one_scope)
-    original = bench.built(chain(old, bench.one_scope), total, compact_threshold=0, compact_interval_seconds=0).store
+    on_request = {"compact_threshold": 0, "compact_interval_seconds": 0}
+    bench.built(chain(old, bench.one_scope), total, **on_request).store.save(original := bench.scratch / "due")
     warm_up, *rounds = bench.rounds(bench.one_scope, 500)
     idle: list[Answers] = []
     busy, seconds = [], []
     for asked in rounds:
-        with original.copy().serving() as server, ThreadPoolExecutor(1) as pool:
+        with bench.store(**on_request).restored(original).serving() as server, ThreadPoolExecutor(1) as pool:
             server.rest()
             ask(server.url, warm_up)
             before = ask(server.url, asked)

@@ -107,12 +107,17 @@ class Store:
         ):
             yield Server(process, http)
 
-    def copy(self) -> "Store":
-        """Of a SQLite store that is not being served."""
-        twin = Store(self._folder.parent, None, **self._settings)
-        shutil.copytree(self._state, twin._state)
+    def save(self, place: Path) -> None:
+        """Copy a SQLite store that is not being served. An interrupted copy never appears at `place`."""
+        copy = shutil.copytree(self._state, self._folder / "copy")
+        shutil.rmtree(place, ignore_errors=True)
+        copy.rename(place)
         os.sync()
-        return twin
+
+    def restored(self, place: Path) -> "Store":
+        shutil.copytree(place, self._state)
+        os.sync()
+        return self
 
     def settle(self, server: Server, records: int) -> None:
         """Check that it holds this many records, and wait for what follows a write."""
