@@ -14,6 +14,8 @@ from unittest.mock import patch
 from benchmarks.durability.stores import Clock, Lines, assert_consistent, exported, in_files, without_timers
 from memoryd import Memory
 from memoryd.config import Settings
+from memoryd.files import importing
+from memoryd.retention import compaction
 from memoryd.search.tokens import analyze
 from memoryd.store import checks
 from memoryd.store.transaction import Reading, Writing
@@ -76,14 +78,13 @@ def archive(memory: Memory, size: int) -> Write:
 
 
 WRITES = {"upsert": upsert, "finalize": finalize, "import": import_, "archive": archive}
-# Import and compaction commit this many records at a time; the others commit once.
-_BATCHES = {"import": 256, "archive": 100}
 
 
 def _assert_whole(verb: str, old: Lines, new: Lines, now: Lines) -> None:
     changes = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     done = changes[: sum(old.get(name) != now.get(name) for name in changes)]
-    assert len(done) == len(changes) or len(done) % _BATCHES.get(verb, len(changes)) == 0, f"{len(done)} changes"
+    at_a_time = {"import": importing._BATCH_ENTRIES, "archive": compaction.BATCH}.get(verb, len(changes))
+    assert len(done) == len(changes) or len(done) % at_a_time == 0, f"{len(done)} changes"
     assert now == old | {name: new[name] for name in done}
 
 

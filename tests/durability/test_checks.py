@@ -5,6 +5,8 @@ import pytest
 from benchmarks import soak
 from benchmarks.durability import faults, kills, model, races, retries
 from memoryd.config import load_settings
+from memoryd.files import importing
+from memoryd.retention import compaction
 
 
 def test_kills_lose_no_acknowledged_write_and_the_files_converge(new_store):
@@ -19,8 +21,14 @@ def test_the_store_agrees_with_the_model(new_store):
 
 
 @pytest.mark.parametrize("verb", faults.WRITES)
-def test_a_failure_at_any_statement_leaves_the_old_state_or_the_new(verb):
-    assert faults.inject(load_settings(), verb, size=3)[f"{verb}: left the old state"] >= 10
+def test_a_failure_at_any_statement_leaves_the_old_state_or_the_new(verb, monkeypatch):
+    monkeypatch.setattr(importing, "_BATCH_ENTRIES", 2)
+    monkeypatch.setattr(compaction, "BATCH", 2)
+
+    tally = faults.inject(load_settings(), verb, size=3)
+
+    assert tally[f"{verb}: left the old state"] >= 10
+    assert bool(tally[f"{verb}: left whole batches"]) == (verb in ("import", "archive"))
 
 
 def test_a_write_retried_after_a_lost_reply_and_a_restart_has_one_effect(new_store):
