@@ -36,6 +36,13 @@ schemathesis.serializer.alias("application/jsonl", "text/plain")
 def map_headers(context, headers):
     # Generated idempotency keys repeat, so most writes would be refused before they did anything.
     return headers and {name: value for name, value in headers.items() if name != "Idempotency-Key"}
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    # The records of the examples must last the run.
+    if case.path == "/v1/clear" and isinstance(case.body, dict) and case.body.get("user") == "default":
+        case.body["dry_run"] = True
 """
 
 
