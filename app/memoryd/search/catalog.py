@@ -6,7 +6,7 @@ process wrote. It holds no text, and the records themselves always come from the
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -46,16 +46,22 @@ class Layout(NamedTuple):
 class Catalog:
     """Never changed once made, so that lookups can share it across threads."""
 
-    def __init__(self, table: NDArray[np.void]) -> None:
-        self.seq: NDArray[np.int64] = table["seq"].copy()
-        self.length: NDArray[np.int32] = table["length"].copy()
-        self.traits: NDArray[np.int8] = table["traits"].copy()
-        self.kind: NDArray[np.int64] = table["kind"].copy()
+    def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        self._columns = columns
+        self.seq: NDArray[np.int64] = columns["seq"]
+        self.length: NDArray[np.int32] = columns["length"]
+        self.traits: NDArray[np.int8] = columns["traits"]
+        self.kind: NDArray[np.int64] = columns["kind"]
         """The `hash` of the kind."""
-        self.created_at: NDArray[np.int64] = table["created_at"].copy()
-        self.conversation: NDArray[np.int64] = table["conversation"].copy()
+        self.created_at: NDArray[np.int64] = columns["created_at"]
+        self.conversation: NDArray[np.int64] = columns["conversation"]
         """Equal for the messages of one session; 0 for any other record."""
-        self.severity: NDArray[np.int8] = table["severity"].copy()
+        self.severity: NDArray[np.int8] = columns["severity"]
+
+    @classmethod
+    def of(cls, pages: Iterable[Sequence[Any]]) -> "Catalog":
+        tables = [_table(()), *map(_table, pages)]
+        return cls({name: np.concatenate([table[name] for table in tables]) for name in _COLUMNS.names or ()})
 
     def __len__(self) -> int:
         return len(self.seq)
@@ -76,11 +82,15 @@ class Catalog:
         return rows.compress(self.seq.take(rows, mode="clip") == seqs)
 
     def revised(self, touched: set[int], current: Sequence[Any]) -> "Catalog":
-        table = np.empty(len(self), _COLUMNS)
-        for name in _COLUMNS.names or ():
-            table[name] = getattr(self, name)
-        table = np.concatenate([table[~np.isin(self.seq, list(touched))], _table(current)])
-        return Catalog(table[np.argsort(table["seq"], kind="stable")])
+        columns, new = self._columns, np.sort(_table(current), order="seq")
+        if len(self) and len(gone := self.locate(np.fromiter(touched, np.int64))):
+            kept = np.ones(len(self), bool)
+            kept[gone] = False
+            columns = {name: column[kept] for name, column in columns.items()}
+        places = np.searchsorted(columns["seq"], new["seq"])
+        if not len(new) or places[0] == len(columns["seq"]):  # the usual case, and several times quicker
+            return Catalog({name: np.concatenate([column, new[name]]) for name, column in columns.items()})
+        return Catalog({name: np.insert(column, places, new[name]) for name, column in columns.items()})
 
 
 class Catalogs:
@@ -101,7 +111,7 @@ class Catalogs:
             elif touched:
                 catalog = catalog.revised(touched, bulk.features_of(tx, sorted(touched), archived=shelf.archived))
         if catalog is None:
-            catalog = Catalog(np.concatenate([_table(()), *map(_table, bulk.features_on(tx, shelf))]))
+            catalog = Catalog.of(bulk.features_on(tx, shelf))
         self._keep((tx.epoch, shelf), max(position, head), catalog)
         return catalog
 

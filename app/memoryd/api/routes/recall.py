@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from memoryd.api.direct import direct
 from memoryd.api.examples import PROJECT, body
 from memoryd.api.routing import OpenMemory, router
 from memoryd.schemas.context import Context, ContextRequest
@@ -11,6 +12,7 @@ routes = router("recall")
 
 
 @routes.post("/v1/lookup")
+@direct
 def lookup(
     memory: OpenMemory, request: Annotated[LookupRequest, body(project=PROJECT, query="how do we deploy?")]
 ) -> LookupResult:
@@ -19,6 +21,7 @@ def lookup(
 
 
 @routes.post("/v1/context")
+@direct
 def context(
     memory: OpenMemory,
     request: Annotated[ContextRequest, body(project=PROJECT, query="how do we deploy?", budget_tokens=500)],

@@ -4,7 +4,9 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Path, Query, Response
+from starlette.concurrency import run_in_threadpool
 
+from memoryd.api.direct import direct
 from memoryd.api.examples import PROJECT, RECORD_ID, body, example
 from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas.queries import Listing, Page
@@ -32,17 +34,22 @@ RecordId = Annotated[str, Path(openapi_examples=example(RECORD_ID))]
     response_model=AddResult,
     responses={200: {"model": AddResult, "description": "Not added: a duplicate, or memory is disabled"}},
 )
+@direct
 async def add(
     memory: OpenMemory,
     record: Annotated[NewRecord, body(project=PROJECT, content="The deploy needs a migration first.", tags=["deploy"])],
     key: IdempotencyKey = None,
 ) -> Response:
     """Store a record, unless it repeats one written within the dedup window."""
-    result = await asyncio.wrap_future(memory._submit_add(record, idempotency_key=key))
+    if _is_long(record):
+        result = await run_in_threadpool(memory.add, record, idempotency_key=key)
+    else:
+        result = await asyncio.wrap_future(memory._submit_add(record, idempotency_key=key))
     return Response(result.model_dump_json(), 201 if result.added else 200, media_type="application/json")
 
 
 @routes.post("/v1/records/batch")
+@direct
 def add_batch(
     memory: OpenMemory,
     batch: Annotated[
@@ -117,3 +124,8 @@ def restore(memory: OpenMemory, id: RecordId, user: Owner = None, key: Idempoten
 def delete(memory: OpenMemory, id: RecordId, user: Owner = None, key: IdempotencyKey = None) -> Record:
     """Delete a record and its history, and return it one last time."""
     return memory.delete(id, user=user, idempotency_key=key)
+
+
+def _is_long(record: NewRecord) -> bool:
+    """Too long to turn into search terms on the event loop, where every other request would wait for it."""
+    return len(record.content) + sum(map(len, record.tags)) + sum(map(len, record.paths)) > 4_000

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
+from memoryd.api.direct import direct
 from memoryd.api.examples import ENDED_SESSION_ID, PROJECT, SESSION_ID, body, example
 from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas import sessions as shapes
@@ -15,6 +16,7 @@ ScratchKey = Annotated[str, Path(openapi_examples=example("branch"))]
 
 
 @routes.post("/v1/sessions", status_code=201)
+@direct
 def start_session(
     memory: OpenMemory,
     new: Annotated[shapes.NewSession | None, body(project=PROJECT, task="Retry failed uploads.", ticket="UP-7")] = None,
