@@ -33,7 +33,8 @@ def shortened(route: APIRoute, long_way: Handler) -> Handler:
     if route.endpoint not in _ENDPOINTS:
         return long_way
     [dependency], [body] = route.dependant.dependencies, route.dependant.body_params
-    validate: Callable[[Any], Any] = TypeAdapter(body.field_info.annotation).validate_python
+    model: Any = body.field_info.annotation
+    validate = TypeAdapter(model).validate_python
     provide: Any = dependency.call
     headers = {parameter.name: parameter.alias for parameter in route.dependant.header_params}
     run = route.endpoint if iscoroutinefunction(route.endpoint) else partial(run_in_threadpool, route.endpoint)

@@ -7,8 +7,9 @@ from typing import Self
 from memoryd.records import details
 from memoryd.schemas.records import FINALIZED
 from memoryd.schemas.sessions import EMPTY_PHASE
-from memoryd.store import rows, work
-from memoryd.store.transaction import Reading
+from memoryd.search import tokens
+from memoryd.store import postings, rows, work
+from memoryd.store.transaction import Reading, Shelf
 from memoryd.store.work import Brief
 
 LAST_ITERATIONS = 3
@@ -109,9 +110,13 @@ class CarryOver:
         return [one for name, value in named if value for one in self._of_kind(kind, having=(name, value))]
 
     def _of_kind(self, kind: str, having: tuple[str, str] | None = None, *, archived_too: bool = False) -> list[Brief]:
-        found = work.of_kind(
-            self._tx, self._scope_ids, kind, limit=_CONSIDERED, having=having, archived_too=archived_too
-        )
+        if having is None:
+            found = work.of_kind(self._tx, self._scope_ids, kind, limit=_CONSIDERED)
+        else:
+            token = tokens.on_work(kind, *having)
+            shelves = [Shelf(one, archived) for one in self._scope_ids for archived in {False, archived_too}]
+            seqs = [seq for one in shelves for seq in postings.fetch(self._tx, one, [token])[0][-_CONSIDERED:].tolist()]
+            found = sorted(work.briefs(self._tx, seqs), reverse=True)
         return [one for one in found if one.seq not in self._unseen]
 
     def _of_session(self, session: str | None, *, archived_too: bool = False) -> list[Brief]:

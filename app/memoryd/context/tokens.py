@@ -5,18 +5,23 @@ The estimate of several lines is the sum of theirs, which lets a block be budget
 
 import math
 import re
-from functools import lru_cache
+
+from memoryd.memo import Memo
 
 MOST_CHARACTERS_PER_TOKEN = 8
 
-_CHUNK = re.compile(r" ?\S+|\n|[^\S\n]+(?= \S)|[^\S\n]+")
+_CHUNK = re.compile(r" ?\S+|\s+(?= \S)|\s+")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^ ]")
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]{3,}$|q[^u]|[jx][^aeiouptc]", re.IGNORECASE)
 _MIXED = re.compile(r"[A-Za-z][0-9]+[A-Za-z]")
 
 
 def estimate_tokens(text: str) -> int:
-    return sum(_cached_chunk(chunk) if len(chunk) < 32 else _chunk(chunk) for chunk in _CHUNK.findall(text))
+    return sum(map(_LINES.__getitem__, text.split("\n"))) + text.count("\n")
+
+
+def _line(line: str) -> int:
+    return sum(map(_CHUNKS.__getitem__, _CHUNK.findall(line)))
 
 
 def _chunk(chunk: str) -> int:
@@ -28,7 +33,8 @@ def _chunk(chunk: str) -> int:
     return math.ceil(sum(_run(run, random=random) for run in _RUN.findall(chunk)) + lone_space / 2)
 
 
-_cached_chunk = lru_cache(maxsize=20_000)(_chunk)
+_LINES = Memo(_line, longest=2_000, most=2_000)
+_CHUNKS = Memo(_chunk, longest=40, most=20_000)
 
 
 def _run(run: str, *, random: bool) -> float:

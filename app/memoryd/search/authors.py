@@ -7,6 +7,7 @@ import regex
 
 from memoryd.search.corpus import Corpus, Scores
 from memoryd.search.terms import STOP_WORDS, fold
+from memoryd.search.traits import Trait
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
@@ -37,6 +38,8 @@ def author_tokens(author: str) -> set[str]:
 
 
 def named_authors(corpus: Corpus, query: str) -> NamedAuthors:
+    if not (corpus.column("traits") & Trait.HAS_AUTHOR.value).any():
+        return NamedAuthors(corpus.zeros(), [])
     mentions = [mention for mention in _mentions(query[:_LONGEST_READ]) if _is_person(query, *mention)]
     found = corpus.holding(token for token, _ in mentions)
     named = [(found[token], span) for token, span in mentions if len(found[token])]

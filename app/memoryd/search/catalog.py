@@ -78,7 +78,7 @@ class Catalog:
 
     def locate(self, seqs: NDArray[np.int64]) -> NDArray[np.intp]:
         """The rows of those of `seqs` that are here."""
-        rows = np.searchsorted(self.seq, seqs)
+        rows = self.seq.searchsorted(seqs)
         return rows.compress(self.seq.take(rows, mode="clip") == seqs)
 
     def revised(self, touched: set[int], current: Sequence[Any]) -> "Catalog":

@@ -30,7 +30,7 @@ class Corpus:
         return self._columns[name]
 
     def holding(self, tokens: Iterable[str]) -> dict[str, Rows]:
-        """For each token, the records that have it."""
+        """For each token, the records that have it, in ascending order."""
         wanted = list(dict.fromkeys(tokens))
         by_shelf = [
             [catalog.locate(seqs) + start if len(seqs) else seqs for seqs in postings.fetch(self.tx, shelf, wanted)]

@@ -34,25 +34,36 @@ def saturated(counts: Scores, relative_length: Scores, k1: float | Scores, b: fl
 
 
 def match_terms(corpus: Corpus, weights: Mapping[str, float]) -> list[TermMatch]:
-    found = corpus.holding(
-        token
-        for term in weights
-        for token in (term, tokens.in_heading(term), *(tokens.repeated(term, times) for times in tokens.REPEATS))
-    )
+    found = _postings(corpus, list(weights))
     is_turn, length = corpus.column("conversation") != 0, corpus.column("length")
-    turn_length, note_length = (max(length.mean(where=among), 1) if among.any() else 1 for among in (is_turn, ~is_turn))
-    counts, heading = corpus.zeros(), corpus.zeros()
+    turns = int(np.count_nonzero(is_turn))
+    in_turns = int(length[is_turn].sum()) if turns else 0
+    turn_length = max(in_turns / max(turns, 1), 1)
+    note_length = max((int(length.sum()) - in_turns) / max(corpus.size - turns, 1), 1)
     matches = []
     for term, weight in weights.items():
         if not len(rows := found[term]):
             continue
-        counts[rows], heading[rows] = 1, 0
+        counts, heading = np.ones(len(rows)), np.zeros(len(rows))
         for times, count in tokens.REPEATS.items():
-            counts[found[tokens.repeated(term, times)]] = count
-        heading[found[tokens.in_heading(term)]] = 1
-        turn = is_turn[rows]
-        k1, b = (np.where(turn, *choice) for choice in zip(TURN_SHAPE, NOTE_SHAPE, strict=True))
+            if len(often := found.get(tokens.repeated(term, times), ())):
+                counts[rows.searchsorted(often)] = count
         rarity = weight * idf(len(rows), corpus.size)
-        scores = rarity * saturated(counts[rows], length[rows] / np.where(turn, turn_length, note_length), k1, b)
-        matches.append(TermMatch(weight, rows, counts[rows], scores, rarity * heading[rows]))
+        heading[rows.searchsorted(found[tokens.in_heading(term)])] = rarity
+        scores = saturated(counts, length[rows] / note_length, *NOTE_SHAPE)
+        if turns:
+            scores = np.where(is_turn[rows], saturated(counts, length[rows] / turn_length, *TURN_SHAPE), scores)
+        matches.append(TermMatch(weight, rows, counts, rarity * scores, heading))
     return matches
+
+
+def _postings(corpus: Corpus, terms: list[str]) -> dict[str, Rows]:
+    """Each token is a search of the index, so a higher count is asked for only where the one below it was found."""
+    found: dict[str, Rows] = {}
+    wanted = [*terms, *map(tokens.in_heading, terms)]
+    for times in tokens.REPEATS:
+        found |= corpus.holding([*wanted, *(tokens.repeated(term, times) for term in terms)])
+        wanted = []
+        if not (terms := [term for term in terms if len(found[tokens.repeated(term, times)])]):
+            break
+    return found

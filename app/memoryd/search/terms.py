@@ -10,9 +10,9 @@ from typing import Literal
 import regex
 import Stemmer
 
+from memoryd.memo import Memo
+
 _LONGEST_TERM = 100
-_LONGEST_CACHED = 60
-_MOST_CACHED = 50_000
 _LONGEST_TAIL = 3
 
 # Scripts written without spaces. They are indexed as overlapping pairs, since many words are two characters.
@@ -120,19 +120,7 @@ def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool)
     return tuple([term[:_LONGEST_TERM] for term in terms if term])
 
 
-class _Known(dict[str, tuple[str, ...]]):
-    """The terms of recent chunks. Finding one runs no Python, which a cache that tracks use or length would."""
-
-    def __missing__(self, chunk: str) -> tuple[str, ...]:
-        terms = _terms(chunk)
-        if len(self) >= _MOST_CACHED:
-            self.clear()
-        if len(chunk) <= _LONGEST_CACHED:
-            self[chunk] = terms
-        return terms
-
-
-_KNOWN = _Known()
+_KNOWN = Memo(_terms, longest=60, most=50_000)
 
 
 def _compound_terms(compound: str, suffix: str) -> Iterator[str]:

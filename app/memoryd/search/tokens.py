@@ -10,11 +10,13 @@ from collections import Counter
 from memoryd.schemas.records import Record, RecordFields
 from memoryd.search.authors import author_tokens
 from memoryd.search.terms import document_terms
-from memoryd.search.traits import traits_of
+from memoryd.search.traits import Trait, traits_of
 from memoryd.store.transaction import Document
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever `analyze` would give a record other tokens. Stores are then indexed again as they open."""
+
+WORK_NAMES = ("ticket", "feature")
 
 _DEEPEST_FOLDER = 32
 
@@ -32,6 +34,11 @@ def in_heading(term: str) -> str:
 
 def fingerprint(value: str) -> str:
     return _exact("!", value)
+
+
+def on_work(kind: str, name: str, value: str) -> str:
+    """For a record of this kind whose metadata gives one of `WORK_NAMES` this value."""
+    return _exact("#", f"{kind}\0{name}\0{value}")
 
 
 def at_path(path: str) -> str:
@@ -63,9 +70,13 @@ def analyze(record: Record | RecordFields) -> Document:
         tokens.update(author_tokens(record.author))
     if record.fingerprint:
         tokens.add(fingerprint(record.fingerprint))
+    for name in WORK_NAMES:
+        if isinstance(value := record.metadata.get(name), str):
+            tokens.add(on_work(record.kind, name, value))
     for path, *folders in map(lineage, record.paths):
         tokens.update([at_path(path), *map(under_folder, folders)])
-    return Document(tokens, length, traits_of(record.content) if record.kind == "message" else 0)
+    traits = traits_of(record.content) if record.kind == "message" else 0
+    return Document(tokens, length, traits | Trait.HAS_AUTHOR.value if record.author else traits)
 
 
 def _exact(mark: str, value: str) -> str:

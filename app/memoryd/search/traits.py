@@ -11,6 +11,7 @@ class Trait(IntFlag):
     COUNTS = 8
     ABOUT_SPEAKER = 16
     ABOUT_LISTENER = 32
+    HAS_AUTHOR = 64  # of any record
 
 
 _UNITS = "night|day|week|weekend|month|year|spring|summer|fall|autumn|winter"

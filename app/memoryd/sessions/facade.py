@@ -193,7 +193,7 @@ class Sessions:
         return self._delivery.deliver(result, [*ended_with_it, result.run_id])
 
     def _context(self, tx: Reading, new: NewSession, standing: Standing) -> str:
-        request = ContextRequest.model_construct(
+        request = ContextRequest(
             user=new.user,
             project=new.project,
             query=(new.task or "")[:MAX_QUERY],

@@ -11,6 +11,7 @@ from memoryd.store.inserting import Insert
 from memoryd.store.transaction import Prepared, Reading, Writing
 
 _MERGE_PAGES = 200
+_NONE = np.empty(0, np.int64)
 
 _INSERT = Insert("postings", ("rowid", "tokens"))
 _DELETE = Prepared(text("DELETE FROM postings WHERE rowid = :seq"))
@@ -39,7 +40,7 @@ def add(tx: Writing, documents: Sequence[tuple[int, str]]) -> None:
 def fetch(tx: Reading, tokens: Sequence[str]) -> list[NDArray[np.int64]]:
     phrases = ['"' + token.replace('"', '""') + '"' for token in tokens]
     rows = tx.rows(_FETCH, tokens=json.dumps(phrases, ensure_ascii=False))
-    return [np.fromstring(row[0] or "", dtype=np.int64, sep=" ") for row in rows]
+    return [np.fromstring(row[0], dtype=np.int64, sep=" ") if row[0] else _NONE for row in rows]
 
 
 def count(tx: Reading) -> int:

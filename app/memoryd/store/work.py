@@ -9,7 +9,7 @@ from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
 from memoryd.store.tables import RECORDS, RELATIONS
-from memoryd.store.transaction import Prepared, Reading, Writing, chunks
+from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
 
 class Brief(NamedTuple):
@@ -41,7 +41,7 @@ _OF_KIND = _BRIEFS.where(*_ON_SHELF, RECORDS.c.kind == bindparam("kind")).order_
 _NEWEST_OF_KIND = Prepared(_OF_KIND)
 _LABELLED = Prepared(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
 _OPEN_TASKS = Prepared(_BRIEFS.where(*_LIVE, RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
-_BRIEF = Prepared(_BRIEFS.where(RECORDS.c.seq == bindparam("seq")))
+_BY_SEQS = ByList(lambda seqs: _BRIEFS.where(RECORDS.c.seq.in_(seqs)))
 _PINNED = Prepared(_BRIEFS.where(*_LIVE, RECORDS.c.pinned == true()))
 _OF_SESSION = Prepared(_BRIEFS.where(*_ON_SHELF, RECORDS.c.session == bindparam("session")))
 _ACTIVITY = Prepared(
@@ -132,7 +132,9 @@ def open_tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Brief]:
 
 
 def briefs(tx: Reading, seqs: Sequence[int]) -> list[Brief]:
-    return [Brief._make(row) for seq in seqs for row in tx.rows(_BRIEF, seq=seq)]
+    """In the order given."""
+    found = {brief.seq: brief for brief in map(Brief._make, _BY_SEQS.rows(tx, seqs))}
+    return [found[seq] for seq in seqs if seq in found]
 
 
 def relations_of_type(tx: Reading, scope_ids: Sequence[int], type_: str) -> Iterator[tuple[int, str]]:
