@@ -35,6 +35,7 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
 ON_POSTGRES = ("adds", "size", "store-growth", "adds-large")
 
 _POSTGRES = "postgres/"
+_POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 _DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -101,7 +102,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if options.work:
             options.work.mkdir(parents=True, exist_ok=True)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=options.work))).resolve()
-        postgres = stack.enter_context(postgres_server()).url if options.postgres else None
+        postgres = stack.enter_context(postgres_server(**_POSTGRES_SETTINGS)).url if options.postgres else None
         work = (options.work or scratch).resolve()
         bench = Bench(options.scale, options.repeats, work, scratch, options.peers, postgres, options.reuse)
         if options.prepare:

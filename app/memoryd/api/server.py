@@ -1,5 +1,6 @@
 """Run the HTTP server."""
 
+import gc
 import secrets
 import signal
 import socket
@@ -41,6 +42,7 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         signal.signal(signal.SIGTERM, _interrupt)
         with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key)):
             _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
+            gc.freeze()  # or each full collection would stall every request to walk the modules
             run(app, listener)
 
 

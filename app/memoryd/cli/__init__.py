@@ -1,5 +1,6 @@
 """The `memoryd` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -21,6 +22,9 @@ def main() -> None:
         with suppress(OSError):  # with no folder open, Cursor passes its placeholder unfilled
             os.chdir(os.path.expanduser(workspace))  # noqa: PTH111 - pathlib raises on a ~ that names nobody
 
+    # At Python's default of 700, a fifth of the start-up goes to collecting among modules that hold no garbage.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from memoryd.cli.app import run
 
     run()

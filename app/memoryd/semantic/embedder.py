@@ -18,7 +18,8 @@ from memoryd.search.corpus import Corpus
 from memoryd.search.passages import pieces
 from memoryd.search.relevance import Similarity
 from memoryd.semantic.matrix import STORED_AS, Matrices
-from memoryd.semantic.models import Model, RefusedError, Vectors, open_model
+from memoryd.semantic.models import Model, RefusedError, Vectors
+from memoryd.semantic.onnx import Onnx
 from memoryd.store import changes, meta, vectors
 from memoryd.store.database import Store
 from memoryd.store.rows import Stored
@@ -186,6 +187,14 @@ class Embedder:
             for vector in self._embed(loaded, texts[start : start + _BATCH], patience=_PATIENCE_FOR_RECORDS)
         )
         return [(one, b"".join(next(found) for _ in some)) for one, some in zip(due, passages, strict=True)]
+
+
+def open_model(setting: str, *, api_key: str | None) -> Model:
+    if not setting.startswith(("http://", "https://")):
+        return Onnx(setting)
+    from memoryd.semantic.endpoint import Endpoint  # httpx is slow to import, and a server has no other use for it
+
+    return Endpoint(setting, api_key)
 
 
 def _embed_what_it_takes(loaded: _Loaded, texts: list[str], *, patience: float) -> Vectors:
