@@ -91,3 +91,13 @@ def test_with_keys_on_the_page_asks_for_one_and_offers_what_it_allows(page, star
     server.http.delete(f"/v1/keys/{key['id']}").raise_for_status()
     expect(page.get_by_label("API key")).to_be_visible()
     expect(page.get_by_text("Water the roses.")).to_have_count(0)
+
+    # An application's key cannot list the users, so their names are typed.
+    page.get_by_label("API key").fill(server.http.post("/v1/keys", json={"all_users": True}).json()["key"])
+    page.goto(f"{server.url}/#/records")
+    page.keyboard.press("Enter")
+    expect(page.locator(".passage")).to_have_text(["Behind a key."])
+    page.get_by_label("User").fill("ann")
+    page.keyboard.press("Enter")
+    expect(page.locator(".passage")).to_have_text(["Water the roses."])
+    expect(page.locator(".scope option")).to_have_text(["All projects", "garden"])

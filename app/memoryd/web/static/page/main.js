@@ -42,10 +42,14 @@ function Page() {
 }
 
 function Store() {
-  const store = useLoad(["store"], async (signal) => {
+  const route = useRoute();
+  const store = useLoad(["store", route.params.user], async (signal) => {
     const access = await get("v1/access", {}, signal);
-    const [{ projects }, health] = await Promise.all([get("v1/projects", {}, signal), get("health", {}, signal)]);
-    return { access, projects, health };
+    // An application's key reaches any user that it names, but cannot list them.
+    const namesUser = access.all_users && !access.administrator;
+    const whose = namesUser ? { user: route.params.user || "default" } : {};
+    const [{ projects }, health] = await Promise.all([get("v1/projects", whose, signal), get("health", {}, signal)]);
+    return { access, projects, health, users: namesUser ? null : projects.map((one) => one.user) };
   });
   useLayoutEffect(() => {
     // Agents may have made new projects while the reader was in another window.
@@ -55,7 +59,7 @@ function Store() {
   // A reload that fails must not take away a form that is being filled in.
   const known = useRef();
   known.current = store.data ?? known.current;
-  if (known.current) return html`<${Scoped} ...${known.current} refresh=${store.reload} />`;
+  if (known.current) return html`<${Scoped} ...${known.current} route=${route} refresh=${store.reload} />`;
   return html`<main class="alone"><${Failure} error=${store.error} retry=${store.reload} /></main>`;
 }
 
@@ -63,8 +67,8 @@ function firstUser(projects) {
   return projects.some((one) => one.user === "default") ? "default" : (projects[0]?.user ?? "default");
 }
 
-function Scoped({ access, projects, health, refresh }) {
-  const { path, params, arrival } = useRoute();
+function Scoped({ access, projects, users, health, route, refresh }) {
+  const { path, params, arrival } = route;
   const [notice, setNotice] = useState();
   const main = useRef();
   const user = access.user ?? (params.user || firstUser(projects));
@@ -118,7 +122,7 @@ function Scoped({ access, projects, health, refresh }) {
   return html`
     <${App.Provider} value=${app}>
       <button class="skip" onClick=${() => main.current.focus()}>Skip to content</button>
-      <${Sidebar} section=${path[0] ?? ""} users=${projects.map((one) => one.user)} version=${health.version} />
+      <${Sidebar} section=${path[0] ?? ""} users=${users} version=${health.version} />
       <main ref=${main} tabindex="-1">
         ${warnings.map((text) => html`<p class="banner warning">${text}</p>`)}
         <${Contained} key=${JSON.stringify([user, project, path])}><${View} id=${path[1]} /><//>

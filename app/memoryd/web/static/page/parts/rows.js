@@ -59,7 +59,7 @@ function Row({ record }) {
   return html`
     <li>
       <a class="row" href=${to(["records", record.id])}>
-        ${record.title && html`<h3 dir="auto">${marked(record.title, 200)}</h3>`}
+        ${record.title && html`<h2 dir="auto">${marked(record.title, 200)}</h2>`}
         ${content && html`<p class=${passage ? "passage" : "passage clamped"} dir="auto">${marked(content, 400)}</p>`}
         <p class="meta">
           <${Badges} record=${record} />

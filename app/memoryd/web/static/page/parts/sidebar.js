@@ -2,7 +2,7 @@ import { savedKey, saveKey } from "../api.js";
 import { html } from "../preact.js";
 import { address, go } from "../route.js";
 import { useApp } from "../state.js";
-import { Select } from "./basics.js";
+import { Field, Select } from "./basics.js";
 
 const SECTIONS = [
   ["", "Overview", "M2.5 13.5v-5M8 13.5v-11M13.5 13.5v-8"],
@@ -20,6 +20,15 @@ function forgetKey() {
   location.reload();
 }
 
+/** A menu, or a field to type in when the users cannot be listed. */
+function User({ name, among, onChange }) {
+  if (among)
+    return html`<${Select} label="User" value=${name} options=${distinct([name, ...among])} onChange=${onChange} />`;
+  return html`<${Field} label="User">
+    ${(id) => html`<input key=${name} id=${id} defaultValue=${name} onChange=${(event) => onChange(event.target.value)} />`}
+  <//>`;
+}
+
 export function Sidebar({ section, users, version }) {
   const { access, user, project, projects, params, to } = useApp();
   const here = section === "new" ? "records" : section;
@@ -28,12 +37,7 @@ export function Sidebar({ section, users, version }) {
     <header class="sidebar">
       <a class="brand" href=${to([])}><img src="static/icon.svg" alt="" />memoryd</a>
       <div class="scope">
-        <${Select}
-          label="User"
-          value=${user}
-          options=${distinct([user, ...users])}
-          onChange=${(user) => choose({ user })}
-        />
+        <${User} name=${user} among=${users} onChange=${(user) => choose({ user })} />
         <${Select}
           label="Project"
           value=${project}

@@ -34,7 +34,7 @@ export function Sessions() {
   const row = (session) => html`
     <li key=${session.session_id}>
       <a class="row" href=${to(["sessions", session.session_id])}>
-        <h3 dir="auto">${sessionTitle(session)}</h3>
+        <h2 dir="auto">${sessionTitle(session)}</h2>
         <${SessionFacts} session=${session}
       /></a>
     </li>
