@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import socket
 import sqlite3
 import sys
@@ -145,6 +146,7 @@ def test_sigterm_finishes_the_writes_that_were_waiting(served, open_memory):
             http.get("/health").raise_for_status()
             process.terminate()
             eventually(has_stopped_listening)
+            assert select.select(lines, [], [], 0.5)[0] == []  # neither answered nor cut off
 
         memory._store.write(while_the_store_is_held)
         assert [line.recv(12) for line in lines] == [b"HTTP/1.1 201"] * 20

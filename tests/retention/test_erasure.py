@@ -19,13 +19,13 @@ SCAN = r"""
 import pathlib, re, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*"):
     data = bytes(path.relative_to(sys.argv[1])) + (path.read_bytes() if path.is_file() and path.stat().st_size else b"")
-    print(*(int(number) for number in re.findall(rb"zq(\d+)qz", data)))
+    print(*(len(word) if word.isalpha() else int(word) for word in re.findall(rb"zq(\d+|x+)qz", data)))
 """
 
 
 @pytest.fixture
 def secrets_on_disk(state_dir):
-    """The numbers of the words like zq7qz in the names and bytes of the state folder's files."""
+    """The numbers of the words like zq7qz, or zqxxxqz for 3, in the names and bytes of the state folder's files."""
 
     def scan():
         # In another process, because closing the database file here would drop SQLite's locks on it.
@@ -118,14 +118,14 @@ def test_vectors_go_with_their_record(memory, secrets_on_disk):
 
 
 def test_search_terms_go_although_they_are_spelt_otherwise_than_the_text(memory, secrets_on_disk):
-    """In capitals the text escapes the scan, so what it finds is the index's."""
-    ids = [memory.add(f"{first}ZQ{number}QZ").id for number, first in enumerate("ABCDEF")]
-    assert secrets_on_disk() == set(range(6))
+    """The index cuts a word at its digits, and leaves out the start that a term shares with the one before."""
+    ids = [memory.add(f"{first}ZQ{'X' * number}QZ").id for number, first in enumerate("ABCDEF", 1)]
+    assert secrets_on_disk() == set(range(1, 7))
     for one in ids[1:]:
         memory.delete(one)
     memory.compact()
 
-    assert secrets_on_disk() == {0}
+    assert secrets_on_disk() == {1}
 
 
 def test_half_written_files_from_a_crash_go_too(memory, state_dir, secrets_on_disk):
