@@ -68,9 +68,9 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
 @contextmanager
 def spooling(folder: Path) -> Iterator[IO[bytes]]:
     """A nameless file, rewound and left open if the block succeeds. In the state folder: /tmp may be RAM."""
-    import tempfile  # late, because hooks use this module
+    from memoryd.spool import Spool  # late, because hooks use this module
 
-    spool = tempfile.SpooledTemporaryFile(max_size=2**20, dir=str(folder))  # noqa: SIM115 - handed to the caller
+    spool = Spool(folder)
     try:
         try:
             yield spool

@@ -152,3 +152,17 @@ def test_a_terminal_gets_a_progress_bar_and_the_same_result(command, write_file)
             shown += more
     assert (done.returncode, bool(re.search(rb"Storing[^\n]*100%", shown)), len(lines(command))) == (0, True, 300)
     os.close(screen)
+
+
+def test_two_files_that_differ_under_one_key_are_a_conflict(command, write_file):
+    for name, project in (("a", "shop"), ("b", "shop"), ("c", "blog")):
+        write_file(f"bank/decisions/{project}/{name}.toon", "DECISION:queue", f"  title: {name}")
+
+    for _ in range(2):
+        report = imported(command, "bank", code=7)
+        assert (report["updated"], [Path(one["file"]).name for one in report["conflicts"]]) == (0, ["b.toon"])
+    assert sorted(line["title"] for line in lines(command)) == ["a", "c"]
+
+
+def test_compact_takes_the_scope_that_a_script_passes_to_every_command(command):
+    assert json.loads(command("compact", "--user", "kim", "--project", "shop", "--json").stdout)["archived"] == 0

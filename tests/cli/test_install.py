@@ -202,3 +202,10 @@ def test_cursor_s_server_works_in_the_open_folder_if_there_is_one(command, home,
     monkeypatch.chdir(home)
     command("mcp", "--help")
     assert Path.cwd() == (tmp_path if is_open else home)
+
+
+def test_json_lists_the_changes(command, home):
+    [change] = json.loads(command("install", "cursor", "--json").stdout)["changes"]
+
+    assert (change["path"], "memoryd" in change["diff"]) == (str(home / CURSOR), True)
+    assert json.loads(command("install", "cursor", "--json").stdout)["changes"] == []

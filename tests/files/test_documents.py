@@ -63,10 +63,37 @@ def test_a_path_gives_its_name_and_folder(memory, tmp_path):
     assert {one.source for one in memory.list().records} == {"log.md"}
 
 
-def test_a_bank_that_moved_is_still_the_same_bank(memory):
-    load(memory, log(QUEUE, CACHE, PORT), name="log.md", folder="/old")
+def test_a_similar_bank_shares_what_is_the_same_and_hides_nothing(memory):
+    first, second = log(QUEUE, CACHE, PORT), log(QUEUE, CACHE, PORT + "80")
+    load(memory, first, name="log.md", folder="/a")
 
-    assert counts(load(memory, log(QUEUE, CACHE, PORT + "80"), name="log.md", folder="/new")) == (0, 1, 2)
+    assert counts(load(memory, first, name="log.md", folder="/moved")) == (0, 0, 3)
+    assert counts(load(memory, second, name="log.md", folder="/b")) == (1, 0, 2)
+    for data, folder in ((first, "/a"), (second, "/b")):
+        assert counts(load(memory, data, name="log.md", folder=folder)) == (0, 0, 3)
+    assert counts(load(memory, log(QUEUE, CACHE, PORT + "81"), name="log.md", folder="/b")) == (0, 1, 2)
+    assert sorted(listed(memory)) == [CACHE, PORT, PORT + "81", QUEUE]
+
+
+def test_a_file_sent_without_its_folder_updates_the_one_that_it_resembles(memory):
+    load(memory, log(QUEUE, CACHE, PORT), name="log.md", folder="/a")
+
+    assert counts(load(memory, log(QUEUE, CACHE, PORT + "80"), name="log.md")) == (0, 1, 2)
+
+
+def test_links_by_a_topics_name_reach_it_in_any_order(memory):
+    def topic(name, text):
+        return f"---\nname: {name}\ntype: feedback\n---\n{text}".encode()
+
+    files = {"feedback_a.md": topic("tabs", "[[spaces]] [[tabs]]"), "feedback_b.md": topic("spaces", "[[tabs]]")}
+    load(memory, files["feedback_a.md"], name="feedback_a.md")
+    load(memory, files["feedback_b.md"], name="feedback_b.md", dry_run=True)
+    assert memory.list().records[0].version == 1
+    load(memory, files["feedback_b.md"], name="feedback_b.md")
+
+    spaces, tabs = memory.list().records
+    assert ([one.to for one in tabs.relations], [one.to for one in spaces.relations]) == ([spaces.id], [tabs.id])
+    assert [counts(load(memory, data, name=name)) for name, data in files.items()] == [(0, 0, 1)] * 2
 
 
 @pytest.mark.parametrize("change", [{"content": "Mine", "title": "Renamed"}, {"kind": "rule"}, {"metadata": {}}])

@@ -118,3 +118,9 @@ def test_any_records_and_edits_survive_the_round_trip(memory, other):
         assert [other.history(one) for one in ids] == [memory.history(one) for one in ids]
 
     round_trip()
+
+
+def test_an_export_can_be_iterated_without_being_kept(memory):
+    memory.add("one")
+
+    assert [b'"one"' in line for line in memory.export()] == [True]

@@ -100,3 +100,87 @@ def test_any_objects_are_read_back_from_any_layout(objects, indent, in_array):
     )
 
     assert [one.value for one in json_values.read(Line(*line) for line in enumerate(text.split("\n"), 1))] == objects
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ({"m1": {"content": "a"}, "m2": {"content": "b"}}, {"a": "note", "b": "note"}),
+        ({"memories": {"m1": {"content": "a"}, "m2": "b"}}, {"a": "fact", "b": "fact"}),
+        ({"history": [{"content": "a"}], "kim": [{"text": "b"}]}, {"a": "note", "b": "note"}),
+        ({"status": "ok", "data": {"memories": [{"content": "a"}]}}, {"a": "fact"}),
+        (
+            {"facts": ["a"], "goals": ["b"], "preferences": {"editor": "c"}},
+            {"a": "fact", "b": "note", "c": "preference"},
+        ),
+        ({"facts": [{"id": 1, "text": "a"}], "rules": [{"id": 1, "text": "b"}]}, {"a": "fact", "b": "rule"}),
+        ({"tags": ["x"], "metadata": {"summary": "y"}, "items": ["a"]}, {"a": "note"}),
+    ],
+)
+def test_entries_are_found_wherever_a_wrapper_keeps_them(memory, document, expected):
+    assert load(memory, [document]).errors == []
+
+    assert {one["content"]: one["kind"] for one in stored(memory)} == expected
+    assert load(memory, [document]).skipped == len(expected)
+
+
+def test_the_name_of_a_list_or_an_entry_is_kept(memory):
+    load(memory, [{"kim": [{"text": "a"}], "m1": {"text": "b"}}])
+
+    assert [one["metadata"] for one in stored(memory)] == [{"list": "kim"}, {"name": "m1"}]
+
+
+def test_an_object_with_no_text_is_told_what_it_needs(memory):
+    [error] = load(memory, [{"city": "Oslo"}]).errors
+
+    assert "needs one of content" in error.reason
+    assert '"city"' in error.reason
+
+
+def test_two_files_that_count_from_one_keep_their_own_entries_and_relations(memory):
+    for name in "ab":
+        load(
+            memory, [{"id": 1, "text": name}, {"id": 2, "text": "x", "relations": [{"type": "t", "to": 1}]}], name=name
+        )
+
+    assert load(memory, [{"id": 1, "text": "edited"}], name="a.jsonl.gz").updated == 1
+    texts = {one["id"]: one["content"] for one in stored(memory)}
+    assert [texts[one["relations"][0]["to"]] for one in stored(memory) if "relations" in one] == ["edited", "b"]
+
+
+def test_an_entry_that_a_later_one_replaces_is_named(memory):
+    report = load(memory, [{"id": "a", "text": text} for text in ("old", "new", "new")])
+
+    assert [(one.line, "line 2" in one.reason) for one in report.remarks] == [(1, True)]
+
+
+WRAPPED = json.dumps({"user_id": "kim", "results": [{"memory": one, "hash": one} for one in "abc"]}, indent=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "kept"),
+    [
+        pytest.param(WRAPPED.replace('"memory": "b"', '"memory": b'), 9, "ac", id="one item"),
+        pytest.param(WRAPPED[: WRAPPED.index('"c"')], 13, "ab", id="cut off"),
+        pytest.param(WRAPPED.replace("}\n  ]", "},\n  ]"), None, "abc", id="trailing comma"),
+    ],
+)
+def test_a_syntax_error_in_a_wrapper_costs_only_its_item(memory, text, line, kept):
+    [error] = load(memory, text.encode()).errors
+
+    assert line in (None, error.line)
+    assert [(one["user"], one["content"]) for one in stored(memory)] == [("kim", one) for one in kept]
+    assert load(memory, WRAPPED.encode()).imported == 3 - len(kept)
+
+
+def test_a_broken_entry_is_not_taken_for_a_wrapper(memory):
+    text = json.dumps({"notes": [{"text": "a"}], "content": "b"}, indent=2)
+
+    assert load(memory, text.replace('"b"', "b").encode()).imported == 0
+
+
+def test_a_day_above_twelve_and_a_twelve_hour_clock_have_one_reading(memory):
+    load(memory, [{"text": "a", "date": one} for one in ("25/12/2025 9:30 PM", "12/25/2025 21:30", "25.12.2025 21:30")])
+    load(memory, [{"text": "b", "date": "2025-12-25 12:05 am"}])
+
+    assert [one["created_at"][5:16] for one in stored(memory)] == [*["12-25T21:30"] * 3, "12-25T00:05"]

@@ -234,6 +234,14 @@ def test_a_tombstone_withdraws_its_issue_and_says_so(memory):
     assert [(remark.line, "tombstone" in remark.reason) for remark in report.remarks] == [(3, True)]
 
 
+def test_a_tombstone_archives_what_an_earlier_import_made(memory):
+    load(memory, [bead("a"), bead("b")])
+    later = [{"id": "a", "status": "tombstone"}, bead("b")]
+
+    assert (load(memory, later).updated, load(memory, later).skipped) == (1, 2)
+    assert [[one.key for one in memory.list(archived=shelf).records] for shelf in (False, True)] == [["b"], ["a"]]
+
+
 ENTITIES = [{"name": "A", "entityType": "t", "observations": ["one", "two"]}, {"name": "B", "entityType": "t"}]
 EDGE = {"from": "A", "to": "B", "relationType": "uses"}
 

@@ -289,3 +289,26 @@ def test_no_word_of_any_page_is_lost_and_a_second_import_adds_nothing(memory):
         assert [word for word in re.findall(r"w\d+x", text) if word not in stored] == []
 
     holds()
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("[MEMORY BANK: ACTIVE]\n\n# Context\nFocus: search", None),
+        ("[MEMORY BANK: ACTIVE]\n\nWe use tabs.", None),
+        ("[DRAFT]\nStatus: open\n## Focus\nSearch", None),
+        ("{{project}} notes\n# Focus\nSearch", None),
+        ("{a draft}\n# Focus\nSearch", "notes.md"),
+        ('# Settings\n{"a": 1}\n## Focus\nSearch', None),
+    ],
+)
+def test_markdown_that_opens_like_toon_or_json_is_markdown(memory, text, name):
+    report = load(memory, text.encode(), name=name)
+
+    assert (report.format, report.errors) == ("markdown-bank", [])
+
+
+def test_a_ralph_memory_may_say_when_it_was_updated(memory):
+    load(memory, b"### mem-1-a1\n> Text\n<!-- tags: a, b | created: 2025-03-11, updated: 2025-03-24 -->")
+
+    assert records(memory, "created_at", "updated_at") == [("2025-03-11T00:00:00Z", "2025-03-24T00:00:00Z")]

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli.output import say, warn
+from memoryd.cli.options import Json
+from memoryd.cli.output import print_json, say, warn
 
 
 class Agent(StrEnum):
@@ -19,6 +20,7 @@ def install(
     agent: Annotated[Agent, typer.Argument(help="Whose configuration to change.", show_default=False)],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take memoryd out. Stored memory stays.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Connect an agent to memoryd: its MCP server, and for Claude Code the hooks too."""
     from memoryd.config.places import ENV_PREFIX
@@ -28,8 +30,12 @@ def install(
     for change in changes:
         if not dry_run:
             change.apply()
-        say(change.diff + "\n")
-    if not changes:
+        if not as_json:
+            say(change.diff + "\n")
+    if as_json:
+        listed = [{"path": str(change.path), "diff": change.diff} for change in changes]
+        print_json({"agent": agent.value, "dry_run": dry_run, "changes": listed})
+    elif not changes:
         say(f"Nothing to change: memoryd is {'not' if remove else 'already'} installed in {agent}.")
     elif dry_run:
         say("Nothing was written. Run this without --dry-run to make the change.")

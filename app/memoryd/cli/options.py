@@ -32,6 +32,7 @@ Budget = Annotated[
 ]
 Unneeded = Annotated[str | None, typer.Option("--project", "-p", hidden=True)]
 """An id is enough, but a script may pass the same scope to every command."""
+UnneededUser = Annotated[str | None, typer.Option("--user", "-u", hidden=True)]
 Id = Annotated[str, typer.Argument(metavar="ID", show_default=False)]
 
 

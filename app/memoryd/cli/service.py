@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memoryd.cli.connection import Connection, connect
-from memoryd.cli.options import Json, Project, Scope, User
+from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, User
 from memoryd.cli.output import print_json, print_table, say
 from memoryd.project import Detected
 
@@ -86,7 +86,7 @@ def _under_folder_name(link: Connection, detected: Detected, user: str | None) -
     )
 
 
-def compact(as_json: Json = False) -> None:
+def compact(user: UnneededUser = None, project: Unneeded = None, as_json: Json = False) -> None:
     """Archive what is due, tidy the files and erase deleted text, for the whole store."""
     with connect() as connection:
         result = connection.memory.compact()

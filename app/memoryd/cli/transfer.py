@@ -43,16 +43,23 @@ def import_files(
     as_json: Json = False,
 ) -> None:
     """Import memory in any known format. --user and --project move every record into that scope."""
-    from memoryd.formats.folders import told_apart
     from memoryd.schemas.transfer import ImportReport, LineFault
 
-    inputs = told_apart(one for path in paths for one in _inputs_at(path))
-    options = given(user=user, project=project, on_conflict=on_conflict.value, format=format, dry_run=dry_run)
+    inputs = list({(one.folder, one.name): one for path in paths for one in _inputs_at(path)}.values())
+    options = given(user=user, project=project, format=format, dry_run=dry_run)
+    rivals = {}
+    if len(inputs) > 1 and on_conflict == OnConflict.NEWER:
+        from memoryd.formats.rivals import earlier_rivals
+
+        rivals = earlier_rivals(inputs, format=format, moved=list(given(user=user, project=project)))
     reports = {}
     with connect() as link:
         options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
         for one in inputs:
             path = one.path
+            options["on_conflict"] = "keep" if path in rivals else on_conflict.value
+            if path in rivals:
+                warn(f"{path} and {rivals[path]} differ under one id or key, so {path} is imported with keep")
             try:
                 with (
                     nullcontext(sys.stdin.buffer) if path == _STDIN else one.open() as opened,

@@ -2,7 +2,6 @@
 
 import logging
 import random
-import tempfile
 import uuid
 from dataclasses import dataclass
 from typing import IO, Any, Generic, cast
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from memoryd.client.calls import Call, R
 from memoryd.errors import InvalidInputError, MemorydError, StorageError, UnavailableError
 from memoryd.schemas.problems import Problem, to_error
+from memoryd.spool import Spool
 
 log = logging.getLogger("memoryd.client")
 
@@ -70,7 +70,7 @@ class Exchange(Generic[R]):
             return None
         if not response.headers.get("content-type", "").startswith(_EXPORT_TYPES):
             raise self._not_ours(response)
-        return tempfile.SpooledTemporaryFile(max_size=2**20)
+        return Spool()
 
     def result(self, response: httpx.Response, download: IO[bytes] | None) -> R:
         if not response.is_success:

@@ -4,8 +4,6 @@ Passages have no ids. Headings repeat, sections move, and every bank has a `prog
 what was imported under its name before, and a passage that is still there keeps its record.
 """
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,7 +12,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memoryd.clock import from_micros
-from memoryd.files.identity import derived_id, name_for_id
+from memoryd.files import links
+from memoryd.files.links import TOP, digest
 from memoryd.formats import loose
 from memoryd.formats.entries import Found, Passage, Remark
 from memoryd.records import details
@@ -22,11 +21,13 @@ from memoryd.schemas.transfer import Import
 from memoryd.store import rows, scopes, work
 from memoryd.store.transaction import Reading
 
-_TOP = "top"
-"""The slot of a file's first passage, which links to the file point at."""
 _SAME_FILE = 0.7
 _SAME_PASSAGE = 0.4
 _MOST_COMPARED = 10_000
+
+
+class AlreadyHere:
+    """An entry that needs no record, since another holds what it says."""
 
 
 class _Text(NamedTuple):
@@ -40,52 +41,44 @@ _Pairs = list[tuple[int, str]]
 
 def identified(
     tx: Reading, scope: tuple[str, str], passages: Sequence[Passage], options: Import
-) -> Iterator[Found | Remark]:
+) -> Iterator[Found | Remark | AlreadyHere | links.Alias]:
     file = passages[0].file
     texts = [_Text(one.fields.get("title", ""), one.fields["content"]) for one in passages]
     known = _imported_before(tx, scope, file)
-    origin = _origin(known, texts, file, options)
+    origin, relatives = _origin(known, texts, file, options)
     before = known.get(origin, {})
-    slots = _paired(before, texts)
+    shared = {text for one in relatives for text in known[one].values()} - set(before.values())
+    own_texts = {index: text for index, text in enumerate(texts) if text not in shared}
+    yield from (AlreadyHere() for text in texts if text in shared)
+    slots = _paired(before, own_texts)
     if gone := len(before) - len(slots):
         yield Remark(1, f"Sections imported earlier that are no longer in the file: {gone}. Their records stay.")
+    if relatives and own_texts and not before:
+        yield Remark(1, "A similar file came from another folder. Sections that differ are added, and the old stay.")
     taken, counts = set(before), defaultdict[str, int](int)
-    top = rows.by_id(tx, derived_id(scope, name_for_id(_own_id(origin, file, _TOP))))
+    top = rows.by_id(tx, links.top_id(scope, origin, file))
     if top and details.text(top.record, "file") not in (file, None):  # `a-b.md` beside `a_b.md`
-        taken.add(_TOP)
-    for index, (passage, text) in enumerate(zip(passages, texts, strict=True)):
-        slot = slots.get(index, _TOP)
-        while index not in slots and (slot in taken or (slot == _TOP and index > 0)):
+        taken.add(TOP)
+    for index, text in own_texts.items():
+        passage, slot = passages[index], slots.get(index, TOP)
+        while index not in slots and (slot in taken or (slot == TOP and index > 0)):
             counts[text.title] += 1
-            slot = f"{_digest(text.title)}-{counts[text.title]}"
+            slot = f"{digest(text.title)}-{counts[text.title]}"
         taken.add(slot)
-        own = _own_id(origin, file, slot)
-        targets = dict.fromkeys(_own_id(origin, one, _TOP) for one in passage.links if _stem(one) != _stem(file))
+        targets = links.targets(tx, scope, [origin, *relatives], file, passage.links)
+        if slot == TOP and passage.alias:
+            yield links.Alias(links.top_id(scope, origin, passage.alias), links.top_id(scope, origin, file))
         fields = passage.fields | loose.record(
-            {"file": file, "folder": origin, "section": slot},
+            {"file": file, "folder": origin, "section": slot} | links.alias_label(passage.alias),
             passage.fields.get("metadata"),
-            id=own,
+            id=links.passage_id(origin, file, slot),
             source=file or None,
-            # Worked out now, so that it does not matter which of two files is imported first.
-            relations=[{"type": "links_to", "to": derived_id(scope, name_for_id(one))} for one in targets] or None,
+            relations=[{"type": "links_to", "to": one} for one in targets] or None,
         )
         for name in ("created_at", "updated_at"):
             if name in fields and datetime.fromisoformat(fields[name]) > from_micros(tx.now):
                 del fields[name]  # a deadline, not when it was written
         yield Found(passage.number, fields)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
-
-
-def _stem(file: str) -> str:
-    """`[[retry-rules]]` means `retry_rules.md` too."""
-    return loose.spelling(file.removesuffix(".md"))
-
-
-def _own_id(origin: str, file: str, slot: str) -> str:
-    return f"markdown:{origin}:{_digest(_stem(file) if slot == _TOP else file)}:{slot}"
 
 
 def _imported_before(tx: Reading, scope: tuple[str, str], file: str) -> dict[str, _Slots]:
@@ -101,35 +94,37 @@ def _imported_before(tx: Reading, scope: tuple[str, str], file: str) -> dict[str
     return known
 
 
-def _origin(known: dict[str, _Slots], texts: list[_Text], file: str, options: Import) -> str:
-    """The file's folder, or the one that it was moved or copied from."""
-    within = (options.name or "").replace("\\", "/").rpartition("/")[0]
-    here = _digest(options.folder or within) if file else _digest(texts)
-    if here in known:
-        return here
+def _origin(known: dict[str, _Slots], texts: list[_Text], file: str, options: Import) -> tuple[str, list[str]]:
+    """The folder whose records this file may update, and the others that a similar file came from.
+
+    A bank that moved looks like a second bank made from the same template. So a file only shares unchanged passages
+    with those of other folders, unless the caller names no folder.
+    """
+    folder = options.folder or (options.name or "").replace("\\", "/").rpartition("/")[0]
+    here = digest(folder) if file else digest(texts)
     phrases = _phrases(texts)
 
     def likeness(origin: str) -> float:
         before = list(known[origin].values())
         if set(texts) <= set(before):
             return 2
-        if within:  # the caller tells it from another of its name
-            return 0
         same_outline = not file and texts[0].title and [one.title for one in texts] == [one.title for one in before]
         theirs = _phrases(before)
         return max(len(theirs & phrases) / (len(theirs) or 1), _SAME_FILE if same_outline else 0)
 
-    score, best = max(((likeness(origin), origin) for origin in known), default=(0, here))
-    return best if score >= _SAME_FILE else here
+    similar = {origin: score for origin in known if origin != here and (score := likeness(origin)) >= _SAME_FILE}
+    if file and folder:
+        return here, list(similar)
+    return here if here in known else max(similar, key=similar.__getitem__, default=here), []
 
 
 def _phrases(texts: Iterable[_Text]) -> set[tuple[str, str]]:
     return {pair for text in texts for pair in pairwise(["", *text.content.split()])}
 
 
-def _paired(before: _Slots, texts: list[_Text]) -> dict[int, str]:
+def _paired(before: _Slots, texts: dict[int, _Text]) -> dict[int, str]:
     """The slot of each passage that was there before: unchanged, edited, or under another heading."""
-    old, new, slots = dict(before), dict(enumerate(texts)), dict[int, str]()
+    old, new, slots = dict(before), dict(texts), dict[int, str]()
     for key, pairs in _ROUNDS:
         groups: dict[Hashable, tuple[dict[int, _Text], _Slots]] = defaultdict(lambda: ({}, {}))
         for index, text in new.items():

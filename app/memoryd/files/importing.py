@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from typing import IO, TypeVar
 
+from memoryd.clock import from_micros
 from memoryd.errors import InvalidInputError
-from memoryd.files import documents
-from memoryd.files.identity import Identities, name_for_id
+from memoryd.files import documents, links
+from memoryd.files.identity import Identities, derived_id, name_for_id
 from memoryd.files.merging import Arrival, Outcome, merge_all
 from memoryd.formats.detection import format_of
-from memoryd.formats.entries import Deletion, Found, Item, Passage, Remark
+from memoryd.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone
 from memoryd.formats.lines import BadLine
 from memoryd.formats.source import Source
 from memoryd.formats.validation import validated
@@ -103,12 +105,40 @@ def _placed(store: Store, items: Iterable[Item], options: Import, report: Import
             passages.append(item)
         elif isinstance(item, Found) and item.copy_of and _holds(store, scope, item.copy_of):
             report.skipped += 1
+        elif isinstance(item, Tombstone):
+            yield from _withdrawn(store, scope, item)
         else:
             yield item
     if passages:
-        with store.read() as tx:
-            identified = list(documents.identified(tx, scope, passages, options))
-        yield from identified
+        yield from _of_document(store, scope, passages, options, report)
+
+
+def _of_document(
+    store: Store, scope: tuple[str, str], passages: list[Passage], options: Import, report: ImportReport
+) -> Iterator[_Placed]:
+    with store.read() as tx:
+        identified = list(documents.identified(tx, scope, passages, options))
+    for one in identified:
+        if isinstance(one, documents.AlreadyHere):
+            report.skipped += 1
+        elif not isinstance(one, links.Alias):
+            yield one
+        elif not options.dry_run:
+            with suppress(InvalidInputError):  # each passage is refused for the same reason, and reported
+                options.check_target(*scope)
+                store.write(partial(links.mend, scope=scope, alias=one))
+
+
+def _withdrawn(store: Store, scope: tuple[str, str], tombstone: Tombstone) -> Iterator[_Placed]:
+    """An earlier import's record goes to the archive, as an edit of its source: an import never deletes."""
+    number, own_id, fields = tombstone
+    with store.read() as tx:
+        stored, now = rows.by_id(tx, derived_id(scope, name_for_id(own_id))), from_micros(tx.now)
+    if stored:
+        yield Found(number, fields | {"archived_at": (stored.record.archived_at or now).isoformat()})
+    else:
+        yield Deletion(number, own_id)
+        yield Remark(number, "It is a tombstone: the entry was deleted at its source.")
 
 
 def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
@@ -132,7 +162,11 @@ def _stage(
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: "))
             else:
-                staging.put(identities.staged(entry, item))
+                staged = identities.staged(entry, item)
+                is_named = entry.format_version is None and (entry.id or entry.key)
+                if is_named and (earlier := staging.line_outdated_by(staged)):
+                    yield Remark(earlier, f"It is not stored: the entry at line {item.number} has its id or key.")
+                staging.put(staged)
 
 
 def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Iterator[_Batch]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memoryd.formats import dialect, loose
 from memoryd.formats.dialect import Dialect, take_text, token, word
-from memoryd.formats.entries import Deletion, Item, Remark, header_remark
+from memoryd.formats.entries import Found, Item, Tombstone, header_remark
 from memoryd.formats.loose import Fields
 from memoryd.schemas.tasks import TASK
 
@@ -32,9 +32,8 @@ def _is_memory(fields: Fields) -> bool:
 
 def _convert(number: int, fields: Fields) -> Iterator[Item]:
     own = dialect.own_id("beads", fields.peek("id"))
-    if token(fields.peek("status")) == "tombstone":
-        yield from [Deletion(number, own)] if own else []
-        yield Remark(number, "It is a tombstone: the issue was deleted in beads.")
+    if own and token(fields.peek("status")) == "tombstone":
+        yield Tombstone(number, own, {"title": own} | _issue(number, fields, own).fields)
     elif _is_memory(fields):
         key, content = take_text(fields, "key"), take_text(fields, "value", "content")
         yield dialect.found(
@@ -46,7 +45,7 @@ def _convert(number: int, fields: Fields) -> Iterator[Item]:
         yield from header_remark(number, list(fields.rest()))
 
 
-def _issue(number: int, fields: Fields, own: str | None) -> Item:
+def _issue(number: int, fields: Fields, own: str | None) -> Found:
     status, reference = take_text(fields, "status"), word(fields.peek("external_ref")) or ""
     kept = loose.record(dialect.decoded(fields.take("metadata")), {"original_status": status} if status else None)
     return dialect.found(

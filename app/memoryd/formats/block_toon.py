@@ -64,6 +64,8 @@ _PRIORITY = re.compile(r"critical|urgent|high|medium|normal|low|p?\d", re.IGNORE
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 _OTHER_TIME = re.compile(r"\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}|\d{10}|\d{13}", re.ASCII)
 _SPAN = re.compile(r"(\d{1,4}) ?(h|d|w)[a-z]*", re.ASCII)
+_MARKDOWN = re.compile(r"^(?:#{2,6} \S|[-*] \S|\*\*\S|\[MEMORY BANK)", re.MULTILINE)
+_INDENTED_ENTRY = re.compile(r"^[A-Z_]{2,80}:\S.*\n +\w+[:\[]", re.MULTILINE)
 _HOURS = {"h": 1, "d": 24, "w": 168}
 
 
@@ -138,6 +140,8 @@ def _recognises(source: Source) -> bool:
     headers = [blocks.is_unlike_public_toon(*pair) for pair in zip(whole, [*lines[1:], ""], strict=False)]
     if name.endswith(".toon"):
         return any(headers)
+    if _MARKDOWN.search(source.head) and not _INDENTED_ENTRY.search(source.head):
+        return False
     body = next((line for line, is_header in zip(lines, [*headers, False], strict=False) if not is_header), "")
     is_rows = "," in body and not lines[0].startswith("[") and ":" not in lines[0]
     return headers[0] and (blocks.is_field(body) or is_rows)

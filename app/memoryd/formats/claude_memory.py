@@ -35,7 +35,10 @@ def _read(source: Source) -> Iterator[Item]:
     file = markdown_bank.file_name(source) or (f"{name}.md" if name else "")
     text = "\n\n".join(filter(None, (description and description.strip(), outline.trimmed(body))))
     fields |= loose.record(title=name or file.removesuffix(".md") or None)
-    yield from markdown_bank.passages(1, file, text, fields, markdown_bank.links_in(outline.sections(body)))
+    alias = markdown_bank.link_name(name or file)
+    links = [one for one in markdown_bank.links_in(outline.sections(body)) if markdown_bank.link_name(one) != alias]
+    for passage in markdown_bank.passages(1, file, text, fields, links):
+        yield passage if alias == markdown_bank.link_name(file) else passage._replace(alias=alias)
 
 
 FORMAT = Format("claude-memory", _recognises, _read)

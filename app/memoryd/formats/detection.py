@@ -1,5 +1,7 @@
 """The formats that can be imported, and which one a file is in."""
 
+import re
+
 from memoryd.errors import InvalidInputError
 from memoryd.formats import (
     beads,
@@ -17,9 +19,13 @@ from memoryd.formats import (
     ralph_pages,
     synthetic_memory,
     user_facts,
+    wrappers,
 )
 from memoryd.formats.entries import Format
 from memoryd.formats.source import Source
+
+# `{{` and `{%` open a template.
+_OPENS_AS_JSON = re.compile(r"\s*+(?:\{(?![{%])|\[\s*+[{\]])")
 
 # The first that recognises a file reads it, so within each group the more particular come first.
 _JSON_DIALECTS: list[Format] = [
@@ -56,16 +62,11 @@ def format_of(source: Source, named: str | None) -> Format:
     if not source.head.strip():
         return jsonl.FORMAT
     # A Markdown file may quote JSON, and a record may quote Markdown: the start of the file settles which it is.
-    if source.head.lstrip().startswith("{") or _is_json_array(source):
-        ours = any(map(jsonl.is_ours, source.first_objects))
+    if _OPENS_AS_JSON.match(source.head) and (source.first_objects or not markdown_bank.is_named_so(source)):
+        ours = any(map(wrappers.is_ours, source.first_objects))
         candidates = [jsonl.FORMAT] if ours else [*_JSON_DIALECTS, jsonl.FORMAT]
     else:
         candidates = [*_TOON, *_MARKDOWN, *_JSON_DIALECTS, jsonl.FORMAT]
     if found := next((one for one in candidates if one.recognises(source)), None):
         return found
     raise InvalidInputError.at("file", f"is in no format that memoryd reads; {known}", code="unknown_format")
-
-
-def _is_json_array(source: Source) -> bool:
-    text = source.head.lstrip()
-    return text.startswith("[") and text[1:].lstrip().startswith(("{", "]"))

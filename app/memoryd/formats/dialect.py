@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memoryd.formats import jsonl, loose
+from memoryd.formats import jsonl, loose, wrappers
 from memoryd.formats.entries import Format, Found, Item, header_remark
 from memoryd.formats.json_values import numbered
 from memoryd.formats.lines import BadLine
@@ -44,7 +44,9 @@ class Dialect:
 
     def _recognises(self, source: Source) -> bool:
         objects = (one for value in source.first_objects for one in (self._inside(value) or [value])[:_SAMPLED])
-        return any(isinstance(one, dict) and not jsonl.is_ours(one) and self.is_typical(Fields(one)) for one in objects)
+        return any(
+            isinstance(one, dict) and not wrappers.is_ours(one) and self.is_typical(Fields(one)) for one in objects
+        )
 
     def _read(self, source: Source) -> Iterator[Item]:
         for item in source.values():
@@ -73,7 +75,7 @@ class Dialect:
 
     def _inside(self, value: dict[str, Any]) -> list[Any] | None:
         inner = loose.inside(value, *self.wrappers)
-        return None if inner is None or jsonl.says_something(value) else inner
+        return None if inner is None or wrappers.says_something(value) else inner
 
 
 def _user_of(value: Any) -> str | None:

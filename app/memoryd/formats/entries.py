@@ -30,6 +30,8 @@ class Passage(NamedTuple):
     fields: dict[str, Any]
     links: list[str]
     """The names of the files, in the same folder, that it points at."""
+    alias: str | None = None
+    """What links may call its file, besides the file's name."""
 
 
 class Deletion(NamedTuple):
@@ -39,6 +41,14 @@ class Deletion(NamedTuple):
     id: str
 
 
+class Tombstone(NamedTuple):
+    """An entry that was deleted at its source. It matters only to a record that an earlier import made."""
+
+    number: int
+    id: str
+    fields: dict[str, Any]
+
+
 class Remark(NamedTuple):
     """Why something that is not an error became no record."""
 
@@ -46,7 +56,7 @@ class Remark(NamedTuple):
     reason: str
 
 
-Item = Found | Passage | Deletion | Remark | BadLine
+Item = Found | Passage | Deletion | Tombstone | Remark | BadLine
 
 
 class Format(NamedTuple):

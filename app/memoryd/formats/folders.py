@@ -2,8 +2,7 @@
 
 import io
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -36,8 +35,8 @@ KNOWN_PLACES = (
 )
 
 _SIGNS_OF_CODE = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Makefile")
-_MARKDOWN = (".md", ".markdown", ".mdc")
-_SUFFIXES = (".jsonl", ".ndjson", ".json", *_MARKDOWN, ".toon")
+MARKDOWN = (".md", ".markdown", ".mdc")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", *MARKDOWN, ".toon")
 _RUN_FILES = ("summary.json", "agent_run.json")
 
 
@@ -63,13 +62,6 @@ def inputs_at(path: Path) -> list[Input | Unread]:
     if not any(isinstance(one, Input) for one in found):
         raise InvalidInputError.at(str(path), _why_nothing(path, found))
     return found
-
-
-def told_apart(inputs: Iterable[Input]) -> list[Input]:
-    """Each once. Markdown files of one name get their folder's too, or similar ones would pass for one that moved."""
-    distinct = {(one.folder, one.name): one for one in inputs}.values()
-    names = Counter(one.name for one in distinct if one.name.lower().endswith(_MARKDOWN))
-    return [one._replace(name=f"{one.folder}/{one.name}") if names[one.name] > 1 else one for one in distinct]
 
 
 def places_in_project(folder: Path) -> list[Path] | None:

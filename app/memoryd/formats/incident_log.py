@@ -6,8 +6,8 @@ from typing import Any
 from memoryd.formats import dialect, loose
 from memoryd.formats.dialect import Dialect, take_text, word
 from memoryd.formats.entries import Item
-from memoryd.formats.jsonl import TEXT_FIELDS
 from memoryd.formats.loose import Fields
+from memoryd.formats.wrappers import TEXT_FIELDS
 
 _TYPES = ("incident", "governor_hold", "deploy_failure", "security_block", "verifier_cluster", "revert")
 _KINDS = {loose.spelling(name): name for name in _TYPES}

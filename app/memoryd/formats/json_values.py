@@ -7,7 +7,8 @@ costs only itself.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import repeat
+from contextlib import suppress
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from memoryd.errors import TooLargeError
@@ -20,6 +21,11 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _SEPARATOR = re.compile(r"[\s,:]*")
 _TOO_DEEP = "is nested too deeply, or holds a number too long to read"
 _OPENINGS = re.compile(r"\[{64}")
+_LIST_OF_OBJECTS = re.compile(
+    r'^\{?(?P<margin>[ \t]{0,8})"(?P<name>\w{1,80})": ?\[ *\n(?P<inner>[ \t]{1,16})(?=\{)', re.MULTILINE
+)
+_KEYS_OF_AN_ENTRY = "id|name|title|content|text|memory|fact|summary"
+_MOST_LISTS = 100
 _MOST_RESCANNED = 2**31
 _decode = json.JSONDecoder().raw_decode
 
@@ -95,7 +101,11 @@ def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
                 _number_items(value, text, start, number)
         except (RecursionError, ValueError) as error:
             position = _next_value(text, start)
-            yield _fault(error, text, start, position, number)
+            fault = _fault(error, text, start, position, number)
+            wrapper, inner_faults = _salvaged(text[start:position], number)
+            yield from inner_faults or [fault]
+            if wrapper:
+                yield JsonValue(number, wrapper)
             # The decoder counts lines from the top at each fault, so a flood of them would take quadratic time.
             if (faults := faults + 1) * len(text) > _MOST_RESCANNED:
                 yield BadLine(number, f"follows too many faults; lines up to {block[-1].number} were not read")
@@ -126,6 +136,35 @@ def _number_items(value: dict[str, Any], text: str, start: int, number: int) -> 
                 items.numbers.append(number)
             position += 1
         position = skip(position)
+
+
+def _salvaged(text: str, number: int) -> tuple[dict[str, Any], list[BadLine]]:
+    """What is whole in a broken wrapper such as `{"results": [...]}`, if it has each item on lines of its own."""
+    heads = list(islice(_LIST_OF_OBJECTS.finditer(text), _MOST_LISTS))
+    lists = [one for one in heads if len(one["margin"]) == len(heads[0]["margin"])]
+    outermost = rf'^\{{?[ \t]{{0,{len(heads[0]["margin"]) if heads else 0}}}"(?:{_KEYS_OF_AN_ENTRY})"'
+    if not lists or re.search(outermost, text, re.MULTILINE | re.IGNORECASE):
+        return {}, []
+    wrapper: dict[str, Any] = {}
+    with suppress(ValueError, RecursionError):  # it may name the user of all the items
+        wrapper = json.loads(text[: lists[0].start("name") - 1].rstrip().removesuffix(",") + "}")
+    faults = []
+    for head in lists:
+        items = wrapper[head["name"]] = Items()
+        margin = re.escape(head["inner"])
+        end = re.compile(rf"\n[ \t]{{0,{max(len(head['inner']) - 1, 0)}}}\]|\Z").search(text, head.end())
+        line = number + text.count("\n", 0, head.end())
+        for piece in re.split(rf"\n{margin}(?=\{{)", text[head.end() : end.start() if end else None]):
+            try:
+                value, stop = _decode(piece)
+                if piece[stop:].strip(" \t\n,"):
+                    return {}, []
+                items.append(value)
+                items.numbers.append(line)
+            except (ValueError, RecursionError) as error:
+                faults.append(_fault(error, piece, 0, len(piece), line))
+            line += piece.count("\n") + 1
+    return (wrapper, faults) if any(wrapper[one["name"]] for one in lists) else ({}, [])
 
 
 def _fault(error: Exception, text: str, start: int, end: int, number: int) -> BadLine:

@@ -1,20 +1,21 @@
 """memoryd's own format, one record a line with its history; and any other JSON whose objects hold a text."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from typing import Any
 
-from memoryd.formats import loose
-from memoryd.formats.entries import Deletion, Format, Found, Item, header_remark
-from memoryd.formats.json_values import numbered
+from memoryd.formats import loose, wrappers
+from memoryd.formats.entries import Deletion, Format, Found, Item, Remark
 from memoryd.formats.lines import BadLine
 from memoryd.formats.source import Source
+from memoryd.formats.wrappers import KEPT_KINDS, LESSER_TEXT_FIELDS, TEXT_FIELDS, Unwrapped
 from memoryd.schemas.transfer import Entry
 
 FORMAT_VERSION = 1
 MEDIA_TYPE = "application/jsonl"
 
-TEXT_FIELDS = ("content", "text", "memory", "fact", "summary")
 TIME_NAMES = {
     "created_at": ("created_at_iso", "timestamp", "ts", "created", "date", "datetime", "time"),
     "updated_at": ("updated_at_iso", "updated", "modified", "last_modified", "last_updated"),
@@ -22,16 +23,7 @@ TIME_NAMES = {
 
 _OURS = {loose.spelling(name): name for name in Entry.model_fields}
 _COMPUTED = ("stale", "score", "why", "dedup")
-_KEPT_LISTS = ("memories", "facts", "decisions", "learnings", "lessons", "preferences", "rules")
-_WRAPPERS = ("records", "results", "items", "entries", "notes", "data", "messages", *_KEPT_LISTS)
-_LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "observation", "value")
-# A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
-_KEPT_KINDS = {
-    **{kind: kind for kind in ("fact", "decision", "learning", "preference", "rule")},
-    "memory": "fact",
-    "lesson": "learning",
-    "insight": "learning",
-}
+_COUNTER = re.compile(r"[0-9]{1,9}")
 _OTHER_NAMES = {
     "tags": ("labels",),
     "title": ("subject",),
@@ -68,64 +60,63 @@ def deletion_line(record_id: str) -> bytes:
     return json.dumps({"id": record_id, "deleted": True}, separators=(",", ":")).encode() + b"\n"
 
 
-def entries(number: int, value: dict[str, Any]) -> Iterator[Item]:
-    """What one JSON object stands for: an entry, or those in its list."""
-    if says_something(value) or loose.inside(value, *_WRAPPERS) is None:
-        yield _entry(number, value)
-        return
-    lists = {
-        name: one
-        for name, one in value.items()
-        if loose.holds_objects(one) or loose.inside({name: one}, *_WRAPPERS) is not None
-    }
-    rest = {name: one for name, one in value.items() if name not in lists}
-    is_entry = any(_prose(loose.Fields(rest).peek(name)) for name in ("title", *_KEPT_KINDS, *_LESSER_TEXT_FIELDS))
-    if is_entry and not any(map(loose.holds_objects, lists.values())):
-        yield _entry(number, value)
-        return
-    for name, items in lists.items():
-        yield from listed_entries(numbered(number, items), name)
-    yield from header_remark(number, [name for name, one in rest.items() if one])
+def entries(number: int, value: dict[str, Any], file: str = "") -> Iterator[Item]:
+    """What one JSON object stands for: an entry, or those that it wraps. `file` is the name of its file."""
+    stem = file.rpartition("/")[2].removesuffix(".gz").rsplit(".", 1)[0]
+    return _converted(wrappers.objects_in(number, value, stem))
 
 
 def listed_entries(items: Iterable[tuple[int, Any]], name: str) -> Iterator[Item]:
     """The items of the list that has this name, each with its line."""
-    kind = _KEPT_KINDS.get(loose.spelling(name).replace("ies", "y").removesuffix("s"))
-    for number, one in items:
-        fields = {"content": one} if isinstance(one, str) else one
-        yield (
-            _entry(number, fields, kind)
-            if isinstance(fields, dict)
-            else BadLine(number, "holds an item that is not a JSON object")
-        )
+    return _converted(wrappers.listed(items, name))
 
 
-def is_ours(value: dict[str, Any]) -> bool:
-    return loose.Fields(value).has("format_version")
+def _converted(objects: Iterable[Unwrapped | BadLine | Remark]) -> Iterator[Item]:
+    return (_entry(*one) if isinstance(one, Unwrapped) else one for one in objects)
 
 
-def says_something(value: dict[str, Any]) -> bool:
-    if "content" in value:
-        return True
-    fields = loose.Fields(value)
-    return any(isinstance(fields.peek(name), str) for name in TEXT_FIELDS) or (fields.has("title") and is_ours(value))
-
-
-def _entry(number: int, value: dict[str, Any], kind: str | None = None) -> Item:
+def _entry(number: int, value: dict[str, Any], kind: str | None, place: str) -> Item:
     fields = loose.Fields(value)
     if fields.peek("deleted") is True and isinstance(fields.peek("id"), str):
-        return Deletion(number, fields.peek("id"))
+        return Deletion(number, _within(place, fields.peek("id")))
     version = str(fields.peek("format_version") or "")
     if version.isdecimal() and len(version) < 9 and int(version) > FORMAT_VERSION:
         return BadLine(number, f"has format_version {version}, from a newer release; upgrade memoryd")
     found = _own(value) if version else _foreign(fields, kind)
+    if found is None:
+        return BadLine(number, _why_no_text(list(value)))
     for name in _TEXTUAL:
         if name in found:
             found[name] = loose.text(found[name])
     for name in ("tags", "paths"):
         if name in found:
             found[name] = loose.labels(found[name])
-    return Found(number, found)
+    return Found(number, found if version else _with_ids_within(place, found))
+
+
+def _why_no_text(names: list[str]) -> str:
+    listed = json.dumps(names[:5])[1:-1][:200]
+    near = (one for name in names[:20] for one in get_close_matches(name[:40].lower(), TEXT_FIELDS, cutoff=0.8))
+    hint = next((f"; did you mean {one}?" for one in near), "")
+    found = f"has only {listed}" if names else "is blank"
+    return f"needs one of {', '.join(TEXT_FIELDS)} or title, and {found}{hint}"
+
+
+def _with_ids_within(place: str, found: dict[str, Any]) -> dict[str, Any]:
+    if "id" in found:
+        found["id"] = _within(place, found["id"])
+    if isinstance(relations := found.get("relations"), list):
+        found["relations"] = [
+            one | {"to": _within(place, one["to"])} if isinstance(one, dict) and "to" in one else one
+            for one in relations
+        ]
+    return found
+
+
+def _within(place: str, own_id: Any) -> Any:
+    """Every list and file may count from 1, so such an id names an entry only together with its place."""
+    name = loose.text(own_id)
+    return f"{place[-150:]}#{name}" if place and isinstance(name, str) and _COUNTER.fullmatch(name) else own_id
 
 
 def _own(value: dict[str, Any]) -> dict[str, Any]:
@@ -140,16 +131,16 @@ def _own(value: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _foreign(fields: loose.Fields, usual_kind: str | None) -> dict[str, Any]:
+def _foreign(fields: loose.Fields, usual_kind: str | None) -> dict[str, Any] | None:
     holder = next((name for name in TEXT_FIELDS if fields.peek(name) not in (None, "")), None) or next(
-        (name for name in (*_KEPT_KINDS, *_LESSER_TEXT_FIELDS) if _prose(fields.peek(name))), None
+        (name for name in (*KEPT_KINDS, *LESSER_TEXT_FIELDS) if loose.prose(fields.peek(name))), None
     )
     if not (holder or any(fields.has(name) for name in (*TEXT_FIELDS, "title"))):
-        return _own(fields.rest())  # to be refused, with the names that it does have
+        return None
     content = fields.take(holder) if holder else fields.take(*TEXT_FIELDS)
     named = fields.peek("type")
-    kept = _KEPT_KINDS.get(named.casefold() if isinstance(named, str) else "") or _KEPT_KINDS.get(holder or "")
-    found = {"content": _prose(content) or content, "kind": fields.take("kind") or kept or usual_kind}
+    kept = KEPT_KINDS.get(named.casefold() if isinstance(named, str) else "") or KEPT_KINDS.get(holder or "")
+    found = {"content": loose.prose(content) or content, "kind": fields.take("kind") or kept or usual_kind}
     if fields.has("version", "created_at", "updated_at", "stale"):  # a record as the REST API gives it
         for name in _COMPUTED:
             fields.take(name)
@@ -165,12 +156,6 @@ def _foreign(fields: loose.Fields, usual_kind: str | None) -> dict[str, Any]:
     return loose.record(rest=fields.rest(), **found)
 
 
-def _prose(value: Any) -> str | None:
-    """A text, or a list of texts as its lines."""
-    lines = value if isinstance(value, list) else [value]
-    return "\n".join(lines) if all(isinstance(one, str) for one in lines) else None
-
-
 def _recognises(source: Source) -> bool:
     return (
         bool(source.first_objects)
@@ -181,7 +166,7 @@ def _recognises(source: Source) -> bool:
 
 def _read(source: Source) -> Iterator[Item]:
     for item in source.values():
-        yield from [item] if isinstance(item, BadLine) else entries(*item)
+        yield from [item] if isinstance(item, BadLine) else entries(*item, source.name)
 
 
 FORMAT = Format("jsonl", _recognises, _read)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from memoryd.errors import TooLargeError
-from memoryd.formats import dialect, jsonl, loose, times
+from memoryd.formats import dialect, jsonl, loose, times, wrappers
 from memoryd.formats.dialect import take_text, token, word
 from memoryd.formats.entries import Format, Found, Item, header_remark
 from memoryd.formats.json_values import numbered
@@ -181,7 +181,7 @@ def _lists(value: dict[str, Any]) -> dict[str, str]:
     """For a whole graph in one object, the role of the items under each of its keys."""
     fields = Fields(value)
     is_graph = any(isinstance(fields.peek(name), list | dict) for name in ("entities", "relations"))
-    if not is_graph or jsonl.says_something(value) or _role(fields):
+    if not is_graph or wrappers.says_something(value) or _role(fields):
         return {}
     roles = {name: _LISTS.get(loose.spelling(name)) for name, one in value.items() if isinstance(one, list | dict)}
     return {name: role for name, role in roles.items() if role}
@@ -207,7 +207,7 @@ def _recognises(source: Source) -> bool:
             return True
         for _, one, role in _parts(1, value):
             fields = Fields(one if isinstance(one, dict) else {})
-            if (role == "entity" and fields.has("name") and not jsonl.says_something(one)) or (
+            if (role == "entity" and fields.has("name") and not wrappers.says_something(one)) or (
                 role and (fields.has("name", "observations") or fields.has("from", "to", "relation_type"))
             ):
                 return True
@@ -231,7 +231,7 @@ def _read(source: Source) -> Iterator[Item]:
 
 
 def _stray(number: int, value: dict[str, Any], role: str | None) -> Iterator[Item]:
-    if jsonl.says_something(value):
+    if wrappers.says_something(value):
         yield from jsonl.entries(number, value)
     elif role:
         yield BadLine(number, "is a relation without both from and to" if role == "relation" else "names no entity")

@@ -55,6 +55,12 @@ def text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
+def prose(value: Any) -> str | None:
+    """A text, or a list of texts as its lines."""
+    lines = value if isinstance(value, list) else [value]
+    return "\n".join(lines) if all(isinstance(one, str) for one in lines) else None
+
+
 def labels(value: Any) -> Any:
     """A list, or `"a, b"`."""
     items = [item.strip() for item in value.split(",")] if isinstance(value, str) else value

@@ -16,7 +16,8 @@ _SUFFIXES = (".md", ".markdown", ".mdc", ".mdx")
 # In these, a line that starts with `#` is a comment.
 _CODE = (".py", ".sh", ".rb", ".ps1", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".env", ".csv", ".tsv")
 _DAY = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?"
-_MARKUP = re.compile(rf"^(#{{1,6}}[ \t]+\S|[-*+] +\S|\[{_DAY}\]|\*\*\S|(===+|---+) *$)", re.MULTILINE)
+_JSON = re.compile(r'\[?\s*\{(?![{%])|\[\s*("|$)')
+_MARKUP = re.compile(rf"^(\[MEMORY BANK|#{{1,6}}[ \t]+\S|[-*+] +\S|\[{_DAY}\]|\*\*\S|(===+|---+) *$)", re.MULTILINE)
 _DATED_HEADING = re.compile(rf"(?:^\W{{0,8}}|[\[(]|[-:\u2013\u2014] )({_DAY})(?!\d)")
 _DATED_START = re.compile(rf"\W{{0,8}}(?:(?:date|created|timestamp)\W{{1,8}})?({_DAY})(?!\d)", re.IGNORECASE)
 _UPDATED = re.compile(rf"^[^\w\n]{{0,8}}(?:last )?updated[^\w\n]{{1,8}}({_DAY})(?!\d)", re.IGNORECASE | re.MULTILINE)
@@ -29,6 +30,11 @@ _LINK = re.compile(
 
 def file_name(source: Source) -> str:
     return source.name.rpartition("/")[2].removesuffix(".gz")
+
+
+def link_name(file: str) -> str:
+    """`[[retry-rules]]` means `retry_rules.md` too."""
+    return loose.spelling(file.removesuffix(".md"))
 
 
 def links_in(sections: Iterable[Section]) -> list[str]:
@@ -75,13 +81,20 @@ def read(source: Source) -> Iterator[Item]:
     yield from found or of_section(Section(1, lines=lines), file, shared)
 
 
+def is_named_so(source: Source) -> bool:
+    return file_name(source).lower().endswith(_SUFFIXES)
+
+
 def _recognises(source: Source) -> bool:
-    name = file_name(source).lower()
-    if name.endswith(_SUFFIXES):
+    if is_named_so(source):
         return True
-    first = next((line for line in map(str.strip, source.head.split("\n")) if line and not line.startswith("#")), "")
-    is_other = name.endswith(_CODE) or source.head.startswith("#!") or "\x00" in source.head
-    return not is_other and not re.match(r'\[?\s*\{|\[\s*("|$)', first) and bool(_MARKUP.search(source.head))
+    head = source.head
+    if file_name(source).lower().endswith(_CODE) or head.startswith("#!") or "\x00" in head:
+        return False
+    first = next((line for line in map(str.strip, head.split("\n")) if line and not line.startswith("#")), "")
+    # JSON may open with a comment, but has no headings below that.
+    is_json = _JSON.match(first) and not (head.lstrip().startswith("#") and "\n## " in head)
+    return not is_json and bool(_MARKUP.search(head))
 
 
 FORMAT = Format("markdown-bank", _recognises, read)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from memoryd.formats import dialect
 from memoryd.formats.dialect import Dialect
 from memoryd.formats.entries import Item, Remark
-from memoryd.formats.jsonl import TEXT_FIELDS
 from memoryd.formats.loose import Fields
+from memoryd.formats.wrappers import TEXT_FIELDS
 
 
 def _is_typical(fields: Fields) -> bool:

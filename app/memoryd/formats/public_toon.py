@@ -10,7 +10,7 @@ from typing import Any
 
 import toon_format
 
-from memoryd.formats import jsonl, loose, toon
+from memoryd.formats import jsonl, loose, toon, wrappers
 from memoryd.formats.entries import Format, Found, Item, Remark
 from memoryd.formats.json_values import Items
 from memoryd.formats.lines import BadLine
@@ -130,13 +130,13 @@ def _foreign(document: Any, lines: list[str], json_dialects: Sequence[Format], n
             if isinstance(items, list):
                 document[key] = Items(items, islice(_item_lines(lines, outline.get(key, [])), len(items)))
     as_json = Source(io.BytesIO(_on_their_lines(values)), name)
-    if not any(map(jsonl.is_ours, as_json.first_objects)):
+    if not any(map(wrappers.is_ours, as_json.first_objects)):
         for dialect in json_dialects:
             if dialect.recognises(as_json):
                 yield from dialect.read(as_json)
                 return
     for number, value in values:
-        yield from jsonl.entries(number, value if isinstance(value, dict) else {"content": value})
+        yield from jsonl.entries(number, value if isinstance(value, dict) else {"content": value}, name)
 
 
 def _on_their_lines(values: list[tuple[int, Any]]) -> bytes:

@@ -11,6 +11,7 @@ from memoryd.formats.source import Source
 
 _ENTRY = re.compile(r"(mem-(\d{1,19})(?:-\w{1,60}){0,8})[\s:-]*(.*)")
 _COMMENT = re.compile(r"\s*<!--\s*((?:tags|created):.*)-->\s*", re.IGNORECASE)
+_NEXT_LABEL = re.compile(r"\||,(?= ?(?:created|updated):)")
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?")
 # These were kept on purpose, so none becomes a `pattern`, which is stale in a week.
 _KINDS = {"patterns": "learning", "decisions": "decision", "fixes": "learning", "context": "fact"}
@@ -39,7 +40,7 @@ def _entry(section: Section, named: re.Match[str], occurrence: int) -> Iterator[
     lines, said = [], dict[str, str]()
     for line in section.lines:
         if not said and (comment := _COMMENT.fullmatch(line)):
-            for label, _, value in (part.partition(":") for part in comment[1].split("|")):
+            for label, _, value in (part.partition(":") for part in _NEXT_LABEL.split(comment[1])):
                 said[label.strip()] = ", ".join(filter(None, (said.get(label.strip()), value.strip())))
         else:
             lines.append(_QUOTE_MARK.sub("", line))
@@ -59,6 +60,7 @@ def _entry(section: Section, named: re.Match[str], occurrence: int) -> Iterator[
         title=title or (None if text else name),
         content=text,
         tags=tags,
+        updated_at=front_matter.time_in(values.peek("updated")),
         created_at=day if day and not (exact or "").startswith(day[:10]) else exact,
     )
     yield Found(section.number, fields)

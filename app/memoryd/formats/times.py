@@ -13,10 +13,16 @@ _DATES = [
         r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)(?!\d)",
         r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})\.?[ ,-]+(?P<year>\d{4})(?!\d)",
         r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})(?!\d)",
+        # A number above 12 can only be the day.
+        r"(?P<day>1[3-9]|[23]\d)[/.-](?P<month>\d\d?)[/.-](?P<year>\d{4})(?!\d)",
+        r"(?P<month>\d\d?)[/.-](?P<day>1[3-9]|[23]\d)[/.-](?P<year>\d{4})(?!\d)",
     )
 ]
 # Go prints a zone's name after its offset.
-_CLOCK = re.compile(r"(?:,?[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|GMT|([+-]\d\d:?\d\d)(?: [A-Z]{2,5})?)?)?")
+_CLOCK = re.compile(
+    r"(?:,?[T ](?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?)(?:\s?(?P<half>[AaPp])[Mm])?"
+    r" ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d:?\d\d)(?: [A-Z]{2,5})?)?)?"
+)
 _MAIL = re.compile(r"\w{3}, \d\d? \w{3} \d{4} [\d:]{5,8} (?:GMT|[+-]\d{4})")
 _DATE_LIKE = re.compile(r"\d[/.-]\d\d?[/.-]\d|^\s*\d{9,}(?:\.\d*)?\s*$")
 _POWERSHELL = re.compile(r"/Date\((\d{12,13})(?:[+-]\d{4})?\)/")
@@ -37,7 +43,11 @@ def respelled(value: Any) -> Any:
             if (date := pattern.match(text)) and (clock := _CLOCK.fullmatch(text, date.end())):
                 month = int(date["month"]) if date["month"].isdigit() else _MONTHS.index(date["month"][:3].lower()) + 1
                 day = f"{date['year']}-{month:02}-{int(date['day']):02}"
-                return datetime.fromisoformat(f"{day}T{clock[1] or '00:00'}{clock[2] or 'Z'}").isoformat()
+                hour = int(clock["hour"] or 0)
+                if clock["half"] and hour <= 12:
+                    hour = hour % 12 + 12 * (clock["half"] in "Pp")
+                moment = f"{day}T{hour:02}{clock['rest'] or ':00'}{clock['zone'] or 'Z'}"
+                return datetime.fromisoformat(moment).isoformat()
     return value
 
 

@@ -50,6 +50,12 @@ class Staging:
             entry,
         )
 
+    def line_outdated_by(self, entry: Staged) -> int | None:
+        """Where the entry is that says something else, and whose place this one would take."""
+        statement = "SELECT line FROM entries WHERE name = ? AND user = ? AND project = ? AND payload != ?"
+        found = self._db.execute(statement, (entry.name, entry.user, entry.project, entry.payload)).fetchone()
+        return int(found[0]) if found else None
+
     def drop(self, name: str) -> None:
         self._db.execute("DELETE FROM entries WHERE name = ?", (name,))
 

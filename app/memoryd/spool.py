@@ -1,0 +1,14 @@
+"""A nameless file that stays in memory while it is small."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+
+class Spool(SpooledTemporaryFile[bytes]):
+    def __init__(self, folder: Path | None = None) -> None:
+        super().__init__(max_size=2**20, dir=str(folder) if folder else None)
+
+    def __iter__(self) -> Iterator[bytes]:
+        """The inherited iterator does not keep the file alive, so `for line in export()` would find it closed."""
+        return iter(self.readline, b"")
