@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -12,6 +13,7 @@ from tests.processes import running_server
 
 # Or each of the hundreds of processes that the tests start would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(50_000)  # as the command does
 
 
 @pytest.fixture(autouse=True)

@@ -40,7 +40,8 @@ def create_app(
     app.state.memory = memory
     app.state.stopping = False
     for subject in (records, recall, sessions, tasks, events, transfer, upkeep, access, metrics, mcp):
-        app.include_router(subject.routes, generate_unique_id_function=lambda route: route.name)
+        # Not `include_router`, which would build each route again, and then match each request twice.
+        app.router.routes.extend(subject.routes.routes)
     add_pages(app)
     add_problem_handlers(app)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]

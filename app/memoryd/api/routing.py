@@ -83,7 +83,7 @@ def _check_no_body(body: bytes) -> None:
 
 
 def router(tag: str) -> APIRouter:
-    return APIRouter(tags=[tag], route_class=StrictRoute)
+    return APIRouter(tags=[tag], route_class=StrictRoute, generate_unique_id_function=lambda route: route.name)
 
 
 async def _unguarded(request: Request) -> Memory:
