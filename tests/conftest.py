@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -55,6 +56,16 @@ def open_memory(clock):
 @pytest.fixture
 def memory(open_memory):
     return open_memory()
+
+
+@pytest.fixture
+def migrated(state_dir, tmp_path_factory):
+    """Starts the state folder as a copy of an empty store, since migrating takes longer than a short test does."""
+    if databases.SERVER is None:
+        empty = tmp_path_factory.getbasetemp() / "empty-store"
+        if not empty.exists():
+            Memory(state_dir=empty, background=False).close()
+        shutil.copytree(empty, state_dir)
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import pytest
 
 from tests.processes import COMMAND
 
+pytestmark = pytest.mark.usefixtures("migrated")
+
 RUN = "syntheticMemory/features/Site/Search box/S-1"
 
 
@@ -42,6 +44,13 @@ def test_a_projects_root_gives_its_known_memory_and_nothing_else(command, write_
     assert sorted(line["kind"] for line in lines(command)) == ["document", "run", "task"]
     assert "unread" not in command("export").stdout
     assert imported(command, "shop/memory-bank/progress.md", "shop/syntheticMemory")["skipped"] == 2
+
+
+def test_a_knowledge_graph_in_a_projects_root_is_found(command, write_file):
+    write_file("shop/package.json", '{"summary": "not memory"}')
+    write_file("shop/memory.jsonl", '{"type": "entity", "name": "A", "entityType": "t", "observations": ["one"]}')
+
+    assert imported(command, "shop")["imported"] == 1
 
 
 def test_a_project_with_no_memory_says_where_it_looked(command, write_file):

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from tests.contents import listed, load
 
+pytestmark = pytest.mark.usefixtures("migrated")
+
 QUEUE, CACHE, PORT = "Use one queue for all jobs", "Cache prices for an hour", "Serve on port 80"
 
 

@@ -6,6 +6,8 @@ import pytest
 from memoryd import InvalidInputError
 from tests.contents import as_jsonl, exported, found, listed, load, parsed
 
+pytestmark = pytest.mark.usefixtures("migrated")
+
 
 def outcome(report):
     counts = {name: getattr(report, name) for name in ("imported", "updated", "skipped")}

@@ -115,7 +115,7 @@ def _inputs_at(path: Path) -> "list[Input]":
     if path == _STDIN:
         return [Input(path, "", lambda: sys.stdin.buffer)]
     if path.is_dir() and (places := places_in_project(path)):
-        warn(f"{path} is a project's root, so only these are read: {', '.join(map(str, places))}")
+        warn(f"{path} is a project's root, so only these are read: {', '.join(map(str, places))}. Name any others.")
     found = inputs_at(path)
     unread = [one for one in found if isinstance(one, Unread)]
     for one in unread[:_MOST_NAMED]:

@@ -73,7 +73,7 @@ def places_in_project(folder: Path) -> list[Path] | None:
     places = [found for place in (*KNOWN_PLACES, *within) for found in sorted(folder.glob(place))]
     if not places and not any((folder / sign).exists() for sign in (".git", *_SIGNS_OF_CODE)):
         return None
-    return [*dict.fromkeys(places), *folder.glob("MEMORY.md")]
+    return [*dict.fromkeys(places), *folder.glob("MEMORY.md"), *folder.glob("memory.jsonl")]
 
 
 def _is_memory(folder: Path) -> bool:
