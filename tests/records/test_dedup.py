@@ -148,6 +148,7 @@ def test_a_batch_answers_in_order_and_dedups_within_itself(memory):
         ({"content": "clash", "key": "stored"}, ConflictError),
         ({"content": "clash", "key": "fresh", "project": "new"}, ConflictError),
         ({"content": "a\x00"}, InvalidInputError),
+        ({"content": "task", "kind": "task", "status": "no such stage"}, InvalidInputError),
     ],
 )
 def test_a_batch_that_fails_leaves_no_trace(memory, last, error):

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memoryd.clock import SECOND
-from memoryd.errors import ConflictError
+from memoryd.errors import ConflictError, InvalidInputError
 from memoryd.records import dedup, stages
-from memoryd.records.writes import Writes, first_version, key_holder
+from memoryd.records.writes import Writes, closed_session, first_version, key_holder
 from memoryd.schemas.records import AddResult, BatchResult, NewRecord, Record
+from memoryd.schemas.tasks import TASK
 from memoryd.store import claims, rows
 from memoryd.store.transaction import Analyzer, Document, Writing
 
@@ -47,6 +48,9 @@ class Adds:
                 code=error.code,
                 record=None if earlier else error.record,
             ) from None
+        except InvalidInputError as error:
+            fault = error.errors[0]
+            raise InvalidInputError.at(f"records[{len(results)}].{fault['field']}", fault["reason"]) from None
         return BatchResult(results=results)
 
     def _add_run(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
@@ -66,17 +70,26 @@ class Adds:
             if first == record.id:
                 added.append(rows.Addition(record, draft.document))
             results.append(AddResult(added=True, id=first) if first == record.id else _duplicate_of(first))
-        rows.add_all(tx, added)
-        for record in _one_of_each_session([one.record for one in added]):
-            self._writes.wake_session(tx, record)
+        self._store(tx, added)
         return results
+
+    def _store(self, tx: Writing, added: Sequence[rows.Addition]) -> None:
+        """A session wakes straight after the record that wakes it, so that the events come in that order."""
+        stored = 0
+        for index in _first_of_each_session([one.record for one in added]):
+            if closed_session(tx, added[index].record):
+                rows.add_all(tx, added[stored : index + 1])
+                self._writes.wake_session(tx, added[index].record)
+                stored = index + 1
+        rows.add_all(tx, added[stored:])
 
 
 def _runs(drafts: Sequence[Draft]) -> Iterator[Sequence[Draft]]:
-    """A record with a key depends on those before it, and a relation can free a dedup key: these go alone."""
+    """A key depends on the records before it, a relation can free a dedup key, a stage can be refused: each alone."""
     start = 0
     for index, draft in enumerate(drafts):
-        if draft.new.key is not None or draft.new.relations:
+        new = draft.new
+        if new.key is not None or new.relations or (new.kind == TASK and new.status is not None):
             if start < index:
                 yield drafts[start:index]
             yield [draft]
@@ -85,8 +98,12 @@ def _runs(drafts: Sequence[Draft]) -> Iterator[Sequence[Draft]]:
         yield drafts[start:]
 
 
-def _one_of_each_session(records: Sequence[Record]) -> list[Record]:
-    return list({(one.user, one.project, one.session, one.kind): one for one in records if one.session}.values())
+def _first_of_each_session(records: Sequence[Record]) -> list[int]:
+    firsts: dict[object, int] = {}
+    for index, one in enumerate(records):
+        if one.session:
+            firsts.setdefault((one.user, one.project, one.session, one.kind), index)
+    return list(firsts.values())
 
 
 def _duplicate_of(record_id: str) -> AddResult:

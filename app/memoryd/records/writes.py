@@ -42,6 +42,14 @@ def key_holder(tx: Reading, record: Record | ScopedFields) -> Stored | None:
     return rows.by_key(tx, user=record.user, project=record.project, kind=record.kind, key=record.key)
 
 
+def closed_session(tx: Reading, record: Record) -> Stored | None:
+    """The session that a record is written in, if it was closed for being idle."""
+    if record.session is None or record.kind == SESSION_KIND:
+        return None
+    session = rows.by_key(tx, user=record.user, project=record.project, kind=SESSION_KIND, key=record.session)
+    return session if session and session.record.status == CLOSED else None
+
+
 def store_version(
     tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
 ) -> Stored:
@@ -117,10 +125,8 @@ class Writes:
 
     def wake_session(self, tx: Writing, record: Record) -> None:
         """A write in a session that was closed for being idle opens it again."""
-        if record.session is not None and record.kind != SESSION_KIND:
-            session = rows.by_key(tx, user=record.user, project=record.project, kind=SESSION_KIND, key=record.session)
-            if session and session.record.status == CLOSED:
-                self.revise(tx, session, {"status": OPEN})
+        if session := closed_session(tx, record):
+            self.revise(tx, session, {"status": OPEN})
 
     def _confirm(self, tx: Writing, stored: Stored, sent: dict[str, Any]) -> Record:
         """Writing the same text again verifies it, unless the caller states the times."""
