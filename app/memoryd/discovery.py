@@ -26,7 +26,7 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def announced(state_dir: Path, server: Server) -> Iterator[None]:
+def announced(state_dir: Path, server: Server, database_url: str | None = None) -> Iterator[None]:
     """Of several servers on one folder, the first is the one that commands use."""
     lock = _lock(state_dir)
     try:
@@ -35,7 +35,7 @@ def announced(state_dir: Path, server: Server) -> Iterator[None]:
         pass
     else:
         with replacing(state_dir / _FILE) as file:
-            file.write(json.dumps(server._asdict()).encode())
+            file.write(json.dumps(server._asdict() | {"database": _digest(database_url)}).encode())
     try:
         yield
     finally:
@@ -44,7 +44,8 @@ def announced(state_dir: Path, server: Server) -> Iterator[None]:
             lock.release()
 
 
-def running_server(state_dir: Path) -> Server | None:
+def running_server(state_dir: Path, database_url: str | None = None) -> Server | None:
+    """A caller that names a database is never led to a server on another."""
     try:
         found = json.loads((state_dir / _FILE).read_bytes())
         server = Server(found["url"], found["api_key"])
@@ -54,8 +55,17 @@ def running_server(state_dir: Path) -> Server | None:
         with _while_unheld(state_dir):
             (state_dir / _FILE).unlink(missing_ok=True)
     except (TimeoutError, BlockingIOError):
-        return server
+        return server if database_url is None or found.get("database") == _digest(database_url) else None
     return None
+
+
+def _digest(database_url: str | None) -> str | None:
+    """The URL itself may hold a password."""
+    if database_url is None:
+        return None
+    import hashlib  # most hooks need not wait for it
+
+    return hashlib.sha256(database_url.encode(errors="replace")).hexdigest()
 
 
 @contextmanager

@@ -82,6 +82,15 @@ def test_the_note_of_a_server_that_crashed_is_not_believed(command, state_dir, u
         assert json.loads(command("status", "--json").stdout)["url"] is None
 
 
+def test_a_command_that_names_a_database_is_not_led_to_a_server_on_another(command, start_server, monkeypatch):
+    server = start_server(database_url="sqlite:///old.db")
+    monkeypatch.setenv("MEMORY_DATABASE_URL", "sqlite:///new.db")
+    assert command("add", "moved").returncode == 0
+    assert server.http.get("/v1/stats").json()["records"] == 0
+    monkeypatch.setenv("MEMORY_DATABASE_URL", "sqlite:///old.db")
+    assert json.loads(command("status", "--json").stdout)["url"] == server.url
+
+
 def test_of_two_servers_on_a_folder_the_first_is_used(tmp_path):
     first, second = Server("first", "key"), Server("second", None)
     with announced(tmp_path, first):

@@ -23,14 +23,16 @@ def configure(tmp_path, monkeypatch):
         ("state_dir: here, user: no, project: 010, api_key: k, url: 'http://h:1/base', enabled: false", {}),
         ("state_dir: ~/memory, user: kim", {"MEMORY_USER": "", "memory_project": "shop"}),
         ("state_dir: here, url: 'http://a'", {"MEMORY_STATE_DIR": "there", "MEMORY_URL": "http://b"}),
-        ("enabled: Off, url: 'http://h/', api_key: k", {}),
+        ("enabled: Off, url: 'http://h/', api_key: k, database_url: 'sqlite:///a b.db'", {}),
+        ("database_url: 'sqlite:///a.db'", {"MEMORY_DATABASE_URL": "postgresql://db/memory"}),
     ],
 )
 def test_a_hook_reads_the_same_values_as_everything_else(configure, block, variables):
     configure(block, variables)
     full = load_settings()
     key = full.api_key and full.api_key.get_secret_value()
-    assert quick_settings() == (full.state_dir, full.enabled, full.url, key, full.user, full.project)
+    database = full.database_url and full.database_url.get_secret_value()
+    assert quick_settings() == (full.state_dir, full.enabled, full.url, key, full.user, full.project, database)
 
 
 @pytest.mark.parametrize(

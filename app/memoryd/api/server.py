@@ -40,7 +40,8 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         # Once it has drained, uvicorn raises the signal again. By default that would end the process
         # before the store is closed.
         signal.signal(signal.SIGTERM, _interrupt)
-        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key)):
+        database_url = settings.database_url.get_secret_value() if settings.database_url else None
+        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key), database_url):
             _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
             gc.freeze()  # or each full collection would stall every request to walk the modules
             run(app, listener)

@@ -47,7 +47,8 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
     api_key = settings.api_key.get_secret_value() if settings.api_key else None
     server = Server(settings.url, api_key) if settings.url else None
     if server is None and not lasting:
-        server = running_server(settings.state_dir)
+        database_url = settings.database_url.get_secret_value() if settings.database_url else None
+        server = running_server(settings.state_dir, database_url)
     if server is None:
         from memoryd.memory import Memory
 

@@ -18,6 +18,7 @@ class QuickSettings(NamedTuple):
     api_key: str | None = None
     user: str | None = None
     project: str | None = None
+    database_url: str | None = None
 
 
 _PLAIN = {
@@ -27,6 +28,7 @@ _PLAIN = {
     "api_key": r"[!-~]+",
     "user": r"\S.{0,199}",
     "project": r"\S.{0,199}",
+    "database_url": r"\S+",
 }
 
 
@@ -66,4 +68,7 @@ def _read_in_full() -> QuickSettings:
 
     settings = load_settings()
     api_key = settings.api_key.get_secret_value() if settings.api_key else None
-    return QuickSettings(settings.state_dir, settings.enabled, settings.url, api_key, settings.user, settings.project)
+    database_url = settings.database_url.get_secret_value() if settings.database_url else None
+    return QuickSettings(
+        settings.state_dir, settings.enabled, settings.url, api_key, settings.user, settings.project, database_url
+    )

@@ -31,8 +31,8 @@ class Call(Protocol):
 
 @contextmanager
 def reach_memory(settings: QuickSettings) -> Iterator[Call]:
-    server = Server(settings.url, settings.api_key) if settings.url else running_server(settings.state_dir)
-    if server:
+    server = Server(settings.url, settings.api_key) if settings.url else None
+    if server := server or running_server(settings.state_dir, settings.database_url):
         yield _Remote(server)
         return
     from memoryd.memory import Memory
