@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import psycopg
 
 # A language's collation and not C, so that a query which depends on it shows.
 _INITDB = ("--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en", "--no-sync")
@@ -38,6 +41,19 @@ class PostgresServer:
     def stop(self, *, crash: bool = False) -> None:
         if (self._folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--pgdata=data", f"--mode={'immediate' if crash else 'fast'}")
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its connections stay open, and nothing answers on them."""
+        parent = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        with psycopg.connect(self.url) as sql:
+            sessions = sql.execute("SELECT pid FROM pg_stat_activity WHERE pid != pg_backend_pid()").fetchall()
+        with ExitStack() as thawing:
+            for pid in (int(parent), *(row[0] for row in sessions)):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGSTOP)
+                    thawing.callback(os.kill, pid, signal.SIGCONT)
+            yield
 
     def _run(self, program: str, *arguments: str) -> None:
         command = [str(self._programs / program), *arguments]

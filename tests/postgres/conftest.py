@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from benchmarks.postgres_server import postgres_server
+from tests.semantic.conftest import endpoint  # noqa: F401 - a fixture
 
 
 @pytest.fixture

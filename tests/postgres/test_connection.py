@@ -97,3 +97,14 @@ def test_a_database_that_cannot_hold_all_text_is_refused(replica, sql):
             replica("one", database_url=databases.SERVER.removesuffix("postgres") + "latin")
     finally:
         sql.execute("DROP DATABASE latin")
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_statements_are_prepared_unless_a_pooler_is_between(replica, monkeypatch, pooled):
+    if pooled:  # it gives the client a process id of its own making
+        monkeypatch.setattr(psycopg.ConnectionInfo, "backend_pid", 1)
+    memory = replica("one")
+    for _ in range(10):
+        memory.health()
+    with memory._store.read() as tx:
+        assert bool(tx.connection.exec_driver_sql("SELECT count(*) FROM pg_prepared_statements").scalar()) != pooled

@@ -112,6 +112,36 @@ def test_a_replica_that_freezes_loses_the_write_lock_and_its_write(replica, monk
     assert [record.content for record in frozen.list().records] == ["got through"]
 
 
+def test_a_replica_that_freezes_in_the_middle_of_a_statement_loses_the_lock_too(replica, monkeypatch):
+    frozen, other = replica("frozen"), replica("other")
+    monkeypatch.setattr(backend, "LOCK_WAIT_SECONDS", 0.2)
+
+    def freeze(tx):
+        with tx.connection.connection.cursor().copy("COPY meta FROM STDIN"):
+            for patience in (30, 30, 0.1):
+                monkeypatch.setattr(postgres, "_FROZEN_SECONDS", patience)
+                with pytest.raises(UnavailableError, match="held the database"):
+                    other.add("refused")
+            monkeypatch.undo()
+            other.add("got through")
+
+    with pytest.raises(UnavailableError):
+        frozen._store.write(freeze)
+    assert [record.content for record in frozen.list().records] == ["got through"]
+
+
+def test_what_one_replica_embedded_is_found_by_another_until_it_changes(replica, endpoint):
+    one, other = (replica(name, embedding_model=endpoint.url) for name in ("one", "other"))
+    record_id = one.add("the automobile is red").id
+    one._embedder.follow(seconds=30)
+    assert found(other, "car") == ["the automobile is red"]
+
+    one.patch(record_id, content="the puppy is red")
+    assert found(other, "car") == []
+    other._embedder.follow(seconds=30)
+    assert (found(one, "car"), found(one, "dog")) == ([], ["the puppy is red"])
+
+
 def test_a_replica_keeps_nothing_in_its_state_folder(replica, tmp_path, sql):
     memory = replica("one")
     session = memory.sessions.start("ship refunds", ticket="T-1").session_id

@@ -19,6 +19,7 @@ from memoryd.store.postgres_url import read_url
         "postgresql://kim:hunter2/memory",
         "postgresql://kim:hunter2@[::1/memory",
         "postgresql://db/memory?pasword=hunter2",
+        "postgresql://db?password=p@hunter2",
         "mysql://kim:hunter2@db/memory",
     ],
 )

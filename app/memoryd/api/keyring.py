@@ -43,8 +43,8 @@ class Keyring:
         self._closed_for_good = bool(api_key)
         self._answers: dict[tuple[asyncio.AbstractEventLoop, str | None], Any] = {}
 
-    def keys_required(self) -> bool:
-        if not self._closed_for_good and self._fresh(None, self._keys._any_made):
+    async def keys_required(self) -> bool:
+        if not self._closed_for_good and await self._answer(None, self._keys._any_made):
             self._closed_for_good = True
         return self._closed_for_good
 
@@ -53,16 +53,17 @@ class Keyring:
         if key := _bearer(scope):
             if any(hmac.compare_digest(key, known) for known in self._administrators):
                 return _ADMINISTRATOR
-            if found := await self._live(key.decode("latin-1")):
+            text = key.decode("latin-1")
+            if found := await self._answer(text, partial(self._keys._live, text)):
                 return Visitor(found.id, found)
-        return None if self.keys_required() else _ANYONE
+        return None if await self.keys_required() else _ANYONE
 
-    async def _live(self, key: str) -> ApiKey | None:
-        ask = partial(self._keys._live, key)
+    async def _answer(self, question: str | None, ask: Callable[[], T]) -> T:
         if self._keys._are_local:
-            return self._fresh(key, ask)
+            return self._fresh(question, ask)
         # The event loop must not wait on a network. Shielded, because other requests share the answer.
-        return await asyncio.shield(self._fresh(key, partial(asyncio.get_running_loop().run_in_executor, None, ask)))
+        loop = asyncio.get_running_loop()
+        return await asyncio.shield(self._fresh(question, lambda: loop.run_in_executor(None, ask)))
 
     def _fresh(self, question: str | None, ask: Callable[[], T]) -> T:
         """Ask the database once for all the requests of one turn of the event loop.

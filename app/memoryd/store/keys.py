@@ -15,6 +15,8 @@ from memoryd.store.backend import Backend, translating
 from memoryd.store.tables import KEYS
 from memoryd.store.transaction import Prepared, Reading, Writing
 
+_LONGEST_REST_SECONDS = 0.5
+
 _ALL = select(*(KEYS.c[name] for name in ("id", "name", "owner", "project", "read_only", "created_at", "revoked_at")))
 _ANY = Prepared(select(KEYS.c.id).limit(1))
 _LIVE = Prepared(_ALL.where(KEYS.c.digest == bindparam("digest"), KEYS.c.revoked_at.is_(None)))
@@ -66,8 +68,8 @@ class Checker:
             try:
                 return self._ask(statement, values)
             except UnavailableError as error:
-                # Rest for as long as it took, or each of those who wait behind us would sit out its own timeout.
-                self._outage = 2 * time.monotonic() - started, error
+                # Rest a moment, or each of those who wait behind us would sit out its own timeout.
+                self._outage = time.monotonic() + min(time.monotonic() - started, _LONGEST_REST_SECONDS), error
                 raise
 
     def _ask(self, statement: Prepared, values: dict[str, Any]) -> Sequence[Any]:

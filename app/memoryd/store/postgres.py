@@ -17,6 +17,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from memoryd.errors import MemorydError, StorageError, UnavailableError
 from memoryd.store import backend
 from memoryd.store.backend import BUSY, translating
+from memoryd.store.postgres_connections import Connector
 from memoryd.store.postgres_url import read_url
 
 MOST_READERS = 16
@@ -24,7 +25,8 @@ MOST_READERS = 16
 _OLDEST_SERVER = 15
 # Every query has an index made for it. Statistics of the whole table, or none yet, would talk the planner out of it.
 _PLANNING = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off"
-_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANNING}"
+# A cursor is read to its end. Planned for its first rows, the export of one project walks the whole store in order.
+_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANNING}; SET LOCAL cursor_tuple_fraction = 1"
 # READ COMMITTED, because a snapshot would be taken before the wait for the lock, and miss the last holder's commit.
 # The second timeout frees the lock from a replica that froze while it held it.
 _WRITE = (
@@ -33,8 +35,20 @@ _WRITE = (
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'; "
     "SELECT pg_advisory_xact_lock({lock})"
 )
-_LEASE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
+# That timeout does not run in the middle of a COPY, a pipeline or a reply. There, whoever waits ends the holder.
+_END_FROZEN = (
+    "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid) "
+    "WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {lock} "
+    "AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client' "
+    "AND state_change < now() - interval '{idle} seconds'"
+)
+# The keepalives free it from a machine that has vanished, which by default takes two hours.
+_LEASE = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0; "
+    "SET LOCAL tcp_keepalives_idle = 15; SET LOCAL tcp_keepalives_interval = 5; SET LOCAL tcp_keepalives_count = 3"
+)
 _FROZEN_SECONDS = 30
+_MIGRATION_SECONDS = 600
 _IN_DOUBT = (
     "The connection to {} was lost during the commit, so the write may or may not be stored. "
     "Repeat it under the same Idempotency-Key, and it has one effect."
@@ -43,7 +57,8 @@ _IN_DOUBT = (
 
 class Postgres:
     def __init__(self, url: str) -> None:
-        self.name, self._parameters = read_url(url)
+        self.name, parameters = read_url(url)
+        self._connector = Connector(parameters)
         self.epoch = 0
         self._schema_id = 0
         self._readers = self._engine(MOST_READERS)
@@ -56,17 +71,18 @@ class Postgres:
     def starting(self) -> Iterator[Connection]:
         with self._transaction(self._writers, "BEGIN") as connection:
             self._schema_id = self._checked_schema(connection)
-        with self._transaction(self._writers, self._begin_write(wait=600, idle=0)) as connection:
+        with self._locked(wait=_MIGRATION_SECONDS, idle=_MIGRATION_SECONDS) as connection:
             yield connection
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction(self._readers, _READ)
 
     def open_reader(self) -> Connection:
+        self._connector.require_answer()
         return self._kept.connect()
 
     def writing(self) -> AbstractContextManager[Connection]:
-        return self._transaction(self._writers, self._begin_write(wait=backend.LOCK_WAIT_SECONDS, idle=_FROZEN_SECONDS))
+        return self._locked(wait=backend.LOCK_WAIT_SECONDS, idle=_FROZEN_SECONDS)
 
     @contextmanager
     def lease(self, name: str, *, wait: float) -> Iterator[bool]:
@@ -101,11 +117,25 @@ class Postgres:
                 return StorageError(f"Cannot use {self.name}: {reason}. Its role must own the tables' schema.")
             case "XX001" | "XX002":
                 return StorageError(f"{self.name} is damaged: {reason}. Restore a backup.", code="database_damaged")
+            case str(state) if state.startswith("54"):  # too large: one request's fault, which no retry cures
+                return None
             case "25006" | "25P03":  # a standby, as after a failover; a transaction that sat idle
                 pass
             case _ if not isinstance(error, psycopg.OperationalError):
                 return None
         return UnavailableError(f"Cannot use {self.name}: {reason}.", code="database_unavailable")
+
+    @contextmanager
+    def _locked(self, *, wait: float, idle: float) -> Iterator[Connection]:
+        begin = _WRITE.format(wait=round(wait * 1000), idle=round(idle * 1000), lock=self._lock("write"))
+        try:
+            with self._transaction(self._writers, begin) as connection:
+                yield connection
+        except UnavailableError as error:
+            if error.code == "busy":
+                with suppress(MemorydError), self._transaction(self._writers, "BEGIN") as connection:
+                    connection.exec_driver_sql(_END_FROZEN.format(lock=self._lock("write"), idle=_FROZEN_SECONDS))
+            raise
 
     @contextmanager
     def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
@@ -128,13 +158,14 @@ class Postgres:
     def _begun(self, engine: Engine, begin: str) -> Connection:
         """Nothing has been done yet, so a pooled connection that died while idle is simply replaced."""
         while True:
+            self._connector.require_answer()
             was_pooled = isinstance(engine.pool, QueuePool) and engine.pool.checkedin() > 0
             connection = engine.connect()
             driver = _driver(connection)
             try:
                 driver.execute(begin.encode(), prepare=False)
             except BaseException as error:
-                died = driver.broken
+                died = driver.broken and not isinstance(error, psycopg.errors.ConnectionTimeout)
                 self._abandon(connection, driver, error)
                 connection.close()
                 if not (died and was_pooled):
@@ -150,9 +181,6 @@ class Postgres:
         if driver.closed or isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
             connection.invalidate()
             self.epoch += 1
-
-    def _begin_write(self, *, wait: float, idle: float) -> str:
-        return _WRITE.format(wait=round(wait * 1000), idle=round(idle * 1000), lock=self._lock("write"))
 
     def _lock(self, name: str) -> int:
         """Advisory locks span a database, in which several schemas may each hold a store."""
@@ -174,7 +202,7 @@ class Postgres:
     def _engine(self, size: int, *, overflow: int = 0) -> Engine:
         return create_engine(
             "postgresql+psycopg://",
-            creator=lambda: psycopg.connect(autocommit=True, **self._parameters),
+            creator=self._connector.connect,
             pool_size=size,
             max_overflow=overflow,
             pool_timeout=backend.LOCK_WAIT_SECONDS,

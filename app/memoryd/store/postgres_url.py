@@ -31,7 +31,7 @@ class Address(NamedTuple):
 def read_url(url: str) -> Address:
     rest = url.partition("://")[2]
     # With a bare @ or / in it, libpq takes part of the password for the host or the database, and quotes that.
-    if rest.count("@") > 1 or re.search(r"/(?:[^?]*|.*\?[^=]*)@", rest):
+    if rest.count("@") > 1 or re.search(r"/(?:[^?]*|.*\?[^=]*)@|^[^/]*[?&]password=[^/]*@", rest):
         raise ConfigError(_UNREADABLE)
     try:
         given = conninfo_to_dict(f"postgresql://{rest}")

@@ -48,11 +48,15 @@ def _bound(table: Any, *, without: str = "") -> dict[str, Any]:
 
 _BY_ID = Prepared(STORED.where(RECORDS.c.id == bindparam("id")))
 _BY_SEQ = Prepared(STORED.where(RECORDS.c.seq == bindparam("seq")))
+# A range and an order, which only the index of keys supplies. With an equals sign, PostgreSQL finds the index of ages
+# as good while the table is small, and keeps that plan, which reads every scope's records of the kind.
 _BY_KEY = Prepared(
     STORED.where(
-        *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind", "key")),
+        *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind")),
+        RECORDS.c.key >= bindparam("key"),
+        RECORDS.c.key <= bindparam("key"),
         RECORDS.c.archived_at.is_(None),
-    )
+    ).order_by(RECORDS.c.key)
 )
 _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
 _BY_SEQS = ByList(lambda seqs: STORED.where(RECORDS.c.seq.in_(seqs)))

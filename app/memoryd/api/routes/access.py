@@ -13,7 +13,7 @@ routes = router("access")
 async def access(request: Request) -> Access:
     """What the caller's key may do. On a server that needs no key, everyone is the administrator."""
     if (key := visitor_of(request.scope).key) is None:
-        return Access.of_administrator(keys_required=request.app.state.keyring.keys_required())
+        return Access.of_administrator(keys_required=await request.app.state.keyring.keys_required())
     return Access(keys_required=True, administrator=False, **key.model_dump(include=set(Rights.model_fields)))
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
 from fastapi import Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -12,13 +13,17 @@ from pydantic import BeforeValidator, Field
 
 from memoryd.api.examples import PROJECT, body
 from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.errors import UnavailableError
 from memoryd.memory import Memory
 from memoryd.schemas.events import EventPage, EventsRequest, NewEvent, Published
 from memoryd.schemas.values import Count, blank_as_absent
 
+T = TypeVar("T")
+
 routes = router("events")
 
 _POLL_SECONDS = 0.1
+_OUTAGE_POLL_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
 
 
@@ -82,11 +87,12 @@ async def _frames(
     admitted: Callable[[], Awaitable[object]],
 ) -> AsyncIterator[str]:
     """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
+    patiently = partial(_through_outages, give_up=lambda: stopping() or not options.follow)
     if options.after is None:
         # No event, only a place to resume from: without it, a listener cut off before its first event misses some.
         yield f"id: {page.position}\n\n"
     quiet_until = 0.0
-    while await admitted():  # asked after each read, so nothing that follows a revocation is sent
+    while await patiently(admitted):  # asked after each read, so nothing that follows a revocation is sent
         if page.events:
             yield "".join(
                 f"id: {one.id}\nevent: {one.type}\ndata: {_one_line(one.model_dump_json())}\n\n" for one in page.events
@@ -99,7 +105,18 @@ async def _frames(
         if not page.more:
             await asyncio.sleep(_POLL_SECONDS)
         options.after = page.position
-        page = await run_in_threadpool(memory.events.list, options)
+        page = await patiently(lambda: run_in_threadpool(memory.events.list, options))
+
+
+async def _through_outages(ask: Callable[[], Awaitable[T]], *, give_up: Callable[[], bool]) -> T:
+    """Better than ending the stream: a browser that reconnects and gets a 503 never tries again."""
+    while True:
+        try:
+            return await ask()
+        except UnavailableError:
+            if give_up():
+                raise
+        await asyncio.sleep(_OUTAGE_POLL_SECONDS)
 
 
 def _one_line(data: str) -> str:
