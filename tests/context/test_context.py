@@ -97,6 +97,23 @@ def test_a_small_budget_still_gets_the_passage(memory):
     assert "vault key" in memory.context("vault key", budget_tokens=90).text
 
 
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        ("The limit is 100.\nFor each account.", "The limit is 100."),
+        (
+            "The payment provider allows 100 requests a second for each account.",
+            "The payment provider allows 100 requests a second for each…",
+        ),
+        ("限" * 70, "限" * 60 + "…"),
+    ],
+)
+def test_stale_research_with_no_title_is_named_by_its_first_words(memory, clock, content, shown):
+    memory.add(content, kind="research", created_at=clock.ago(days=8))
+
+    assert f" research: {shown}\n" in memory.context().text
+
+
 def test_stale_titles_keep_a_place_among_many_matches(memory, clock):
     memory.add("old", title="Recheck me", kind="research", created_at=clock.ago(days=8))
     memory.add_batch([{"content": f"cache note {n}"} for n in range(200)])
