@@ -37,6 +37,7 @@ def test_a_stop_signal_leaves_the_files_up_to_date(start_server, state_dir, stop
     assert not (state_dir / "server.json").exists()
     assert not (state_dir / "api_key").exists()
     assert "Traceback" not in server.log
+    assert f"web page: {server.url}/," in server.log
 
 
 def test_acknowledged_writes_survive_a_kill_under_load(start_server, state_dir, open_memory):

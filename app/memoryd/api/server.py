@@ -42,7 +42,8 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         signal.signal(signal.SIGTERM, _interrupt)
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
         with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key), database_url):
-            _say(f"memoryd is serving on {_url(address, port)} (API docs: {url}/docs, state: {settings.state_dir})")
+            places = f"web page: {url}/, API docs: {url}/docs, state: {settings.state_dir}"
+            _say(f"memoryd is serving on {_url(address, port)} ({places})")
             gc.freeze()  # or each full collection would stall every request to walk the modules
             run(app, listener)
 
