@@ -111,6 +111,27 @@ def test_an_edit_leaves_alone_what_a_form_would_mangle(page, visit, agent):
     assert saved == fields | {"metadata": {"id": 2**63 - 1, "state": "new"}, "author": None}
 
 
+def test_edited_text_keeps_its_line_endings(page, visit, agent):
+    record_id = agent.add("one\r\ntwo").id
+    visit(f"records/{record_id}/edit")
+    page.get_by_label("Content").fill("one\nthree")
+    press(page, "Save")
+    expect(page.locator("ins")).to_have_text("three")
+    assert agent.get(record_id).content == "one\r\nthree"
+
+
+def test_a_repeat_stays_in_the_form_with_a_link_to_the_stored_record(page, visit, agent):
+    agent.add("Carts live in Redis.")
+    visit("new")
+    page.get_by_label("Content").fill("Carts live in Redis.")
+    page.get_by_label("Tags").fill("cart")
+    press(page, "Save")
+    page.get_by_role("alert").get_by_role("link", name="a stored record").click()
+    expect(page.get_by_role("article")).to_contain_text("Carts live in Redis.")
+    page.go_back()
+    expect(page.get_by_label("Tags")).to_have_value("cart")
+
+
 def test_a_concurrent_change_is_shown_and_not_overwritten(page, visit, agent, refusals):
     refusals.add(409)
     record_id = agent.add("Retry three times.").id
@@ -158,10 +179,11 @@ def test_relations_are_drawn_and_lead_to_their_records(page, visit, agent):
     new = agent.add(
         "Use PostgreSQL.", relations=[{"type": "supersedes", "to": old}, {"type": "cites", "to": "gone"}]
     ).id
-    agent.add("Port the schema.", relations=[{"type": "follows", "to": new}])
+    agent.add("Port the schema" + " incrementally" * 9, relations=[{"type": "follows", "to": new}])
     visit(f"records/{new}")
     expect(page.locator(".graph .edge")).to_have_text(["supersedes", "follows"])
     expect(page.get_by_role("region", name="Relations")).to_contain_text("This record cites gone")
+    expect(page.locator(".node").nth(1)).to_have_text("Port the schema" + " incrementally" * 4 + "…")
     page.locator(".graph").get_by_text("Use MySQL.").click()
     expect(page.get_by_text("another supersedes it: Use PostgreSQL.")).to_be_visible()
 
@@ -177,6 +199,7 @@ def test_a_record_is_found_and_corrected_by_keyboard_alone(page, visit, agent):
     keys.type("cart")
     expect(page.locator("mark")).to_have_text("Carts")
     keys.press("ArrowDown")
+    expect(page.locator(".row")).to_be_focused()
     keys.press("Enter")
     expect(page.get_by_role("article")).to_be_visible()
     keys.press("Tab")

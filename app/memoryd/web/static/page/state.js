@@ -13,20 +13,24 @@ for (const type of ["write", "unauthorized"]) traffic.addEventListener(type, () 
 
 /**
  * Runs `load(signal)` when `key` changes, and again after any write from this page. Meanwhile the last data stays, or
- * what this key gave before, so that typing does not flicker and Back finds its place.
+ * what this key gave before, so that typing does not flicker and Back finds its place. `reload` lets a load that is
+ * under way finish first, or a busy agent's events would keep a slow one from ever being shown.
  */
 export function useLoad(key, load, { delay = 0 } = {}) {
   const name = JSON.stringify(key);
   const [state, setState] = useState({});
   const [round, setRound] = useState(0);
-  const reload = () => setRound((count) => count + 1);
+  const flight = useRef({}).current;
+  const restart = () => setRound((count) => count + 1);
+  const reload = () => (flight.isUnderWay ? (flight.again = true) : restart());
   const isFirst = useRef(true);
   useEffect(() => {
-    traffic.addEventListener("write", reload);
-    return () => traffic.removeEventListener("write", reload);
+    traffic.addEventListener("write", restart);
+    return () => traffic.removeEventListener("write", restart);
   }, []);
   useLayoutEffect(() => {
     const stop = new AbortController();
+    Object.assign(flight, { isUnderWay: true, again: false });
     const run = async () => {
       const outcome = await load(stop.signal).then(
         (data) => ({ data }),
@@ -37,6 +41,8 @@ export function useLoad(key, load, { delay = 0 } = {}) {
       if (outcome.data) remembered.set(name, outcome.data);
       if (remembered.size > REMEMBERED) remembered.delete(remembered.keys().next().value);
       setState({ ...outcome, name });
+      flight.isUnderWay = false;
+      if (flight.again) restart();
     };
     const timer = setTimeout(run, isFirst.current ? 0 : delay);
     isFirst.current = false;

@@ -19,8 +19,13 @@ export function ago(time) {
   return size < 14 * 1440 ? RELATIVE.format(Math.trunc(minutes / 1440), "day") : day(time);
 }
 
-export const cut = (text, length) =>
-  text.length > length ? `${text.slice(0, length).replace(/\p{Cs}$/u, "")}…` : text;
+/** Ends at a word, unless that would drop more than a long word's worth. */
+export function cut(text, length) {
+  if (text.length <= length) return text;
+  const space = text.lastIndexOf(" ", length);
+  const end = space > 0 && space > length - 20 ? space : length;
+  return `${text.slice(0, end).replace(/\p{Cs}$/u, "")}…`;
+}
 
 export const headline = (record, length = 120) => cut(record.title?.trim() || record.content.trim(), length);
 

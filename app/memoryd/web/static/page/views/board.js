@@ -103,9 +103,14 @@ function NewTask({ action }) {
   const { user, project = "global", notify } = useApp();
   const [title, setTitle] = useState("");
   const add = async () => {
-    const task = await write("POST", "v1/tasks", { json: { user, project, title } });
-    if (!task.version) throw new Error("Nothing was stored, because memory is turned off.");
-    setTitle("");
+    setTitle(""); // at once, so that the next can be typed
+    try {
+      const task = await write("POST", "v1/tasks", { json: { user, project, title } });
+      if (!task.version) throw new Error("Nothing was stored, because memory is turned off.");
+    } catch (error) {
+      setTitle((typed) => (typed ? `${title} ${typed}` : title));
+      throw error;
+    }
     notify(`Added to the backlog of ${project}.`);
   };
   return html`

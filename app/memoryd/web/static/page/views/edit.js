@@ -38,6 +38,8 @@ const formOf = (record) => ({
   others: JSON.stringify(othersOf(record), null, 2),
 });
 
+const usesCrlf = (text) => text.includes("\r\n") && !/(?<!\r)\n/.test(text);
+
 function parseOthers(text) {
   let others;
   try {
@@ -55,8 +57,10 @@ function changesOf(record, form) {
   const start = formOf(record);
   const touched = (name) => form[name] !== start[name];
   const [before, after] = [othersOf(record), parseOthers(form.others)];
+  // A text area turns every line ending into \n.
+  const asStored = (name) => (usesCrlf(start[name]) ? form[name].replace(/\r?\n/g, "\r\n") : form[name]);
   return Object.fromEntries([
-    ...TEXTS.filter(touched).map((name) => [name, form[name] || null]),
+    ...TEXTS.filter(touched).map((name) => [name, asStored(name) || null]),
     ...LISTS.filter(touched).map((name) => [
       name,
       form[name]
@@ -91,7 +95,13 @@ function Editor({ record }) {
   );
   const { base, form, overtaken } = draft;
   const action = useAction();
-  useLayoutEffect(() => void focusFirst(), []);
+  const [repeated, setRepeated] = useState();
+  // A reply can come after the reader has moved on.
+  const isOpen = useRef(true);
+  useLayoutEffect(() => {
+    focusFirst();
+    return () => (isOpen.current = false);
+  }, []);
   const conflict = useRef();
   useLayoutEffect(() => conflict.current?.focus(), [base.version]);
   const keep = (next) => {
@@ -100,20 +110,23 @@ function Editor({ record }) {
   };
   const bound = (field) => ({
     value: form[field],
+    // What was typed during a save would be dropped by its reply.
+    readonly: action.busy || (field === "project" && Boolean(access.project)),
     onChange: (value) => keep({ ...draft, form: { ...form, [field]: value } }),
   });
   const leave = (id) => {
     unsaved.delete(name);
-    leaveFor(to(id ? ["records", id] : ["records"]));
+    if (isOpen.current) leaveFor(to(id ? ["records", id] : ["records"]));
   };
 
   async function add() {
     const result = await write("POST", "v1/records", {
       json: { ...changesOf(base, form), user, project: form.project },
     });
-    if (!result.added && !result.existing_id) throw new Error("Nothing was stored, because memory is turned off.");
-    leave(result.id ?? result.existing_id);
-    notify(result.added ? "Added." : "Not added: it repeats this record.");
+    if (result.existing_id) return setRepeated(result.existing_id);
+    if (!result.added) throw new Error("Nothing was stored, because memory is turned off.");
+    leave(result.id);
+    notify("Added.");
   }
 
   async function change() {
@@ -136,7 +149,11 @@ function Editor({ record }) {
     notify("Saved.");
   }
 
-  const save = () => action.run(base.id ? change : add);
+  const save = async () => {
+    setRepeated();
+    await action.run(base.id ? change : add);
+    if (!isOpen.current && unsaved.has(name)) notify("Not saved. Your text is still in the form.");
+  };
   // Not after a conflict: a key that is still held down must not overwrite the other change.
   const saveByKey = (event) =>
     !overtaken && event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
@@ -153,7 +170,6 @@ function Editor({ record }) {
           list="projects"
           hint="Every project sees global."
           required
-          readonly=${Boolean(access.project)}
           ...${bound("project")}
         />`}
       </div>
@@ -181,6 +197,12 @@ function Editor({ record }) {
             <p>Nothing was saved. The form now has your text in the fields that you changed, and theirs in the rest.</p>
           </div>
         `
+      }
+      ${
+        repeated &&
+        html`<p class="banner warning" role="alert">
+          <span>Not added: it repeats <a href=${to(["records", repeated])}>a stored record</a>.</span>
+        </p>`
       }
       <${Failure} error=${action.error} />
       <div class="actions">

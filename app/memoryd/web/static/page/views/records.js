@@ -2,7 +2,7 @@
 import { ask, get } from "../api.js";
 import { Check, Empty, Form, Heading, Input, Loaded, Pager, Select } from "../parts/basics.js";
 import { Rows } from "../parts/rows.js";
-import { html, useState } from "../preact.js";
+import { html, useLayoutEffect, useState } from "../preact.js";
 import { amend } from "../route.js";
 import { useApp, useLoad } from "../state.js";
 
@@ -65,7 +65,7 @@ export function Records() {
     <${Heading} title="Records">
       ${!access.read_only && html`<a class="button primary" href=${to(["new"])}>Add a record</a>`}
     <//>
-    <${Filters} />
+    <${Filters} busy=${found.busy} />
     <${Loaded} from=${found}>
       ${({ records, next, inArchive, cutAt }) => html`
         <p class="unseen" role="status">${records.length} shown</p>
@@ -82,18 +82,28 @@ export function Records() {
   `;
 }
 
-function Filters() {
+function Filters({ busy }) {
   const { project, projects, params } = useApp();
   const further = FURTHER.filter((name) => params[name]).length;
   const [open, setOpen] = useState(further > 0);
-  const set = (name, value) => amend({ [name]: value, cursor: null, limit: null });
+  // The rows on show may still be those of an earlier query, so the step into them waits.
+  const [stepping, setStepping] = useState(false);
+  useLayoutEffect(() => {
+    if (!stepping || busy) return;
+    setStepping(false);
+    if (document.activeElement.id === "search") document.querySelector(".rows a")?.focus();
+  }, [stepping, busy]);
+  const set = (name, value) => {
+    setStepping(false);
+    amend({ [name]: value, cursor: null, limit: null });
+  };
   const bound = (name) => ({ value: params[name], onChange: (value) => set(name, value) });
   const seen = projects.filter((one) => !project || [project, "global"].includes(one.project));
   const kinds = new Set([params.kind, ...seen.flatMap((one) => Object.keys(one.kinds))].filter(Boolean));
   const toResults = (event) => {
     if (event.key !== "ArrowDown" && (event.key !== "Enter" || event.isComposing)) return;
     event.preventDefault();
-    document.querySelector(".rows a")?.focus();
+    busy ? setStepping(true) : document.querySelector(".rows a")?.focus();
   };
   return html`
     <${Form} class="stack" role="search">
