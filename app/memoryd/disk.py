@@ -1,10 +1,9 @@
 """Folders and files that only their owner can read, replaced whole or not at all."""
 
 import os
-import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -24,14 +23,6 @@ def make_private_folder(folder: Path) -> None:
         raise StorageError(
             f"Cannot create the folder {folder}: {error.strerror}. Set state_dir to a folder you can write."
         ) from error
-
-
-def close_to_others(folder: Path) -> None:
-    """For a folder that was there before. One that is not ours, or is meant to be shared as /tmp is, is left."""
-    with suppress(OSError):
-        mode = stat.S_IMODE(folder.stat().st_mode)
-        if mode & 0o077 and not mode & stat.S_ISVTX:
-            folder.chmod(mode & ~0o077)
 
 
 def unused_name(path: Path, moment: "datetime") -> Path:

@@ -6,11 +6,11 @@ from functools import partial
 from types import TracebackType
 from typing import IO, Any, Self, Unpack
 
+from memoryd import state_folder
 from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
 from memoryd.context.gathering import Gatherer
 from memoryd.core import Core
-from memoryd.disk import close_to_others, make_private_folder
 from memoryd.events import Events
 from memoryd.files.exporting import export
 from memoryd.files.importing import import_file
@@ -76,8 +76,7 @@ class Memory:
         **overrides: Any,
     ) -> None:
         self.settings = settings = settings or load_settings(**overrides)
-        make_private_folder(settings.state_dir)
-        close_to_others(settings.state_dir)
+        state_folder.claim(settings.state_dir)
         self._store = Store(
             url=settings.database_url.get_secret_value() if settings.database_url else None,
             state_dir=settings.state_dir,
@@ -93,12 +92,12 @@ class Memory:
         self._search = Search(self._policy, default_limit=settings.max_matches, meaning=meaning)
         self._gatherer = Gatherer(self._policy, self._search, phases=settings.phases)
         self._core = core = Core(settings, self._store, self._policy, self._writes, adds, clock, new_id)
-        delivery = Delivery(core)
+        self.keys = Keys(core)
+        delivery = Delivery(core, keys_made=self.keys._any_made)
         self.sessions = Sessions(core, self._gatherer, delivery)
         self.scratch = Scratchpads(core)
         self.tasks = Tasks(core)
         self.events = Events(core)
-        self.keys = Keys(core)
         self._mirror = Mirror(self._store, settings.state_dir / "files", on=core.keeps_files)
         chores = Chores(partial(close_idle_sessions, core), delivery.erase, self._mirror.tidy)
         self._compactor = Compactor(self._store, self._policy, settings, chores=chores)

@@ -1,8 +1,6 @@
 """Making and revoking keys, and what that does to a server that is running."""
 
 import json
-import stat
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -146,14 +144,23 @@ def test_the_owner_is_not_locked_out_and_a_holder_needs_only_the_key(start_serve
         assert owner.keys.revoke(owner.keys.list().keys[0].id).revoked_at
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no such permissions")
-@pytest.mark.parametrize(("before", "after"), [(None, 0o700), (0o755, 0o700), (0o1777, 0o1777)])
-def test_the_state_folder_is_its_owners_alone(open_memory, state_dir, before, after):
-    if before:
-        state_dir.mkdir()
-        state_dir.chmod(before)
-    open_memory()
-    assert stat.S_IMODE(state_dir.stat().st_mode) == after
+@pytest.mark.sqlite
+@pytest.mark.parametrize("made_here", [True, False])
+def test_a_server_stays_closed_when_its_database_is_lost(open_memory, start_server, state_dir, made_here):
+    with open_memory() as memory:
+        memory.keys.create(user="ann")
+    if not made_here:  # as after a restore into a new folder
+        (state_dir / "keys_required").unlink()
+        with open_memory() as memory:
+            assert memory.access().keys_required
+    (state_dir / "memory.db").unlink()
+
+    server = start_server()
+    problem(server.http.get("/v1/export"), 401, "unauthorized")
+    assert "memoryd keys create" in server.log
+    assert server.http.get("/v1/export", headers=bearer(running_server(state_dir).api_key)).status_code == 200
+    (state_dir / "keys_required").unlink()
+    assert not open_memory().access().keys_required
 
 
 def test_an_empty_last_event_id_is_none(api, memory):

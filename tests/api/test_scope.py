@@ -1,6 +1,7 @@
 """What a key reaches. These walk the OpenAPI document and the MCP tools, so a new one is held to the same rules."""
 
 import json
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -277,6 +278,35 @@ def test_an_idempotency_key_is_its_holders_own(site):
     site.holder(user="ann").post("/v1/records/batch", json={"records": []}, headers=retry)
     assert site.holder(user=OWNER).post("/v1/records", json={"content": "x"}, headers=retry).status_code == 201
     assert refused_fields(here.delete(path, headers={"Idempotency-Key": "k" * 256})) == ["Idempotency-Key"]
+
+
+def test_a_repeated_reply_shows_nothing_of_an_id_that_another_project_has_since_taken(site):
+    http = site.holder(user="ann", project="shop")
+    send_task = partial(http.post, "/v1/tasks", json={"title": "mine"}, headers={"Idempotency-Key": "one"})
+    task = site.memory.delete(send_task().json()["id"])
+    line = {"id": task.id, "format_version": 1, "user": "ann", "project": "blog", "content": "private"}
+    site.admin.post("/v1/import", json=line)
+    assert site.memory.get(task.id).content == "private"
+    assert (send_task().json()["id"], send_task().json()["content"]) == (task.id, "")
+
+
+@pytest.mark.parametrize("rights", [{"user": "ann"}, {"user": OWNER, "project": "other"}], ids=str)
+def test_options_that_search_or_name_ids_show_nothing_out_of_reach(site, rights):
+    def answers(http):
+        scope = {"project": rights.get("project", PROJECT), "all_projects": True}
+        standing = {"current_session": examples.SESSION_ID, "exclude_ids": [RECORD_ID]}
+        return [
+            http.post("/v1/lookup", json=scope | {"query": "uplo", "prefix": True, "highlight": True}).json(),
+            http.post("/v1/context", json=scope | standing).json(),
+            http.get("/v1/stats?by_day=true").json()["by_day"],
+        ]
+
+    http = site.holder(**rights)
+    http.post("/v1/records", json={"project": rights.get("project", PROJECT), "content": "the uplong way"})
+    beside_them = answers(http)
+    site.memory.clear(user=OWNER, project=PROJECT)
+    assert answers(http) == beside_them
+    assert beside_them[0]["results"][0]["highlight"]["words"] == ["uplong"]
 
 
 def test_a_project_root_that_is_one_users_is_not_written_for_another(open_memory, tmp_path):

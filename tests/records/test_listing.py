@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memoryd import InvalidInputError
+from memoryd.records import reads
 from tests.contents import found, listed
 
 
@@ -158,3 +159,17 @@ def test_only_a_supersedes_from_another_record_in_view_hides_one(memory):
 
     assert listed(memory, project="a") == ["local"]
     assert listed(memory, project="b") == ["related", "shared"]
+
+
+@pytest.mark.parametrize("as_of", [None, "2100-01-01T00:00:00Z"])
+def test_a_page_of_long_records_ends_early_and_the_next_goes_on(memory, monkeypatch, as_of):
+    monkeypatch.setattr(reads, "PAGE_CHARACTERS", 25_000)
+    monkeypatch.setattr(reads, "_READ_AT_A_TIME", 2)
+    ids = [memory.add(f"{number}", metadata={"long": "x" * 10_000}).id for number in range(7)]
+
+    pages = [memory.list(as_of=as_of)]
+    while cursor := pages[-1].next_cursor:
+        pages.append(memory.list(as_of=as_of, cursor=cursor))
+
+    assert [len(page.records) for page in pages] == [3, 3, 1]
+    assert [one.id for page in pages for one in page.records] == ids[::-1]

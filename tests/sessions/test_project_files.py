@@ -189,6 +189,20 @@ def test_a_session_with_no_root_uses_the_configured_default(open_memory, root):
     assert len(tree(root)) == 2
 
 
+@pytest.mark.parametrize(
+    ("user", "keys", "listed", "shares"),
+    [("bo", False, None, True), ("bo", True, None, False), ("bo", True, "bo", True), ("kim", True, None, True)],
+)
+def test_keys_close_the_default_root_to_other_users(open_memory, root, user, keys, listed, shares):
+    roots = [{"path": root, "user": listed}] if listed else []
+    memory = open_memory(default_project_root=root, user="kim", project_roots=roots)
+    if keys:
+        memory.keys.create(user=user)
+
+    assert memory.sessions.iterate(memory.sessions.start(user=user).session_id).written
+    assert bool(tree(root)) == shares
+
+
 def test_files_in_the_state_folder_are_erased_with_their_records(memory, state_dir):
     def state_bytes():
         return b"".join(

@@ -32,6 +32,11 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         api_key = settings.api_key.get_secret_value() if settings.api_key else None
         if api_key is None and not is_loopback(address):
             api_key = _saved_key(settings.state_dir / "api_key")
+        if memory.keys._any_made() and not memory.keys.list().keys:
+            _say(
+                "This store had API keys, which its database no longer holds. Make them again with `memoryd keys "
+                f"create`, or delete {settings.state_dir / 'keys_required'} and restart to do without."
+            )
         # Requests that name loopback are allowed anyway; listing it would also admit its other ports as origins.
         named = host.lower() if host != address and not is_loopback(host) else None
         owner_key = api_key or secrets.token_urlsafe(32)

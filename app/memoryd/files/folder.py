@@ -13,8 +13,7 @@ log = logging.getLogger(__name__)
 
 LIVE_FILE = "memory.jsonl"
 ARCHIVE_FILE = "memory-archived.jsonl"
-
-_MARKER = ".store.json"
+MARKER = ".store.json"
 
 
 class Folder:
@@ -40,7 +39,7 @@ class Folder:
 
     def is_ours(self, position: int) -> bool:
         try:
-            marker = json.loads((self.root / _MARKER).read_bytes())
+            marker = json.loads((self.root / MARKER).read_bytes())
             return bool(marker["store_id"] == self._store_id and marker["position"] <= position)
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return False
@@ -50,7 +49,7 @@ class Folder:
         return unused_name(self.root.with_name(f"{self.root.name}-set-aside"), moment)
 
     def mark(self, position: int) -> None:
-        with replacing(self.root / _MARKER) as file:
+        with replacing(self.root / MARKER) as file:
             file.write(json.dumps({"store_id": self._store_id, "position": position}).encode() + b"\n")
 
     def _move_aside(self, moment: datetime) -> None:

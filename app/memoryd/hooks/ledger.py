@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memoryd.disk import make_private_folder, replacing
+from memoryd.disk import PARTIAL_SUFFIX, make_private_folder, replacing
 from memoryd.errors import StorageError
 
 KEPT_SECONDS = 14 * 86_400
@@ -52,7 +52,8 @@ class Ledger:
 
     def prune(self) -> None:
         """Remove the files of sessions that have long been quiet."""
-        for path in self._folder.glob("*"):
+        # Only ours: the state folder may be a project, with a `hooks` of its own.
+        for path in (one for one in self._folder.glob("*") if one.suffix in (".ids", ".warned", PARTIAL_SUFFIX)):
             with suppress(OSError):  # another session is pruning too
                 if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                     path.unlink()

@@ -2,6 +2,7 @@
 
 import base64
 import struct
+from collections.abc import Iterator
 from itertools import groupby
 
 from memoryd.clock import from_micros, to_micros
@@ -16,6 +17,9 @@ from memoryd.store import bulk, glances, rows, selection
 from memoryd.store.selection import Place
 from memoryd.store.transaction import Reading
 
+PAGE_CHARACTERS = 16 * 2**20
+
+_READ_AT_A_TIME = 101
 _CURSOR = struct.Struct(">qq")
 
 
@@ -45,18 +49,31 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
         key=listing.key,
         fingerprint=listing.fingerprint,
     )
+    moment = tx.now if listing.as_of is None else to_micros(listing.as_of)
+    found = Page(records=[], next_cursor=None)
+    size, last = 0, None
+    for place, record in _newest_first(tx, chosen, listing):
+        if last and (len(found.records) == listing.limit or size >= PAGE_CHARACTERS):
+            found.next_cursor = _cursor(last)
+            break
+        found.records.append(policy.marked(record, moment))
+        size, last = size + len(record.model_dump_json()), place
+    return found
+
+
+def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) -> Iterator[tuple[Place, Record]]:
+    """Up to one more than the limit. A few at a time, because a thousand records can be a gigabyte."""
     before = _place(listing.cursor) if listing.cursor else None
-    if listing.as_of is None:
-        moment = tx.now
-        found = selection.newest(tx, chosen, limit=listing.limit + 1, before=before)
-    else:
-        moment = to_micros(listing.as_of)
-        found = selection.newest_as_of(tx, chosen, moment, limit=listing.limit + 1, before=before)
-    shown_now = found[: listing.limit]
-    return Page(
-        records=[policy.marked(record, moment) for _, record in shown_now],
-        next_cursor=_cursor(shown_now[-1][0]) if len(found) > listing.limit else None,
-    )
+    for left in range(listing.limit + 1, 0, -_READ_AT_A_TIME):
+        limit = min(left, _READ_AT_A_TIME)
+        if listing.as_of is None:
+            some = selection.newest(tx, chosen, limit=limit, before=before)
+        else:
+            some = selection.newest_as_of(tx, chosen, to_micros(listing.as_of), limit=limit, before=before)
+        yield from some
+        if len(some) < limit:
+            return
+        before = some[-1][0]
 
 
 def stats(tx: Reading, policy: Policy, extent: StatsRequest, *, pending_embeddings: int) -> Stats:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from memoryd import state_folder
 from memoryd.clock import system_clock
 from memoryd.config import Settings
 from memoryd.disk import PARTIAL_SUFFIX, make_private_folder, sync_folder, unused_name
@@ -47,8 +48,8 @@ def restore(settings: Settings, source: Path) -> Restored:
     """Make a backup the store. The database and the files that were there move to a set-aside folder."""
     database = _sqlite_file(settings)
     records = _records_in_backup(source)
-    for folder in (settings.state_dir, database.parent):
-        make_private_folder(folder)
+    state_folder.claim(settings.state_dir)
+    make_private_folder(database.parent)
     with backup.unused(database):
         staging = staging_folder(database)
         shutil.rmtree(staging, ignore_errors=True)

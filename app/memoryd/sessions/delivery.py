@@ -2,17 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from memoryd.core import Core
+from memoryd.disk import PARTIAL_SUFFIX, make_private_folder
 from memoryd.errors import MemorydError, UnavailableError
 from memoryd.formats.names import safe_name
+from memoryd.project_files.layout import NOTES, RUNS
 from memoryd.project_files.placing import place
 from memoryd.schemas.base import shown
-from memoryd.schemas.records import SESSION_KIND
+from memoryd.schemas.records import DEFAULT_USER, SESSION_KIND
 from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, SessionWrite
 from memoryd.sessions.pages import files_of
 from memoryd.sessions.state import State
@@ -26,11 +28,12 @@ _LEASE_WAIT_SECONDS = 30
 
 
 class Delivery:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, *, keys_made: Callable[[], bool]) -> None:
         self._store = core.store
         self._settings = core.settings
         self._own_folder = core.settings.state_dir / "projects"
         self._keeps_files = core.keeps_files
+        self._keys_made = keys_made
 
     def warnings_for(self, project_root: str | None, user: str) -> list[str]:
         if project_root is None or self._allowed(project_root, user):
@@ -81,7 +84,7 @@ class Delivery:
             forgotten = not affected <= set(owners.values())
             for folder in [*self._own_folder.glob("*/*/")]:
                 if owners[folder] in affected if folder in owners else forgotten:
-                    shutil.rmtree(folder)
+                    _remove_project_files(folder)
                     if folder in owners:
                         with self._store.read() as tx:
                             self._write_again(tx, owners[folder], folder)
@@ -110,8 +113,18 @@ class Delivery:
         session = state.record
         if state.project_root is not None:
             return self._allowed(state.project_root, session.user)
-        own = self._own_folder / safe_name(session.user) / safe_name(session.project)
-        return self._settings.default_project_root or (own if self._keeps_files else None)
+        if (default := self._settings.default_project_root) and self._may_use_default(default, session.user):
+            return default
+        if not self._keeps_files:
+            return None
+        with suppress(MemorydError):  # placing the files fails too, and hands them back
+            make_private_folder(self._own_folder)
+        return self._own_folder / safe_name(session.user) / safe_name(session.project)
+
+    def _may_use_default(self, default: Path, user: str) -> bool:
+        """Once keys keep users apart, one must not put notes where another's agent reads them."""
+        is_own = user == (self._settings.user or DEFAULT_USER)
+        return is_own or not self._keys_made() or self._allowed(str(default), user) is not None
 
     def _allowed(self, project_root: str, user: str) -> Path | None:
         """The root with its links resolved, if the innermost listed folder around it is open to this user."""
@@ -121,3 +134,15 @@ class Delivery:
         listed = [(Path(os.path.realpath(root.path)), root.user) for root in self._settings.project_roots]
         around = [(len(folder.parts), owner in (None, user)) for folder, owner in listed if real.is_relative_to(folder)]
         return real if around and max(around)[1] else None
+
+
+def _remove_project_files(folder: Path) -> None:
+    """And nothing else: the state folder may be a home folder, whose `projects` its owner uses too."""
+    for name in (RUNS, NOTES):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(folder / name)
+    for half_written in folder.glob(f".*{PARTIAL_SUFFIX}"):
+        half_written.unlink()
+    for emptied in ((folder / NOTES).parent, folder):
+        with suppress(OSError):
+            emptied.rmdir()
