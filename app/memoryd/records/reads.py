@@ -50,18 +50,17 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
         fingerprint=listing.fingerprint,
     )
     moment = tx.now if listing.as_of is None else to_micros(listing.as_of)
-    found = Page(records=[], next_cursor=None)
+    records: list[Record] = []
     size, last = 0, None
-    for place, record in _newest_first(tx, chosen, listing):
-        if last and (len(found.records) == listing.limit or size >= PAGE_CHARACTERS):
-            found.next_cursor = _cursor(last)
-            break
-        found.records.append(policy.marked(record, moment))
-        size, last = size + len(record.model_dump_json()), place
-    return found
+    for place, record, characters in _newest_first(tx, chosen, listing):
+        if last and (len(records) == listing.limit or size >= PAGE_CHARACTERS):
+            return Page(records=records, next_cursor=_cursor(last))
+        records.append(policy.marked(record, moment))
+        size, last = size + characters, place
+    return Page(records=records, next_cursor=None)
 
 
-def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) -> Iterator[tuple[Place, Record]]:
+def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) -> Iterator[selection.Listed]:
     """Up to one more than the limit. A few at a time, because a thousand records can be a gigabyte."""
     before = _place(listing.cursor) if listing.cursor else None
     for left in range(listing.limit + 1, 0, -_READ_AT_A_TIME):
@@ -73,7 +72,7 @@ def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) ->
         yield from some
         if len(some) < limit:
             return
-        before = some[-1][0]
+        before = some[-1].place
 
 
 def stats(tx: Reading, policy: Policy, extent: StatsRequest, *, pending_embeddings: int) -> Stats:

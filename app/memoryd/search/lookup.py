@@ -87,7 +87,7 @@ class Search:
     def _find(self, tx: Reading, lookup: Lookup, limit: int) -> _Found:
         chosen = selection.choose(tx, _with_default_term(lookup), self._policy.stale_ages)
         if not lookup.asks:
-            return [(record, {"recent": 1.0}) for _, record in selection.newest(tx, chosen, limit=limit)]
+            return [(one.record, {"recent": 1.0}) for one in selection.newest(tx, chosen, limit=limit)]
         corpus = Corpus(tx, self._catalogs, chosen.shelves)
         if not corpus.size:
             return []

@@ -29,6 +29,13 @@ class Place(NamedTuple):
     seq: int
 
 
+class Listed(NamedTuple):
+    place: Place
+    record: Record
+    characters: int
+    """As JSON."""
+
+
 @dataclass(frozen=True)
 class Selection:
     scope_ids: Sequence[int]
@@ -87,19 +94,19 @@ def choose(
     return Selection(seen, [*seen, shared] if shared else seen, filters, stale_ages, tx.now, equal, only_stale)
 
 
-def newest(tx: Reading, selection: Selection, *, limit: int, before: Place | None = None) -> list[tuple[Place, Record]]:
+def newest(tx: Reading, selection: Selection, *, limit: int, before: Place | None = None) -> list[Listed]:
     shape, values = selection.query
     return _placed(tx.rows(_newest(shape, paged=before is not None), **values, **_paging(limit, before)))
 
 
 def newest_as_of(
     tx: Reading, selection: Selection, moment: int, *, limit: int, before: Place | None = None
-) -> list[tuple[Place, Record]]:
+) -> list[Listed]:
     """Like `newest`, over the versions that were current at `moment`."""
     shape, values = selection.query
     values = values | {"now": moment} | _paging(limit, before)
     found = _placed(row for one in _newest_as_of(shape, paged=before is not None) for row in tx.rows(one, **values))
-    return sorted(found, key=lambda item: item[0], reverse=True)[:limit]
+    return sorted(found, key=lambda item: item.place, reverse=True)[:limit]
 
 
 def among(tx: Reading, selection: Selection, seqs: Sequence[int]) -> dict[int, str]:
@@ -186,5 +193,5 @@ def _paging(limit: int, before: Place | None) -> dict[str, int]:
     return {"limit": limit, **(before._asdict() if before else {})}
 
 
-def _placed(found: Iterable[Sequence[Any]]) -> list[tuple[Place, Record]]:
-    return [(Place(created_at, seq), Record.model_validate_json(body)) for created_at, seq, body in found]
+def _placed(found: Iterable[Sequence[Any]]) -> list[Listed]:
+    return [Listed(Place(at, seq), Record.model_validate_json(body), len(body)) for at, seq, body in found]
