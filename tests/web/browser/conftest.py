@@ -60,21 +60,28 @@ def refusals():
 
 
 @pytest.fixture(scope="session")
-def window(browser):
-    """Shared for its cache. Each test has a tab, and so a session storage, of its own."""
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+def tab(browser):
+    """Shared, because opening one costs as much as a short test."""
+    with browser.new_context() as context:
         context.set_default_timeout(PATIENCE_MS)
-        yield context
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(window, refusals):
+def page(tab, refusals):
     """Fails the test on any error in the console, which is also where a breach of the security policy goes."""
     faults = []
-    with window.new_page() as page:
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        yield page
+    listeners = {
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "pageerror": lambda error: faults.append(str(error)),
+    }
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.goto("about:blank")  # so that the next test loads the page afresh
     assert [fault for fault in faults if not any(f"status of {status}" in fault for status in refusals)] == []
 
 

@@ -45,12 +45,11 @@ def test_markup_stays_text_and_fits_a_phone_in_every_view(page, visit, agent):
         assert leading_out == ({LINKS[-1]} if record_id in path else set()), path
 
 
-def test_the_browser_enforces_the_policy(browser, server):
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(server.url)
-        with pytest.raises(Error, match="TrustedHTML"):
-            page.evaluate("document.body.innerHTML = '<b>'")
+def test_the_browser_enforces_the_policy(tab, server):
+    tab.goto(server.url)  # not `page`, which takes a breach for a failure
+    with pytest.raises(Error, match="TrustedHTML"):
+        tab.evaluate("document.body.innerHTML = '<b>'")
+    tab.goto("about:blank")
 
 
 def test_with_keys_on_the_page_asks_for_one_and_offers_what_it_allows(page, start_server, refusals):
