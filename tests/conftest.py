@@ -54,18 +54,18 @@ def open_memory(clock):
 
 
 @pytest.fixture
-def memory(open_memory):
+def memory(migrated, open_memory):
     return open_memory()
 
 
 @pytest.fixture
 def migrated(state_dir, tmp_path_factory):
     """Starts the state folder as a copy of an empty store, since migrating takes longer than a short test does."""
-    if databases.SERVER is None:
+    if databases.SERVER is None and not (state_dir / "memory.db").exists():
         empty = tmp_path_factory.getbasetemp() / "empty-store"
         if not empty.exists():
-            Memory(state_dir=empty, background=False).close()
-        shutil.copytree(empty, state_dir)
+            Memory(state_dir=empty, clock=FakeClock(), background=False).close()
+        shutil.copytree(empty, state_dir, dirs_exist_ok=True)
 
 
 @pytest.fixture

@@ -7,8 +7,16 @@ import sys
 from benchmarks.postgres_server import postgres_server
 from tests.databases import SERVER_VARIABLE
 
+# The doors' own workings and the parsers, which never see which database it is. tests/contract covers each door.
+_LEFT_OUT = (
+    *("cli", "client", "config", "formats", "hooks", "mcp"),
+    *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "project", "redaction")),
+    *(f"api/test_{name}.py" for name in ("fuzzing", "generated_key", "guard", "limits", "problems")),
+)
+
 if __name__ == "__main__":
     with postgres_server(fsync="off", full_page_writes="off", max_connections="300") as server:
         environment = os.environ | {SERVER_VARIABLE: server.url}
-        status = subprocess.call([sys.executable, "-m", "pytest", *sys.argv[1:]], env=environment)
+        ignored = [f"--ignore=tests/{path}" for path in _LEFT_OUT]
+        status = subprocess.call([sys.executable, "-m", "pytest", *ignored, *sys.argv[1:]], env=environment)
     sys.exit(status)

@@ -145,6 +145,13 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
         postgresql_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
     )
+    op.create_index(
+        "records_by_scope_expiry",
+        "records",
+        ["scope_id", "expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL AND archived_at IS NULL"),
+    )
     op.create_index("records_by_id", "records", ["id"], unique=True)
     op.create_index(
         "records_by_key",

@@ -13,7 +13,6 @@ from memoryd.api.app import create_app
 from memoryd.api.logs import JsonLines
 from memoryd.jobs import Job
 from tests.mcp.test_http import ACCEPT, call
-from tests.processes import eventually
 
 SECRET = "zebra-stripes"
 
@@ -56,7 +55,7 @@ def test_the_gauges_follow_the_store(api, memory, state_dir):
     with memory._store._writer.paused():
         for _ in range(5):
             memory._store.submit(lambda tx: None)
-        eventually(lambda: samples(api)[depth] == 4)  # the writer holds the first
+        assert samples(api)[depth] == 5
     memory.compact()
     assert samples(api)[lag] == 0
 

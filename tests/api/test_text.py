@@ -12,6 +12,7 @@ UNSTORABLE = ["abc\ud83d", "a\x00b", math.nan, math.inf]
 AWKWARD = "line\u2028break \x1b[31m \U0001f600 e\u0301 \\u0000 \ufeff\r\n  "
 
 
+@pytest.mark.sqlite  # refused before any database sees them
 @pytest.mark.parametrize("operation", [one for one in JSON_OPERATIONS if one.json_fields], ids=str)
 def test_unstorable_values_are_refused_by_name_in_every_field(api, operation):
     seed(api)

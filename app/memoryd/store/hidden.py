@@ -20,7 +20,10 @@ _SUPERSEDED = Prepared(
 )
 _EXPIRED = Prepared(
     select(RECORDS.c.seq).where(
-        RECORDS.c.expires_at <= bindparam("now"), RECORDS.c.archived_at.is_(None), RECORDS.c.pinned == false()
+        RECORDS.c.scope_id == bindparam("scope_id"),
+        RECORDS.c.expires_at <= bindparam("now"),
+        RECORDS.c.archived_at.is_(None),
+        RECORDS.c.pinned == false(),
     )
 )
 
@@ -33,9 +36,9 @@ def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
         for scope_id in selection.hiding_scope_ids:
             found += tx.rows(_SUPERSEDED, scope_id=scope_id)
     if not (filters.include_stale or filters.archived):
-        found += tx.rows(_EXPIRED, now=selection.now)
         aged = _aged(tuple(selection.stale_ages.items()))
         for scope_id in selection.scope_ids:
+            found += tx.rows(_EXPIRED, scope_id=scope_id, now=selection.now)
             found += tx.rows(aged, scope_id=scope_id, now=selection.now)
     return [row[0] for row in found]
 

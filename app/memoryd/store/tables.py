@@ -102,6 +102,9 @@ class RecordRow(_Filterable, table=True):
         ),
         _partial("records_by_age", "kind", "touched_at", "seq", where="archived_at IS NULL"),
         _partial("records_by_expiry", "expires_at", where="expires_at IS NOT NULL AND archived_at IS NULL"),
+        _partial(
+            "records_by_scope_expiry", "scope_id", "expires_at", where="expires_at IS NOT NULL AND archived_at IS NULL"
+        ),
         _partial("records_by_archiving", "archived_at", where="archived_at IS NOT NULL"),
         Index(
             "records_by_pin",

@@ -1,6 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def memory(migrated, open_memory):
-    return open_memory()
