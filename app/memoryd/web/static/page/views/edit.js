@@ -104,6 +104,11 @@ function Editor({ record }) {
   }, []);
   const conflict = useRef();
   useLayoutEffect(() => conflict.current?.focus(), [base.version]);
+  // After a save by key, the answer may be far below the field that is being typed in.
+  const buttons = useRef();
+  useLayoutEffect(() => {
+    if (action.error || repeated) buttons.current.scrollIntoView({ block: "nearest" });
+  }, [action.error, repeated]);
   const keep = (next) => {
     unsaved.set(name, next);
     setDraft(next);
@@ -205,7 +210,7 @@ function Editor({ record }) {
         </p>`
       }
       <${Failure} error=${action.error} />
-      <div class="actions">
+      <div class="actions" ref=${buttons}>
         <button class="primary" aria-disabled=${action.busy}>${overtaken ? "Save over their version" : "Save"}</button>
         <button type="button" onClick=${() => leave(base.id)}>${overtaken ? "Keep theirs" : "Cancel"}</button>
       </div>
