@@ -5,6 +5,7 @@ from functools import cache
 from fastapi import FastAPI
 
 from memoryd.api import openapi
+from memoryd.api.direct import Direct
 from memoryd.api.guard import Guard
 from memoryd.api.keyring import Keyring
 from memoryd.api.limits import Limits
@@ -50,6 +51,7 @@ def create_app(
     app.state.keyring = keyring = Keyring(memory, api_key=api_key, owner_key=owner_key)
     app.state.metrics = Metrics(memory)
     # From the inside out.
+    app.add_middleware(Direct, routes=app.routes)
     app.add_middleware(Limits, requests_per_minute=settings.requests_per_minute)
     app.add_middleware(
         Guard,

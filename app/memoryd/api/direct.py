@@ -4,7 +4,7 @@ Only a well-formed request takes it. Any other goes FastAPI's way, so refusals a
 """
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar
@@ -13,12 +13,14 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memoryd.errors import InvalidInputError
+from memoryd.api.problems import problem_response
+from memoryd.errors import MemorydError
+from memoryd.schemas.problems import to_problem
 
 F = TypeVar("F", bound=Callable[..., Any])
-Handler = Callable[[Request], Awaitable[Response]]
 
 _ENDPOINTS: set[Callable[..., Any]] = set()
 
@@ -29,29 +31,60 @@ def direct(endpoint: F) -> F:
     return endpoint
 
 
-def shortened(route: APIRoute, long_way: Handler) -> Handler:
-    if route.endpoint not in _ENDPOINTS:
-        return long_way
-    [dependency], [body] = route.dependant.dependencies, route.dependant.body_params
-    model: Any = body.field_info.annotation
-    validate = TypeAdapter(model).validate_python
-    provide: Any = dependency.call
-    headers = {parameter.name: parameter.alias for parameter in route.dependant.header_params}
-    run = route.endpoint if iscoroutinefunction(route.endpoint) else partial(run_in_threadpool, route.endpoint)
+class Direct:
+    """The innermost middleware, so that what it answers has passed all the others."""
 
-    async def handle(request: Request) -> Response:
-        if request.headers.get("content-type") != "application/json":
-            return await long_way(request)
+    def __init__(self, app: ASGIApp, *, routes: Sequence[BaseRoute]) -> None:
+        self._app = app
+        chosen = [route for route in routes if isinstance(route, APIRoute) and route.endpoint in _ENDPOINTS]
+        self._shortcuts = {(method, route.path): _Shortcut(route) for route in chosen for method in route.methods or ()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        shortcut = self._shortcuts.get((scope.get("method", ""), scope.get("path", "")))
+        if shortcut is None or scope["query_string"] or _header(scope, b"content-type") != "application/json":
+            return await self._app(scope, receive, send)
+        unread = [await receive()]
+        while unread[-1].get("more_body"):
+            unread.append(await receive())
+
+        async def again() -> Message:
+            return unread.pop(0) if unread else await receive()
+
         try:
-            parsed = validate(json.loads(await request.body()))
-        except (ValueError, RecursionError):
-            return await long_way(request)
-        except ClientDisconnect:
-            raise InvalidInputError.at("body", "was cut off") from None
-        given = {name: request.headers.get(alias) for name, alias in headers.items()}
-        result = await run(**{str(dependency.name): await provide(request), body.name: parsed}, **given)
+            parsed = shortcut.validate(json.loads(b"".join([message["body"] for message in unread])))
+        except (KeyError, ValueError, RecursionError):  # the first, if the client went away
+            return await self._app(scope, again, send)
+        return await (await shortcut.answer(scope, parsed))(scope, receive, send)
+
+
+class _Shortcut:
+    def __init__(self, route: APIRoute) -> None:
+        [dependency], [body] = route.dependant.dependencies, route.dependant.body_params
+        model: Any = body.field_info.annotation
+        self.validate = TypeAdapter(model).validator.validate_python
+        self._route = route
+        self._names = str(dependency.name), body.name
+        self._provide: Any = dependency.call
+        self._headers = {one.name: one.alias.lower().encode() for one in route.dependant.header_params}
+        self._run = (
+            route.endpoint if iscoroutinefunction(route.endpoint) else partial(run_in_threadpool, route.endpoint)
+        )
+
+    async def answer(self, scope: Scope, body: Any) -> Response:
+        scope["route"] = self._route  # for the metrics
+        arguments = {name: _header(scope, header) for name, header in self._headers.items()}
+        try:
+            arguments.update(zip(self._names, (await self._provide(Request(scope)), body), strict=True))
+            result = await self._run(**arguments)
+        except MemorydError as error:
+            return problem_response(to_problem(error))
         if isinstance(result, Response):
             return result
-        return Response(result.model_dump_json(), route.status_code or 200, media_type="application/json")
+        return Response(result.model_dump_json(), self._route.status_code or 200, media_type="application/json")
 
-    return handle
+
+def _header(scope: Scope, wanted: bytes) -> str | None:
+    for name, value in scope["headers"]:
+        if name == wanted:
+            return str(value, "latin-1")
+    return None

@@ -13,7 +13,6 @@ from pydantic.fields import FieldInfo
 from starlette.requests import ClientDisconnect
 
 from memoryd.api.confinement import confined
-from memoryd.api.direct import shortened
 from memoryd.api.keyring import visitor_of
 from memoryd.errors import InvalidInputError
 from memoryd.memory import Memory
@@ -29,7 +28,7 @@ class StrictRoute(APIRoute):
         return _fields(self.dependant.body_params)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = shortened(self, super().get_route_handler())
+        handle = super().get_route_handler()
         known = _fields(self.dependant.query_params)
         takes_body = bool(self.dependant.body_params) or "requestBody" in (self.openapi_extra or {})
 

@@ -27,6 +27,7 @@ _PIECE = regex.compile(
     rf"(?P<suffix>(?:\+\+|#)(?!{_LETTER})|(?<=\b[CcFf])(?:\+\+|#)(?=\d))?"
     r"|(?P<symbol>\p{Emoji_Presentation})"
 )
+_ASCII_COMPOUND = re.compile(r"[A-Za-z0-9]++(?:[-_./\\:@]++[A-Za-z0-9]++)*+")
 _SEPARATOR = re.compile(r"[-_./\\:@]+")
 _PATH_SEPARATOR = re.compile(r"[./\\:@]+")
 _HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})")
@@ -98,6 +99,8 @@ def _terms(chunk: str) -> tuple[str, ...]:
     word = chunk.strip('.,;:!?()"`')
     if _is_plain(word):
         return (_stem(word)[:_LONGEST_TERM],)
+    if _ASCII_COMPOUND.fullmatch(word):
+        return _trimmed(_compound_terms(word, ""))
     return _piece_terms(_PIECE.finditer(fold(chunk)), single_characters=True)
 
 
@@ -117,6 +120,10 @@ def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool)
             terms += _compound_terms(compound, piece["suffix"] or "")
         else:
             terms.append(piece["symbol"])
+    return _trimmed(terms)
+
+
+def _trimmed(terms: Iterable[str]) -> tuple[str, ...]:
     return tuple([term[:_LONGEST_TERM] for term in terms if term])
 
 
@@ -130,7 +137,7 @@ def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
         yield _SEPARATOR.split(compound)[-1].casefold().replace("'", "") + suffix  # c++ and c# are not c
         names = _SEPARATOR.split(compound)[:-1]
     for name in names:
-        yield from map(_stem, _name_forms(name))
+        yield from _NAME_TERMS[name]
     if len(names) > 1:
         yield from _path_forms(compound.casefold().replace("'", "").replace("\\", "/"))
         if len(names) == 2 and compound.endswith(".js"):
@@ -150,15 +157,20 @@ def _name_forms(name: str) -> list[str]:
     return parts + sorted(set(joined).difference(parts))
 
 
+_NAME_TERMS = Memo(lambda name: tuple(map(_stem, _name_forms(name))), longest=60, most=20_000)
+
+
 def _path_forms(path: str) -> list[str]:
     """The whole, and a file's last few segments without any `:line`, since people name it from different roots."""
     *folders, last = path.rsplit("/", _LONGEST_TAIL)
     segments = [*folders, last.partition(":")[0]]
     tails = ["/".join(segments[-count:]) for count in range(1, _LONGEST_TAIL + 1)] if "." in segments[-1] else []
-    return list(dict.fromkeys(form[-_LONGEST_TERM:] for form in (path, *tails)))
+    return [*dict.fromkeys([form[-_LONGEST_TERM:] for form in (path, *tails)])]
 
 
 def _stem(word: str) -> str:
+    if word.isdigit():
+        return word
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
     lower = _ELIDED.sub("", word.casefold()) if "'" in word else word.casefold()

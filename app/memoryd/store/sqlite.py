@@ -27,7 +27,7 @@ _WRITING = (
     "query_only = OFF",
     "synchronous = FULL",
     "fullfsync = ON",  # macOS does not reach the disk without it
-    "secure_delete = ON",
+    "secure_delete = FAST",  # ON would write every freed page once more, and `rebuild` drops those anyway
 )
 _MIGRATION_WAIT_SECONDS = 120
 
@@ -118,6 +118,7 @@ class Sqlite:
                 *_WRITING,
                 "temp_store = MEMORY",
                 "cache_size = -16000",
+                "wal_autocheckpoint = 3000",  # pages; the same few are written by every commit
                 f"journal_size_limit = {_WAL_BYTES_KEPT}",
             ):
                 connection.exec_driver_sql(f"PRAGMA {pragma}").close()
