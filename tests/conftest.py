@@ -64,7 +64,7 @@ def migrated(state_dir, tmp_path_factory):
     if databases.SERVER is None and not (state_dir / "memory.db").exists():
         empty = tmp_path_factory.getbasetemp() / "empty-store"
         if not empty.exists():
-            Memory(state_dir=empty, clock=FakeClock(), background=False).close()
+            Memory(state_dir=empty, clock=FakeClock(), background=False, keep_files=False).close()
         shutil.copytree(empty, state_dir, dirs_exist_ok=True)
 
 
