@@ -30,7 +30,7 @@ class PostgresServer:
         (folder / "password").write_text(self.password)
         if _ACCOUNT:
             shutil.chown(folder, _ACCOUNT)
-        self._run("initdb", "data", "--username=memoryd", "--auth=scram-sha-256", "--pwfile=password", *_INITDB)
+        self._run("initdb", "data", "--username=memoryd", "--auth=md5", "--pwfile=password", *_INITDB)
         everything = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **settings}
         with (folder / "data" / "postgresql.conf").open("a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in everything.items())

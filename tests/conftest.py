@@ -61,7 +61,9 @@ def memory(migrated, open_memory):
 @pytest.fixture
 def migrated(state_dir, tmp_path_factory):
     """Starts the state folder as a copy of an empty store, since migrating takes longer than a short test does."""
-    if databases.SERVER is None and not (state_dir / "memory.db").exists():
+    if databases.SERVER is not None:
+        databases.take_spare_schema(state_dir)
+    elif not (state_dir / "memory.db").exists():
         empty = tmp_path_factory.getbasetemp() / "empty-store"
         if not empty.exists():
             Memory(state_dir=empty, clock=FakeClock(), background=False, keep_files=False).close()

@@ -5,10 +5,12 @@ import hashlib
 import os
 from contextlib import contextmanager
 
+from memoryd.store.tables import metadata
+
 SERVER_VARIABLE = "TEST_POSTGRES_URL"
 SERVER = os.environ.get(SERVER_VARIABLE)
 
-_schemas = set()
+_schemas, _recycled, _spare = set(), set(), []
 
 
 def settings_for(state_dir):
@@ -19,11 +21,17 @@ def settings_for(state_dir):
 
 
 def schema_url(name):
-    schema = "test_" + hashlib.sha256(str(name).encode()).hexdigest()[:20]
-    if schema not in _schemas:
+    if (schema := _schema_of(name)) not in _schemas:
         _administrator().execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
         _schemas.add(schema)
     return f"{SERVER}?options=-csearch_path%3D{schema}"
+
+
+def take_spare_schema(name):
+    """Let this store start with the tables of an earlier test, emptied: making them takes longer than most tests."""
+    _recycled.add(schema := _schema_of(name))
+    if _spare and not _administrator().execute("SELECT to_regclass(%s)", [f"{schema}.meta"]).fetchone()[0]:
+        _administrator().execute(f"DROP SCHEMA IF EXISTS {schema}; ALTER SCHEMA {_spare.pop()} RENAME TO {schema}")
 
 
 @contextmanager
@@ -32,8 +40,19 @@ def schemas_dropped_afterwards():
     earlier = set(_schemas)
     yield
     for schema in _schemas - earlier:
-        _administrator().execute(f"DROP SCHEMA {schema} CASCADE")
         _schemas.remove(schema)
+        if schema in _recycled and not _spare:
+            emptied = [f"DELETE FROM {schema}.{table}" for table in (*metadata.tables, "postings")]
+            restarted = "SELECT setval(format('%I.%I', schemaname, sequencename), 1, false) FROM pg_sequences"
+            _administrator().execute("; ".join([*emptied, f"{restarted} WHERE schemaname = '{schema}'"]))
+            _administrator().execute(f"ALTER SCHEMA {schema} RENAME TO {schema}_spare")
+            _spare.append(f"{schema}_spare")
+        else:
+            _administrator().execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+def _schema_of(name):
+    return "test_" + hashlib.sha256(str(name).encode()).hexdigest()[:20]
 
 
 @functools.cache

@@ -10,8 +10,11 @@ from tests.databases import SERVER_VARIABLE
 # The doors' own workings and the parsers, which never see which database it is. tests/contract covers each door.
 _LEFT_OUT = (
     *("cli", "client", "config", "formats", "hooks", "mcp"),
-    *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "project", "redaction")),
-    *(f"api/test_{name}.py" for name in ("fuzzing", "generated_key", "guard", "limits", "problems")),
+    *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "examples", "project", "redaction")),
+    *(
+        f"api/test_{name}.py"
+        for name in ("fuzzing", "generated_key", "guard", "limits", "observing", "problems", "server")
+    ),
 )
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import httpx
 
+import memoryd.cli
+from benchmarks.durability.children import CONTEXT
 from tests import databases
 
 COMMAND = [sys.executable, "-m", "memoryd"]
@@ -38,9 +40,40 @@ def eventually(condition, *, seconds=30):
     return result
 
 
+def _main(arguments, variables, folder, log_file):
+    os.environ.clear()
+    os.environ.update(variables)
+    os.chdir(folder)
+    with log_file.open("ab") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+    sys.argv = ["memoryd", *arguments]
+    memoryd.cli.main()
+
+
+class Command:
+    """`memoryd` in a process of its own, handled like a `Popen`. It forks from one that has done the imports."""
+
+    def __init__(self, arguments, variables, log_file):
+        self._process = CONTEXT.Process(target=_main, args=(arguments, variables, Path.cwd(), log_file))
+        self._process.start()
+        self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        assert self.poll() is not None, "the process has not ended"
+        return self.poll()
+
+
 @dataclass
 class RunningServer:
-    process: subprocess.Popen
+    process: Command
     url: str
     http: httpx.Client
     log_file: Path
@@ -52,9 +85,9 @@ class RunningServer:
 
 @contextmanager
 def running_server(*flags, **settings):
-    with tempfile.TemporaryDirectory() as folder, (log_file := Path(folder, "server.log")).open("wb") as log:
-        command = [*COMMAND, "serve", "--port", "0", *flags]
-        process = subprocess.Popen(command, env=environment(**settings), stdout=log, stderr=log)
+    with tempfile.TemporaryDirectory() as folder:
+        (log_file := Path(folder, "server.log")).touch()
+        process = Command(["serve", "--port", "0", *flags], environment(**settings), log_file)
 
         def announcement():
             text = log_file.read_text(encoding="utf-8")

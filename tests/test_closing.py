@@ -42,6 +42,7 @@ def _impatient(monkeypatch):
 def test_close_waits_for_slow_upkeep(open_memory, monkeypatch, state_dir, caplog, owner, step):
     stall = Stall(monkeypatch, owner, step)
     store = open_memory(background=True, compact_threshold=3)
+    store._mirror.follow(wait=30)  # or the first look at the folder may come last, and leave nothing to append
     store.delete(store.add("a secret to erase").id)
     store.add("kept")
     assert stall.reached.wait(30)

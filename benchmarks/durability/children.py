@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 120
 CONTEXT: Any = multiprocessing.get_context(
     "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 )
-CONTEXT.set_forkserver_preload([__name__])
+CONTEXT.set_forkserver_preload(["memoryd.api.server", "memoryd.cli.app", "httpx", __name__])
 
 
 @contextmanager

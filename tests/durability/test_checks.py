@@ -9,6 +9,7 @@ from memoryd.files import importing
 from memoryd.retention import compaction
 
 
+@pytest.mark.sqlite  # tests/postgres kills replicas and the database
 def test_kills_lose_no_acknowledged_write_and_the_files_converge(new_store):
     tally = kills.run(new_store, count=len(kills.CUES), seed=1)
     assert any(name.startswith("killed during") for name in tally)
@@ -40,6 +41,7 @@ def test_each_race_of_four_processes_has_one_winner(new_store):
     assert (wins.total(), len(wins) > 1) == (40, True)
 
 
+@pytest.mark.sqlite
 def test_mixed_load_beside_compaction_meets_no_error():
     outcome = soak.own_server(load_settings(compact_threshold=5), clients=16, seconds=3).outcome
     assert not outcome.errors

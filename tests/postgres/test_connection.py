@@ -13,8 +13,8 @@ from tests.processes import run_command
 pytestmark = pytest.mark.postgres
 
 
-def test_the_migrations_build_the_declared_tables(memory):
-    with memory._store.read() as tx:
+def test_the_migrations_build_the_declared_tables(replica):
+    with replica("one")._store.read() as tx:
         context = MigrationContext.configure(tx.connection, opts={"include_name": lambda name, *_: name != "postings"})
         assert compare_metadata(context, metadata) == []
 

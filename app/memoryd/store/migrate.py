@@ -46,8 +46,8 @@ def migrate(tx: Writing, *, name: str) -> None:
 
 def _is_empty_or_ours(connection: Connection) -> bool:
     """The revision cannot tell: other programs use Alembic too, and number their revisions as we do."""
-    schema = inspect(connection)
-    tables = set(schema.get_table_names())
+    tables = set(inspect(connection).get_table_names())
     if not tables >= {"alembic_version", META.name, SCOPES.name}:
         return not tables
-    return {column["name"] for column in schema.get_columns(META.name)} >= set(META.columns.keys())
+    with connection.exec_driver_sql(f"SELECT * FROM {META.name} LIMIT 0") as nothing:
+        return set(nothing.keys()) >= set(META.columns.keys())
