@@ -16,6 +16,8 @@ _LONGEST_WAIT = 5.0
 class Job:
     """Runs `work` every `interval` seconds, or `rest` times as long as the last run took if that is more.
 
+    Work that returns True has more to do, and runs again at once.
+
     `stop` waits for a run that is under way, which would otherwise write to the state folder after the store
     has closed. A job that `may_hang`, in a download for one, is left behind, and must write only through the store.
     """
@@ -40,9 +42,9 @@ class Job:
         if self._thread.is_alive():
             self._thread.join(_LONGEST_WAIT if self._may_hang else None)
 
-    def run_once(self) -> None:
+    def run_once(self) -> bool:
         try:
-            self._work()
+            has_more = self._work() is True
         except Exception as error:
             # `failure` is shown by /health without a key, so it names the kind of fault and no path.
             failure = error.code if isinstance(error, MemorydError) else type(error).__name__
@@ -50,13 +52,14 @@ class Job:
                 foreseen = isinstance(error, MemorydError | OSError)
                 log.warning("The %s job failed and will retry: %s", self.name, error, exc_info=not foreseen)
             self.failure = failure
-        else:
-            self.failure = None
+            return False
+        self.failure = None
+        return has_more
 
     def _loop(self) -> None:
         pause = 0.0
         while not self._stopping.wait(pause):
             started = time.monotonic()
-            self.run_once()
+            has_more = self.run_once()
             rested = min(self._rest * (time.monotonic() - started), _LONGEST_PAUSE)
-            pause = max(self._interval, rested, 1.0 if self.failure else 0.0)
+            pause = 0.0 if has_more else max(self._interval, rested, 1.0 if self.failure else 0.0)

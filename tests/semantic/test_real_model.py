@@ -2,6 +2,8 @@
 
 import pytest
 
+from memoryd.semantic.onnx import Onnx
+
 pytestmark = pytest.mark.model
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -22,3 +24,10 @@ def test_a_real_model_finds_a_paraphrase_by_hub_name_and_from_a_folder(open_memo
 
     check(MODEL)
     check(huggingface_hub.try_to_load_from_cache(MODEL, "tokenizer.json").removesuffix("tokenizer.json"))
+
+
+def test_a_vector_is_the_same_whatever_is_embedded_with_it():
+    model = Onnx(MODEL)
+    texts = ["Short.", "A much longer sentence about the deploy pipeline.", "Short.", "Of middling length."]
+    alone = [model.embed([text], patience=1)[0].tolist() for text in texts]
+    assert model.embed(texts, patience=1).tolist() == alone

@@ -34,7 +34,8 @@ class Similarity(NamedTuple):
     """A record at least this similar matches even with no word in common."""
 
 
-Meaning = Callable[[Corpus, str], Similarity | None]
+Meaning = Callable[[Corpus, str], Callable[[], Similarity | None]]
+"""Gives the call that waits for the result, so that the model works while the keywords are matched."""
 
 
 class Relevance(NamedTuple):
@@ -45,6 +46,8 @@ class Relevance(NamedTuple):
 
 def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | None) -> Relevance:
     authors = named_authors(corpus, query)
+    # Names pull a vector toward every greeting that holds them.
+    similarity = meaning(corpus, _without(query, authors.spans)) if meaning else None
     dates = named_dates(corpus, query, now)
     matches = _term_matches(corpus, query, [*authors.spans, *(dates.spans if dates else ())])
     talk = Conversations(corpus) if corpus.column("conversation").any() else None
@@ -59,8 +62,7 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
             matched |= dates.scores == 1
     if talk:
         signals |= {"session": talk.sessions(matches), "answer": talk.answers(query), "news": talk.news()}
-    # Names pull a vector toward every greeting that holds them.
-    if meaning and (similar := meaning(corpus, _without(query, authors.spans))):
+    if similarity and (similar := similarity()):
         matched |= similar.cosines >= similar.threshold
         signals["meaning"] = np.maximum(talk.blended(similar.cosines) if talk else similar.cosines, 0)
     return Relevance({name: scores * WEIGHTS.get(name, 1) for name, scores in signals.items()}, matched)

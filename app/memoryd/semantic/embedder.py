@@ -4,8 +4,9 @@ import hashlib
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from memoryd.schemas.records import Record
 from memoryd.search.corpus import Corpus
 from memoryd.search.passages import pieces
 from memoryd.search.relevance import Similarity
+from memoryd.semantic.beside import beside
 from memoryd.semantic.matrix import STORED_AS, Matrices
 from memoryd.semantic.models import Model, RefusedError, Vectors
 from memoryd.semantic.onnx import Onnx
@@ -66,8 +68,8 @@ class Embedder:
     def lag(self, tx: Reading) -> int:
         return changes.head(tx) - meta.number(tx, _POSITION)
 
-    def follow(self, *, seconds: float = 1.0) -> None:
-        """Work on the backlog for up to about this long."""
+    def follow(self, *, seconds: float = 1.0) -> bool:
+        """Work on the backlog for up to about this long. True if the time ran out first."""
         self._followed = True
         if self._failure and time.monotonic() < self._retry_at:
             raise self._failure.with_traceback(None)
@@ -75,8 +77,10 @@ class Embedder:
             loaded = self._load()
         deadline = time.monotonic() + seconds
         with self._store.lease("embeddings") as ours:
-            while ours and self._step(loaded) and time.monotonic() < deadline:
-                pass
+            while ours and self._step(loaded):
+                if time.monotonic() >= deadline:
+                    return True
+        return False
 
     def finish(self, *, seconds: float) -> None:
         """Before a short-lived process exits. The model is loaded only if there is something to embed."""
@@ -85,13 +89,17 @@ class Embedder:
         if not idle:
             self.follow(seconds=seconds)
 
-    def similarity(self, corpus: Corpus, query: str) -> Similarity | None:
-        """None when meaning cannot be had just now; the lookup then goes by keywords alone."""
+    def similarity(self, corpus: Corpus, query: str) -> Callable[[], Similarity | None]:
+        """Start to embed the query. The result is None when meaning cannot be had, and keywords alone must do."""
         loaded = self._ready()
         if loaded is None or vectors.signature(corpus.tx) != loaded.signature or not any(map(str.isalnum, query)):
-            return None
+            return lambda: None
+        embedded = beside(partial(self._embed, loaded, [query[:PASSAGE_CHARACTERS]], patience=_PATIENCE_FOR_QUERY))
+        return partial(self._compare, corpus, loaded, embedded)
+
+    def _compare(self, corpus: Corpus, loaded: _Loaded, embedded: Callable[[], Vectors]) -> Similarity | None:
         try:
-            wanted = self._embed(loaded, [query[:PASSAGE_CHARACTERS]], patience=_PATIENCE_FOR_QUERY)[0]
+            wanted = embedded()[0]
         except MemorydError:
             return None
         cosines = corpus.zeros()
@@ -99,8 +107,10 @@ class Embedder:
             for seqs, rows in loaded.matrices.current(corpus.tx, shelf.scope_id, corpus.head).blocks:
                 places = np.searchsorted(catalog.seq, seqs)
                 here = catalog.seq.take(places, mode="clip") == seqs
-                # Rounded, because the last bits of a product depend on which rows share a block.
-                np.maximum.at(cosines, places[here] + start, (rows @ wanted)[here].astype(np.float64).round(4))
+                # Row by row: `@` would start threads that go on spinning, and slow the model for the next lookup.
+                products = np.vecdot(rows, wanted)[here].astype(np.float64)
+                # Rounded, because the last bits of a product depend on the processor.
+                np.maximum.at(cosines, places[here] + start, products.round(4))
         return Similarity(cosines, self._threshold)
 
     def _ready(self) -> _Loaded | None:

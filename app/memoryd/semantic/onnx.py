@@ -1,15 +1,19 @@
 """An embedding model that runs here, on the CPU."""
 
 import json
+import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from memoryd.semantic.beside import beside
 from memoryd.semantic.models import Vectors, failure, unit_vectors
 
 _MOST_TOKENS = 256
+_MOST_AT_ONCE = 4
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _POOLING_FILE = "1_Pooling/config.json"
 
@@ -37,14 +41,26 @@ class Onnx:
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
+        # Cores do more on a text each than together on one. Those left over help whichever text they can.
+        self._at_once = min(cores := _cores(), _MOST_AT_ONCE)
+        options.intra_op_num_threads = min(cores - self._at_once + 1, _MOST_AT_ONCE)
         # Idle threads that spin would take the processor from the requests.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str], *, patience: float) -> Vectors:
-        # One text at a time: there is no padding to pay for, and no vector depends on its batch.
-        return unit_vectors(np.array([self._embed_one(text) for text in texts], dtype=np.float32), count=len(texts))
+        # A run for each text: there is no padding to pay for, and no vector depends on its batch.
+        waiting = iter(sorted(set(texts), key=len, reverse=True))  # the short ones last, so that all end together
+
+        def take_turns() -> dict[str, Any]:
+            return {text: self._embed_one(text) for text in waiting}
+
+        helpers = [beside(take_turns) for _ in range(min(self._at_once, len(texts)) - 1)]
+        found = take_turns()
+        for result in helpers:
+            found |= result()
+        return unit_vectors(np.array([found[text] for text in texts], dtype=np.float32), count=len(texts))
 
     def _embed_one(self, text: str) -> Any:
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids], dtype=np.int64)
@@ -53,6 +69,10 @@ class Onnx:
         if output.ndim == 1:
             return output
         return output[0] if self._first_token_only else output.mean(axis=0)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _finder(setting: str) -> Callable[[str], Path | None]:
