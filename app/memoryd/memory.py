@@ -51,6 +51,7 @@ from memoryd.sessions.facade import Sessions, close_idle_sessions
 from memoryd.sessions.scratch import Scratchpads
 from memoryd.store.database import Load, Store
 from memoryd.store.transaction import Sources
+from memoryd.store.writer import Waiter
 from memoryd.tasks import Tasks
 from memoryd.version import VERSION
 
@@ -118,19 +119,18 @@ class Memory:
         self, content: str | NewRecord | None = None, *, idempotency_key: str | None = None, **fields: Unpack[kw.Add]
     ) -> AddResult:
         """Store a record, unless it repeats a recent one."""
-        return self._submit_add(
-            self._core.scoped(NewRecord, content, fields, first="content"), idempotency_key=idempotency_key
-        ).result()
+        new, reply = self._core.scoped(NewRecord, content, fields, first="content"), Future[AddResult]()
+        self._submit_add(new, reply, idempotency_key=idempotency_key)
+        return reply.result()
 
-    def _submit_add(self, new: NewRecord, *, idempotency_key: str | None) -> Future[AddResult]:
+    def _submit_add(self, new: NewRecord, reply: Waiter[AddResult], *, idempotency_key: str | None) -> None:
         """For the HTTP door, whose event loop awaits the commit without a thread for each request."""
         new = self._core.redacted(new)
         retry = attempt(idempotency_key, "add", new, user=new.user)
-        if not self.settings.enabled:
-            refused: Future[AddResult] = Future()
-            refused.set_result(_NOT_ADDED)
-            return refused
-        return self._store.submit_item(self._add_each, (retry, self._adds.draft(new)))
+        if self.settings.enabled:
+            self._store.submit_item(self._add_each, (retry, self._adds.draft(new)), reply)
+        else:
+            reply.set_result(_NOT_ADDED)
 
     def add_batch(self, records: Batch | list[dict[str, Any]], *, idempotency_key: str | None = None) -> BatchResult:
         """Add up to 1,000 records, all or none."""

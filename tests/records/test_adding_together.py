@@ -2,7 +2,7 @@
 
 import random
 import threading
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 
 import pytest
 
@@ -25,7 +25,8 @@ def one_by_one(memory, adds):
 
 
 def submit(memory, retry=None, **fields):
-    return memory._submit_add(NewRecord(**fields), idempotency_key=retry)
+    memory._submit_add(NewRecord(**fields), reply := Future(), idempotency_key=retry)
+    return reply
 
 
 def test_duplicates_that_wait_together_have_one_winner(memory):

@@ -37,6 +37,8 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # memoryd sends nothing anywhere, and FastAPI would look for an OpenTelemetry provider at every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.memory = memory
     app.state.stopping = False

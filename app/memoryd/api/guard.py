@@ -2,14 +2,14 @@
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memoryd.api.keyring import VISITOR, Keyring, visitor_of
 from memoryd.api.problems import problem_response
 from memoryd.errors import ForbiddenError, MemorydError
+from memoryd.memo import Memo
 from memoryd.schemas.base import shown
 from memoryd.schemas.problems import to_problem
 from memoryd.web import is_static
@@ -31,14 +31,16 @@ class Guard:
         self._keyring = keyring
         self._any_address = any_address
         self._allowed_hosts = allowed_hosts
+        self._host_verdicts = Memo(self._allows_host, longest=300, most=100)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            headers, path = Headers(scope=scope), scope["path"]
+            headers = {name: value.decode("latin-1") for name, value in reversed(scope["headers"])}  # the first wins
+            is_page = is_static(scope["path"])
             try:
-                self._check_host(headers)
-                self._check_origin(headers, is_page=is_static(path))
-                if path != "/health" and not is_static(path):
+                self._check_host(headers.get(b"host", ""))
+                self._check_origin(headers, is_page=is_page)
+                if scope["path"] != "/health" and not is_page:
                     scope[VISITOR] = await self._keyring.visitor(scope)
                     visitor_of(scope)
             except MemorydError as error:
@@ -46,29 +48,31 @@ class Guard:
                 return
         await self._app(scope, receive, send)
 
-    def _check_host(self, headers: Headers) -> None:
-        """A web page can point a name of its own at this machine (DNS rebinding), but not hide that name."""
-        host = headers.get("host", "")
-        name = _name_in(host)
-        if name and (name in _LOOPBACK_NAMES or is_loopback(name) or self._is_listed(name)):
-            return
-        # With a key the server is meant to be reached from elsewhere, and an address cannot be rebound.
-        if name and ("*" in self._allowed_hosts or (self._any_address and _is_address(name))):
-            return
-        raise ForbiddenError(
-            f"The host {shown(host)} is not allowed. If this name is the server's, add it to allowed_hosts.",
-            code="host_not_allowed",
-        )
+    def _check_host(self, host: str) -> None:
+        if not self._host_verdicts[host]:
+            raise ForbiddenError(
+                f"The host {shown(host)} is not allowed. If this name is the server's, add it to allowed_hosts.",
+                code="host_not_allowed",
+            )
 
-    def _check_origin(self, headers: Headers, *, is_page: bool) -> None:
-        origin = headers.get("origin")
+    def _allows_host(self, host: str) -> bool:
+        """A web page can point a name of its own at this machine (DNS rebinding), but not hide that name."""
+        if not (name := _name_in(host)):
+            return False
+        if name in _LOOPBACK_NAMES or is_loopback(name) or self._is_listed(name):
+            return True
+        # With a key the server is meant to be reached from elsewhere, and an address cannot be rebound.
+        return "*" in self._allowed_hosts or (self._any_address and _is_address(name))
+
+    def _check_origin(self, headers: Mapping[bytes, str], *, is_page: bool) -> None:
+        origin = headers.get(b"origin")
         if origin is None:
             # A browser sends no Origin for an image or a script, but does say that the request crosses sites.
-            allowed = is_page or headers.get("sec-fetch-site") not in ("cross-site", "same-site")
-            allowed = allowed or headers.get("sec-fetch-dest") == "document"
+            allowed = is_page or headers.get(b"sec-fetch-site") not in ("cross-site", "same-site")
+            allowed = allowed or headers.get(b"sec-fetch-dest") == "document"
         else:
             authority = origin.lower().partition("://")[2]
-            allowed = authority == headers["host"].lower() or self._is_listed(_name_in(authority))
+            allowed = authority == headers[b"host"].lower() or self._is_listed(_name_in(authority))
         if not allowed:
             raise ForbiddenError(
                 "A page from another origin may not call memoryd. Behind a proxy, add its name to allowed_hosts.",

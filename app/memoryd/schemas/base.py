@@ -3,6 +3,8 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from operator import is_
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -64,7 +66,7 @@ def with_scope(fields: Mapping[str, Any], scope: Mapping[str, str]) -> dict[str,
 
 def omitted_when_absent() -> Any:
     """An optional field that is left out of the JSON instead of being null."""
-    return Field(default=None, exclude_if=lambda value: value is None)
+    return Field(default=None, exclude_if=partial(is_, None))
 
 
 def field_errors(

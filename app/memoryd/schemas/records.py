@@ -184,7 +184,7 @@ class Record(Reply):
 
     def to_json(self) -> str:
         """The stored form: compact, without empty or computed fields."""
-        return self.model_dump_json(exclude_defaults=True, exclude={"stale"})
+        return self.model_dump_json(exclude_defaults=True, exclude={"stale"} if self.stale else None)
 
     def says_the_same_as(self, other: "Record") -> bool:
         """Whether the two differ in nothing that makes a new version."""

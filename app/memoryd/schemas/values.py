@@ -23,7 +23,7 @@ _SMALLEST_EPOCH = 100_000_000
 
 
 def storable(text: str) -> str:
-    if found := _UNSTORABLE.search(text):
+    if (not text.isascii() or "\x00" in text) and (found := _UNSTORABLE.search(text)):
         what = "a NUL character" if found.group() == "\x00" else "a lone surrogate"
         raise ValueError(f"holds {what} at position {found.start()}; remove it")
     return text
@@ -36,7 +36,7 @@ def _not_blank(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    if found := _UNPRINTABLE.search(text):
+    if not text.isprintable() and (found := _UNPRINTABLE.search(text)):
         raise ValueError(f"must be printable text, but holds U+{ord(found.group()):04X}")
     return text
 

@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import Literal
 
@@ -130,18 +130,19 @@ def _trimmed(terms: Iterable[str]) -> tuple[str, ...]:
 _KNOWN = Memo(_terms, longest=60, most=50_000)
 
 
-def _compound_terms(compound: str, suffix: str) -> Iterator[str]:
+def _compound_terms(compound: str, suffix: str) -> list[str]:
     """A word; or for an identifier or a path, its parts and the whole, so that an exact mention ranks first."""
-    names = _PATH_SEPARATOR.split(compound)
+    terms, names = [], _PATH_SEPARATOR.split(compound)
     if suffix:
-        yield _SEPARATOR.split(compound)[-1].casefold().replace("'", "") + suffix  # c++ and c# are not c
-        names = _SEPARATOR.split(compound)[:-1]
+        *names, last = _SEPARATOR.split(compound)
+        terms.append(last.casefold().replace("'", "") + suffix)  # c++ and c# are not c
     for name in names:
-        yield from _NAME_TERMS[name]
+        terms += _NAME_TERMS[name]
     if len(names) > 1:
-        yield from _path_forms(compound.casefold().replace("'", "").replace("\\", "/"))
+        terms += _path_forms(compound.casefold().replace("'", "").replace("\\", "/"))
         if len(names) == 2 and compound.endswith(".js"):
-            yield _stem("".join(names))  # Node.js is also nodejs
+            terms.append(_stem("".join(names)))  # Node.js is also nodejs
+    return terms
 
 
 def _name_forms(name: str) -> list[str]:

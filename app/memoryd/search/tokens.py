@@ -6,7 +6,9 @@ it is in the title, is a further token. A mark that no term can start with keeps
 
 import hashlib
 from collections import Counter
+from functools import lru_cache
 
+from memoryd.memo import Memo
 from memoryd.schemas.records import Record, RecordFields
 from memoryd.search.authors import author_tokens
 from memoryd.search.terms import document_terms
@@ -49,6 +51,9 @@ def under_folder(folder: str) -> str:
     return _exact("<", folder)
 
 
+_FOLDER_TOKENS = Memo(under_folder, longest=200, most=2_000)
+
+
 def lineage(path: str) -> list[str]:
     """A path in normal form, then the folders above it."""
     plain = path.strip().replace("\\", "/")
@@ -61,11 +66,12 @@ def lineage(path: str) -> list[str]:
 def analyze(record: Record | RecordFields) -> Document:
     heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
     text, in_paths = document_terms(record.content) + heading, set(document_terms(" ".join(record.paths)))
-    counts = Counter([*text, *in_paths])
     # Naming a file or two does not make a note wordy, and a path's further spellings are not more words.
-    length = len([term for term in text if "/" not in term]) + len(in_paths) // 8
+    words = [term for term in text if "/" not in term] if "/" in "".join(text) else text
+    length = len(words) + len(in_paths) // 8
+    counts = Counter([*text, *in_paths])
     tokens = {*counts, *map(in_heading, heading)}
-    tokens.update([repeated(term, n) for term, count in counts.items() if count > 1 for n in REPEATS if count >= n])
+    tokens.update([mark + term for term, count in counts.items() if count > 1 for mark in _repeat_marks(count)])
     if record.author:
         tokens.update(author_tokens(record.author))
     if record.fingerprint:
@@ -74,9 +80,14 @@ def analyze(record: Record | RecordFields) -> Document:
         if isinstance(value := record.metadata.get(name), str):
             tokens.add(on_work(record.kind, name, value))
     for path, *folders in map(lineage, record.paths):
-        tokens.update([at_path(path), *map(under_folder, folders)])
+        tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
     traits = traits_of(record.content) if record.kind == "message" else 0
     return Document(tokens, length, traits | Trait.HAS_AUTHOR.value if record.author else traits)
+
+
+@lru_cache(maxsize=256)
+def _repeat_marks(count: int) -> list[str]:
+    return [repeated("", times) for times in REPEATS if count >= times]
 
 
 def _exact(mark: str, value: str) -> str:

@@ -14,7 +14,7 @@ from memoryd.store.migrate import migrate
 from memoryd.store.reindex import reindex_if_outdated
 from memoryd.store.sqlite import Sqlite, database_path
 from memoryd.store.transaction import Reading, Sources, Writing
-from memoryd.store.writer import Writer
+from memoryd.store.writer import Waiter, Writer
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -67,9 +67,9 @@ class Store:
         """Queue a write without waiting for it. `work` takes effect whole or not at all."""
         return self._writer.submit(work)
 
-    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U) -> Future[T]:
+    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U, reply: Waiter[T]) -> None:
         """Like `submit`, for work that is quicker done on many callers' items at once. One's failure is its own."""
-        return self._writer.submit_item(work, item)
+        self._writer.submit_item(work, item, reply)
 
     def write(self, work: Callable[[Writing], T]) -> T:
         return self._writer.submit(work).result()

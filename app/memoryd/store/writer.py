@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from memoryd.errors import StorageError, UnavailableError
 from memoryd.store import changes, postings
@@ -15,6 +15,7 @@ from memoryd.store.transaction import Sources, Writing
 
 T = TypeVar("T")
 U = TypeVar("U")
+R_contra = TypeVar("R_contra", contravariant=True)
 
 QUEUE_LIMIT = 4_096
 # A group takes no more requests after this long, so that the first of them is not kept waiting.
@@ -26,10 +27,18 @@ Together = Callable[[Writing, Sequence[Any]], Sequence[Any]]
 """Does the work of many requests at once, and gives each its result."""
 
 
+class Waiter(Protocol[R_contra]):
+    """Is told once, on the writer's thread. A `Future` will do."""
+
+    def set_result(self, result: R_contra, /) -> None: ...
+
+    def set_exception(self, error: BaseException, /) -> None: ...
+
+
 class _Request(NamedTuple):
     work: Together
     item: Any
-    reply: Future[Any]
+    reply: Waiter[Any]
 
 
 _Outcome = tuple[Any, Exception | None]
@@ -48,13 +57,14 @@ class Writer:
 
     def submit(self, work: Callable[[Writing], T]) -> Future[T]:
         """Queue `work`. The future resolves once its effects are committed and synced, or undone."""
-        return self.submit_item(lambda tx, _: [work(tx)], None)
-
-    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U) -> Future[T]:
-        """Neighbours in the queue that name the same `work` are handed to it in one call."""
         reply: Future[T] = Future()
         # A running future cannot be cancelled: a write that was accepted is carried out.
         reply.set_running_or_notify_cancel()
+        self.submit_item(lambda tx, _: [work(tx)], None, reply)
+        return reply
+
+    def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U, reply: Waiter[T]) -> None:
+        """Neighbours in the queue that name the same `work` are handed to it in one call."""
         with self._door:
             if self._closed:
                 raise StorageError("This Memory has been closed; open a new one.", code="closed")
@@ -62,7 +72,6 @@ class Writer:
                 raise UnavailableError("Too many writes are waiting; try again shortly.", code="overloaded")
             self._queue.append(_Request(work, item, reply))
             self._door.notify()
-        return reply
 
     @property
     def waiting(self) -> int:

@@ -1,6 +1,6 @@
 """Single records, and lists of them."""
 
-import asyncio
+from functools import partial
 from typing import Annotated
 
 from fastapi import Path, Query, Response
@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from memoryd.api.direct import direct
 from memoryd.api.examples import PROJECT, RECORD_ID, body, example
+from memoryd.api.handover import outcome_of
 from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas.queries import Listing, Page
 from memoryd.schemas.records import (
@@ -44,7 +45,7 @@ async def add(
     if _is_long(record):
         result = await run_in_threadpool(memory.add, record, idempotency_key=key)
     else:
-        result = await asyncio.wrap_future(memory._submit_add(record, idempotency_key=key))
+        result = await outcome_of(partial(memory._submit_add, record, idempotency_key=key))
     return Response(result.model_dump_json(), 201 if result.added else 200, media_type="application/json")
 
 
