@@ -1,10 +1,11 @@
-"""The yardstick: a FastAPI route that does nothing, under memoryd's own socket and uvicorn settings."""
+"""The yardstick: a FastAPI route that does nothing, under memoryd's own socket, uvicorn and telemetry settings."""
 
 from fastapi import FastAPI
 
+from memoryd.api.app import NO_TELEMETRY
 from memoryd.api.server import listen, run
 
-app = FastAPI()
+app = FastAPI(telemetry=NO_TELEMETRY)
 
 
 @app.post("/v1/records", status_code=201)

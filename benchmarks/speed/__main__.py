@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from subprocess import SubprocessError
 
 import httpx
 
@@ -74,7 +75,7 @@ def measured(bench: Bench, name: str) -> Row | None:
     started, conditions = time.monotonic(), results.conditions()
     try:
         row = ROWS[name](bench)
-    except (SystemExit, OSError, RuntimeError, httpx.HTTPError) as error:
+    except (SystemExit, OSError, RuntimeError, SubprocessError, httpx.HTTPError) as error:
         print(f"  FAILED: {error}", flush=True)
         return None
     row.scale, row.conditions = bench.scale, conditions

@@ -82,9 +82,10 @@ def _until_embedded(bench: Bench, rounds: list[tuple[bool, list[Note]]]) -> list
 def start(bench: Bench) -> Row:
     large, peer = bench.large, Peer(MCP_SERVICE, bench.work)
     empty = Path(tempfile.mkdtemp(dir=bench.scratch))
+    peer.run(empty, verb="search", queries=[], limit=1)  # fails if it would start without its model
     ours, theirs = [], []
     with httpx.Client(timeout=120, trust_env=False) as http:
-        # The first turn compiles bytecode and makes the peer's store, and does not count.
+        # The first turn compiles bytecode, and does not count.
         for question in questions(list(bench.scope(0)), 1 + bench.repeats):
             with large.store.serving() as server:
                 ask(server.url, [question])

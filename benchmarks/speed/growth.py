@@ -83,11 +83,13 @@ def memory(bench: Bench) -> Row:
         fresh = notes(bench.scaled(3_000), projects=1, seed=100 + repeat)
         records = [{**note, "project": f"scope-{n % bench.scopes}"} for n, note in enumerate(fresh)]
         with large.store.serving() as server:
+            before = server.stats()["records"]
             measure(server.url, records, connections=CONNECTIONS)
             server.rest()
             lookups.append(ask(server.url, everywhere))
             resident.append(server.megabytes())
             peaks.append(server.megabytes("VmHWM"))
+            server.expect(before + len(records))
     used = figure(f"after adds and lookups in all {bench.scopes:,} scopes", "MB", resident)
     title = f"Resident memory at {large.records:,} records, no model"
     return Row(

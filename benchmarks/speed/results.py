@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -63,15 +64,20 @@ def rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def conditions() -> str:
-    """Kept with each row, because one file can hold rows of several runs."""
+@cache
+def _commit() -> str:
+    """Asked once, before the run's own results make the checkout dirty."""
     git = ["git", "describe", "--always", "--dirty"]
     try:
-        commit = subprocess.run(git, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(git, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip()
     except FileNotFoundError:
-        commit = ""
+        return ""
+
+
+def conditions() -> str:
+    """Kept with each row, because one file can hold rows of several runs."""
     return (
-        f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, commit {commit or 'unknown'}, {platform.system()} "
+        f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, commit {_commit() or 'unknown'}, {platform.system()} "
         f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     )

@@ -67,11 +67,13 @@ class Server:
 
     def rest(self) -> None:
         """Let background work end, so that it slows nothing that is measured next."""
-        for _ in range(100):
+
+        def is_quiet() -> bool:
             before = self._cpu_seconds()
-            time.sleep(0.3)
-            if self._cpu_seconds() - before <= 0.03:
-                return
+            time.sleep(0.5)
+            return self._cpu_seconds() - before <= 0.05
+
+        wait_until(is_quiet, "its background work", every=0)
 
     def megabytes(self, field: str = "VmRSS") -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self._pid}/status").read_text())[0]) * 1024 / 1e6

@@ -68,7 +68,9 @@ def adds_when_large(bench: Bench) -> Row:
 
 
 def _records(bench: Bench, *, seed: int = 0) -> list[Note]:
-    return list(notes(bench.scaled(10_000, least=100), projects=FEW_SCOPES, seed=seed))
+    """For scopes that the large store has filled."""
+    made = notes(bench.scaled(10_000, least=100), projects=FEW_SCOPES, seed=seed)
+    return [{**note, "project": str(note["project"]).replace("project", "scope")} for note in made]
 
 
 def _add_singly(store: Store, records: list[Note], *, connections: int) -> Run:

@@ -3,6 +3,7 @@
 from functools import cache
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 
 from memoryd.api import openapi
 from memoryd.api.direct import Direct
@@ -16,6 +17,9 @@ from memoryd.api.routes import access, events, mcp, metrics, recall, records, se
 from memoryd.memory import Memory
 from memoryd.version import VERSION
 from memoryd.web import add_pages
+
+NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}
+"""memoryd sends nothing anywhere, and FastAPI would look for an OpenTelemetry provider at every request."""
 
 _DESCRIPTION = (
     "Memory for AI agents. Errors are RFC 9457 problem documents with a stable `code`. "
@@ -37,8 +41,7 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        # memoryd sends nothing anywhere, and FastAPI would look for an OpenTelemetry provider at every request.
-        telemetry={"tracing": False, "metrics": False, "logs": False},
+        telemetry=NO_TELEMETRY,
     )
     app.state.memory = memory
     app.state.stopping = False

@@ -41,9 +41,9 @@ class Onnx:
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        # Cores do more on a text each than together on one. Those left over help whichever text they can.
+        # Cores do more on a text each than together on one. A query comes alone, so it still gets some help.
         self._at_once = min(cores := _cores(), _MOST_AT_ONCE)
-        options.intra_op_num_threads = min(cores - self._at_once + 1, _MOST_AT_ONCE)
+        options.intra_op_num_threads = min(max(cores // 2, 1), _MOST_AT_ONCE)
         # Idle threads that spin would take the processor from the requests.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
