@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from memoryd.store import bulk, changes
 from memoryd.store.transaction import Reading, Shelf
 
-ROWS_KEPT = 1_000_000
+ROWS_KEPT = 500_000
+"""About 25 MB."""
 REACH = 4
 """How many turns away a neighbour can be."""
 
@@ -101,7 +102,8 @@ class Catalogs:
         self._rows = 0
         self._lock = threading.Lock()
 
-    def current(self, tx: Reading, shelf: Shelf, head: int) -> Catalog:
+    def current(self, tx: Reading, shelf: Shelf, head: int, *, among: int) -> Catalog:
+        """The lookup reads `among` shelves. That many stay whatever their size, or it would evict its own."""
         with self._lock:
             position, catalog = self._kept.get((tx.epoch, shelf), (0, None))
         if catalog is not None and position < head:
@@ -112,16 +114,16 @@ class Catalogs:
                 catalog = catalog.revised(touched, bulk.features_of(tx, sorted(touched), archived=shelf.archived))
         if catalog is None:
             catalog = Catalog.of(bulk.features_on(tx, shelf))
-        self._keep((tx.epoch, shelf), max(position, head), catalog)
+        self._keep((tx.epoch, shelf), max(position, head), catalog, least=max(among, 2))
         return catalog
 
-    def _keep(self, key: tuple[int, Shelf], position: int, catalog: Catalog) -> None:
+    def _keep(self, key: tuple[int, Shelf], position: int, catalog: Catalog, *, least: int) -> None:
         with self._lock:
             if key in self._kept:
                 self._rows -= len(self._kept.pop(key)[1]) + _SHELF_OVERHEAD_ROWS
             self._kept[key] = position, catalog
             self._rows += len(catalog) + _SHELF_OVERHEAD_ROWS
-            while self._rows > ROWS_KEPT and len(self._kept) > 2:
+            while self._rows > ROWS_KEPT and len(self._kept) > least:
                 self._rows -= len(self._kept.popitem(last=False)[1][1]) + _SHELF_OVERHEAD_ROWS
 
 
