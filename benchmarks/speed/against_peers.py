@@ -3,22 +3,25 @@
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import httpx
 
-from benchmarks.notes import Note, notes, questions
+from benchmarks.notes import Note, Question, notes, questions
 from benchmarks.peers.environments import MCP_SERVICE, Peer, model_folder
-from benchmarks.speed.asking import Answers, ask, described
+from benchmarks.speed.asking import LIMIT, Answers, ask, ask_mcp_service, checked, described
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.results import Figure, Row, Target, figure, ratio
+from benchmarks.speed.results import Row, Target, figure, ratio
 
 
 def lookup(bench: Bench) -> Row:
     with bench.one_scope_store.serving() as server:
         server.rest()
-        ours = [ask(server.url, asked) for asked in bench.common_rounds][1:]
-    return _lookup_row(bench, ours, mode="no model", bound=5)
+        return _lookups_in_turns(bench, partial(ask, server.url), mode="no model", bound=5)
 
 
 def semantic_lookup(bench: Bench) -> Row:
@@ -26,40 +29,50 @@ def semantic_lookup(bench: Bench) -> Row:
         server.add_in_batches(bench.one_scope)
         server.wait_for_embeddings(every=1)
         store.settle(server, len(bench.one_scope))
-        ours = [ask(server.url, asked, why="meaning") for asked in bench.common_rounds][1:]
-    return _lookup_row(bench, ours, mode="same model", bound=2)
+        return _lookups_in_turns(bench, partial(ask, server.url, why="meaning"), mode="same model", bound=2)
 
 
-def _lookup_row(bench: Bench, ours: list[Answers], *, mode: str, bound: float) -> Row:
-    figures = described(f"memoryd, {mode}, HTTP", ours)
-    peers = [described(name, answers) for name, answers in bench.peer_answers.items()]
-    lead = min(peer[0].median for peer in peers) / figures[0].median
+def _lookups_in_turns(bench: Bench, ask_ours: Callable[[list[Question]], Answers], *, mode: str, bound: float) -> Row:
+    stores = {peer: peer.filled(bench.one_scope) for peer in bench.peers}
+    warm_up, *rounds = bench.rounds(bench.one_scope, 100)
+    answers: dict[str, list[Answers]] = defaultdict(list)
+    for asked in rounds:
+        ask_ours(warm_up)
+        answers[f"memoryd, {mode}, HTTP"].append(ask_ours(asked))
+        for peer, store in stores.items():
+            replies = peer.run(store, verb="search", queries=[one.query for one in warm_up + asked], limit=LIMIT)
+            answers[f"{peer.name}, in-process"].append(checked(peer.name, asked, replies[len(warm_up) :]))
+            if peer.name == MCP_SERVICE:
+                with peer.serving(store) as process:
+                    ask_mcp_service(process.url, warm_up)
+                    answers[f"{peer.name}, HTTP"].append(ask_mcp_service(process.url, asked))
+    ours, *theirs = (described(name, repeats) for name, repeats in answers.items())
+    lead = ratio(min((peer[0] for peer in theirs), key=attrgetter("median")), ours[0])
     title = f"Lookup p95 at {len(bench.one_scope):,} records, {mode}: times faster than the fastest peer"
-    return Row(targets=[Target(title=title, value=lead, bound=bound)], figures=sum(peers, figures))
+    return Row(targets=[Target(title=title, value=lead, bound=bound)], figures=sum(theirs, ours))
 
 
 def semantic_adds(bench: Bench) -> Row:
-    """Every system gets the same rounds: one to warm up, and two for each repeat, in bulk and one by one."""
+    """In each repeat every system starts empty, and gets a round to warm up, one in bulk and one singly."""
     size = bench.scaled(200)
-    ways = [True, *[True, False] * bench.repeats]
-    rounds = [(in_bulk, list(notes(size, projects=1, seed=1 + seed))) for seed, in_bulk in enumerate(ways)]
-
-    def rates(name: str, seconds: list[float]) -> list[Figure]:
-        return [
-            figure(f"{name}: {way}", "a second", (size / took for took in seconds[first::2]))
-            for way, first in (("in bulk", 1), ("one by one", 2))
-        ]
-
-    ours = rates("memoryd, HTTP", _until_embedded(bench, rounds))
-    theirs = []
-    for peer in bench.peers:
-        done = peer.run(Path(tempfile.mkdtemp(dir=bench.scratch)), verb="ingest", rounds=rounds)
-        if done["stored"] != size * len(rounds):
-            sys.exit(f"{peer.name} was given {size * len(rounds)} records, but holds {done['stored']}.")
-        theirs += rates(f"{peer.name}, in-process", done["seconds"])
-    lead = max(one.median for one in ours) / max(one.median for one in theirs)
+    seconds: dict[str, list[list[float]]] = defaultdict(list)
+    for repeat in range(bench.repeats):
+        made = list(notes(size // 5 + 2 * size, projects=1, seed=1 + repeat))
+        rounds = [(True, made[2 * size :]), (True, made[:size]), (False, made[size : 2 * size])]
+        seconds["memoryd, HTTP"].append(_until_embedded(bench, rounds))
+        for peer in bench.peers:
+            done = peer.run(Path(tempfile.mkdtemp(dir=bench.scratch)), verb="ingest", rounds=rounds)
+            if done["stored"] != len(made):
+                sys.exit(f"{peer.name} was given {len(made)} records, but holds {done['stored']}.")
+            seconds[f"{peer.name}, in-process"].append(done["seconds"])
+    figures = [
+        figure(f"{name}: {way}", "a second", (size / took[place] for took in repeats))
+        for name, repeats in seconds.items()
+        for way, place in (("in bulk", 1), ("one by one", 2))
+    ]
+    ours, theirs = (max(some, key=attrgetter("median")) for some in (figures[:2], figures[2:]))
     title = "Records made searchable a second, same model, against the fastest peer"
-    return Row(targets=[Target(title=title, value=lead, bound=1.5)], figures=ours + theirs)
+    return Row(targets=[Target(title=title, value=ratio(ours, theirs), bound=1.5)], figures=figures)
 
 
 def _until_embedded(bench: Bench, rounds: list[tuple[bool, list[Note]]]) -> list[float]:

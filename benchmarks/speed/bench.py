@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.notes import Note, Question, notes, questions
-from benchmarks.peers.environments import MCP_SERVICE, Peer
-from benchmarks.speed.asking import LIMIT, Answers, ask_mcp_service, checked
+from benchmarks.peers.environments import Peer
 from benchmarks.speed.results import Figure, figure
 from benchmarks.speed.stores import Store
 
@@ -71,10 +70,6 @@ class Bench:
     def one_scope_store(self) -> Store:
         return self.built(self.one_scope, len(self.one_scope)).store
 
-    @cached_property
-    def common_rounds(self) -> list[list[Question]]:
-        return self.rounds(self.one_scope, 100)
-
     @property
     def scopes(self) -> int:
         """Of the large store. A smaller scale shrinks both their number and their size."""
@@ -111,17 +106,3 @@ class Bench:
     @cached_property
     def peers(self) -> list[Peer]:
         return [Peer(name, self.work) for name in self.peer_names]
-
-    @cached_property
-    def peer_answers(self) -> dict[str, list[Answers]]:
-        answers = {}
-        queries = [one.query for asked in self.common_rounds for one in asked]
-        for peer in self.peers:
-            store = peer.filled(self.one_scope)
-            replies = iter(peer.run(store, verb="search", queries=queries, limit=LIMIT))
-            rounds = [checked(peer.name, asked, list(islice(replies, len(asked)))) for asked in self.common_rounds]
-            answers[f"{peer.name}, in-process"] = rounds[1:]
-            if peer.name == MCP_SERVICE:
-                with peer.serving(store) as server:
-                    answers[f"{peer.name}, HTTP"] = [ask_mcp_service(server.url, one) for one in self.common_rounds][1:]
-        return answers

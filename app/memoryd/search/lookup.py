@@ -93,11 +93,11 @@ class Search:
             return []
         ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
         tried = ranking.best(ranking.candidates, limit + _SPARE)
-        found = _load(corpus, chosen, ranking, tried)
+        found = _load(corpus, chosen, ranking, tried, limit)
         if len(found) < limit and len(tried) < len(ranking.candidates):
             allowed = _allowed(corpus, chosen, ranking.candidates, hidden.hidden_seqs(tx, chosen))
-            found = _load(corpus, chosen, ranking, ranking.best(allowed, limit))
-        return found[:limit]
+            found = _load(corpus, chosen, ranking, ranking.best(allowed, limit), limit)
+        return found
 
 
 def _with_default_term(lookup: Lookup) -> Lookup:
@@ -105,13 +105,13 @@ def _with_default_term(lookup: Lookup) -> Lookup:
     return lookup if named else lookup.model_copy(update={"term": "long"})
 
 
-def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows) -> _Found:
-    """Those of `rows` that pass the filters, best first."""
+def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows, limit: int) -> _Found:
+    """The best of `rows` that pass the filters, in order."""
     row_of = dict(zip(corpus.column("seq")[rows].tolist(), rows.tolist(), strict=True))
     bodies = selection.among(corpus.tx, chosen, list(row_of))
     found = [(row_of[seq], Record.model_validate_json(body)) for seq, body in bodies.items()]
     found.sort(key=lambda item: ([-key[item[0]] for key in ranking.order], item[1].id))
-    return [(record, ranking.why(row)) for row, record in found]
+    return [(record, ranking.why(row)) for row, record in found[:limit]]
 
 
 def _allowed(corpus: Corpus, chosen: Selection, rows: Rows, unseen: Collection[int]) -> Rows:
