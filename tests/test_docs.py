@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from benchmarks.speed import results
+from benchmarks.speed.__main__ import ROWS
+from benchmarks.speed.chart import chart
 from memoryd import Record
 from memoryd.cli.app import app
 from memoryd.cli.output import ExitCode
@@ -117,3 +120,10 @@ def test_links_within_the_project_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_speed_table_and_chart_are_those_of_the_saved_results():
+    rows = results.load(ROOT / "docs/benchmarks.json")
+    assert rows.keys() >= ROWS.keys()
+    assert results.table(rows) in read("docs/benchmarks.md")
+    assert chart(rows) == read("docs/benchmarks.svg")
