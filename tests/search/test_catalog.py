@@ -29,3 +29,10 @@ def test_a_lookup_over_many_projects_does_not_evict_its_own(memory, loads):
     for _ in range(2):
         assert len(memory.lookup("deploy", all_projects=True, limit=10).results) == len(PROJECTS)
     assert len(loads) == len(PROJECTS)
+
+
+def test_a_wide_lookup_reads_only_the_scopes_that_are_not_there(memory, loads):
+    for project in PROJECTS[-2:]:
+        memory.lookup("deploy", project=project)
+    memory.lookup("deploy", all_projects=True)
+    assert len(loads) == len(PROJECTS)

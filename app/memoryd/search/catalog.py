@@ -6,7 +6,7 @@ process wrote. It holds no text, and the records themselves always come from the
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -102,8 +102,8 @@ class Catalogs:
         self._rows = 0
         self._lock = threading.Lock()
 
-    def current(self, tx: Reading, shelf: Shelf, head: int, *, among: int) -> Catalog:
-        """The lookup reads `among` shelves. That many stay whatever their size, or it would evict its own."""
+    def current(self, tx: Reading, shelf: Shelf, head: int, *, spared: Collection[Shelf]) -> Catalog:
+        """`spared` holds the lookup's shelves, which stay whatever their size, or it would evict its own."""
         with self._lock:
             position, catalog = self._kept.get((tx.epoch, shelf), (0, None))
         if catalog is not None and position < head:
@@ -114,17 +114,20 @@ class Catalogs:
                 catalog = catalog.revised(touched, bulk.features_of(tx, sorted(touched), archived=shelf.archived))
         if catalog is None:
             catalog = Catalog.of(bulk.features_on(tx, shelf))
-        self._keep((tx.epoch, shelf), max(position, head), catalog, least=max(among, 2))
+        self._keep((tx.epoch, shelf), max(position, head), catalog, spared)
         return catalog
 
-    def _keep(self, key: tuple[int, Shelf], position: int, catalog: Catalog, *, least: int) -> None:
+    def _keep(self, key: tuple[int, Shelf], position: int, catalog: Catalog, spared: Collection[Shelf]) -> None:
         with self._lock:
             if key in self._kept:
                 self._rows -= len(self._kept.pop(key)[1]) + _SHELF_OVERHEAD_ROWS
             self._kept[key] = position, catalog
             self._rows += len(catalog) + _SHELF_OVERHEAD_ROWS
-            while self._rows > ROWS_KEPT and len(self._kept) > least:
-                self._rows -= len(self._kept.popitem(last=False)[1][1]) + _SHELF_OVERHEAD_ROWS
+            while self._rows > ROWS_KEPT and len(self._kept) > 2:
+                oldest = next((one for one in self._kept if one[0] != key[0] or one[1] not in spared), None)
+                if oldest is None:
+                    break
+                self._rows -= len(self._kept.pop(oldest)[1]) + _SHELF_OVERHEAD_ROWS
 
 
 def _table(features: Sequence[Any]) -> NDArray[np.void]:

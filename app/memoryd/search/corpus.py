@@ -19,7 +19,8 @@ class Corpus:
         self.tx = tx
         self.head = head = changes.head(tx)
         self._columns: dict[str, NDArray[np.int64]] = {}
-        current = [(shelf, catalogs.current(tx, shelf, head, among=len(shelves))) for shelf in shelves]
+        spared = set(shelves)
+        current = [(shelf, catalogs.current(tx, shelf, head, spared=spared)) for shelf in shelves]
         filled = [(shelf, catalog) for shelf, catalog in current if len(catalog)]
         starts = [0, *accumulate(len(catalog) for _, catalog in filled)]
         self.parts = [(shelf, catalog, start) for (shelf, catalog), start in zip(filled, starts, strict=False)]

@@ -41,7 +41,7 @@ class Onnx:
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        # Cores do more on a text each than together on one. A query comes alone, so it still gets some help.
+        # Cores do more on a text each than together on one. From four cores up, a lone query gets help.
         self._at_once = min(cores := _cores(), _MOST_AT_ONCE)
         options.intra_op_num_threads = min(max(cores // 2, 1), _MOST_AT_ONCE)
         # Idle threads that spin would take the processor from the requests.
