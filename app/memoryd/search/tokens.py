@@ -6,7 +6,6 @@ it is in the title, is a further token. A mark that no term can start with keeps
 
 import hashlib
 from collections import Counter
-from functools import lru_cache
 
 from memoryd.memo import Memo
 from memoryd.schemas.records import Record, RecordFields
@@ -71,7 +70,7 @@ def analyze(record: Record | RecordFields) -> Document:
     length = len(words) + len(in_paths) // 8
     counts = Counter([*text, *in_paths])
     tokens = {*counts, *map(in_heading, heading)}
-    tokens.update([mark + term for term, count in counts.items() if count > 1 for mark in _repeat_marks(count)])
+    tokens.update([repeated(term, n) for term, count in counts.items() if count > 1 for n in REPEATS if count >= n])
     if record.author:
         tokens.update(author_tokens(record.author))
     if record.fingerprint:
@@ -83,11 +82,6 @@ def analyze(record: Record | RecordFields) -> Document:
         tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
     traits = traits_of(record.content) if record.kind == "message" else 0
     return Document(tokens, length, traits | Trait.HAS_AUTHOR.value if record.author else traits)
-
-
-@lru_cache(maxsize=256)
-def _repeat_marks(count: int) -> list[str]:
-    return [repeated("", times) for times in REPEATS if count >= times]
 
 
 def _exact(mark: str, value: str) -> str:
