@@ -67,10 +67,11 @@ def test_the_releases_client_uses_every_verb_of_todays_server(release, start_ser
     }
 
 
-def test_the_installed_hooks_keep_a_handoff_and_bring_memory_back(hook, memory):
+def test_the_installed_hooks_keep_a_handoff_and_bring_memory_back(hook, memory, start_server):
     memory.add("The payment gateway times out after sixty seconds", kind="fact", project="shop")
 
     assert "sixty seconds" in hook("UserPromptSubmit", prompt="When does the payment gateway time out?")
+    start_server()  # that hook opened the store itself; the rest find the server, which is quicker
     hook("PostCompact", compact_summary="We rewrote the basket totals and the discount rules.")
     hook("Stop", last_assistant_message="The checkout page now validates postal codes.")
     told = hook("SessionStart", session="tuesday", source="startup")
@@ -79,13 +80,14 @@ def test_the_installed_hooks_keep_a_handoff_and_bring_memory_back(hook, memory):
     assert "validates postal codes" in told
 
 
-@pytest.mark.parametrize("flags", ["--user kim --project attic --json", "-u kim -p attic"])
-def test_the_hook_takes_its_flags(hook, memory, flags):
+def test_the_hook_takes_its_flags(hook, memory, start_server):
     """The hook reads them without typer, so the recorded surface does not list them."""
-    hook("Stop", *flags.split(), last_assistant_message="The checkout page now validates postal codes.")
+    start_server()
+    for user, flags in {"kim": "--user kim --project attic --json", "bob": "-u bob -p attic"}.items():
+        hook("Stop", *flags.split(), last_assistant_message="The checkout page now validates postal codes.")
 
-    [handoff] = listed(memory, user="kim", project="attic", include_global=False)
-    assert "validates postal codes" in handoff
+        [handoff] = listed(memory, user=user, project="attic", include_global=False)
+        assert "validates postal codes" in handoff
 
 
 @pytest.mark.parametrize("file", ["claude.json", "cursor-mcp.json", "codex-config.toml"])
