@@ -20,7 +20,7 @@ test-semantic: $(INSTALLED)
 
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright
-	$(BIN)/python -m pytest -m browser tests/web $(ARGS)
+	$(BIN)/python -m pytest -m browser tests/api/web $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

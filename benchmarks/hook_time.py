@@ -17,7 +17,7 @@ import httpx
 
 from benchmarks.notes import notes
 from benchmarks.server import running
-from memoryd.hooks.event import TEXT_FIELDS
+from memoryd.agents.hooks.event import TEXT_FIELDS
 
 # `urllib` by itself is an empty package, so it is `urllib.request` that a hand-written hook would wait for.
 _BARE = ("import json, urllib.request", "import json, urllib")

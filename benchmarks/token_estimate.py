@@ -6,7 +6,7 @@ from statistics import median
 
 import tiktoken
 
-from memoryd.context.tokens import estimate_tokens
+from memoryd.recall.context.token_count import estimate_tokens
 
 ENCODINGS = ("o200k_base", "cl100k_base", "r50k_base")
 BLOCK_TOKENS = 1_000

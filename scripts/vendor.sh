@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Copies the web page's libraries, with their licences, from npm. To upgrade one, change its version and run this.
 set -euo pipefail
-vendor=$(cd "$(dirname "$0")/../app/memoryd/web/static/vendor" && pwd)
+vendor=$(cd "$(dirname "$0")/../app/memoryd/api/web/static/vendor" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"

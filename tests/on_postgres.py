@@ -9,11 +9,11 @@ from tests.databases import SERVER_VARIABLE
 
 # The doors' own workings and the parsers, which never see which database it is. tests/contract covers each door.
 _LEFT_OUT = (
-    *("cli", "client", "config", "formats", "hooks", "mcp"),
-    *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "examples", "project", "redaction")),
+    *("cli", "client", "config", "transfer/formats", "agents", "mcp", "project", "system/test_redaction.py"),
+    *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "examples")),
     *(
         f"api/test_{name}.py"
-        for name in ("fuzzing", "generated_key", "guard", "limits", "observing", "problems", "server")
+        for name in ("fuzzing", "generated_key", "guard", "limits", "request_log", "problems", "server")
     ),
 )
 

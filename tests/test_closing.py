@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memoryd import jobs
-from memoryd.files.mirror import Mirror
-from memoryd.semantic.embedder import Embedder
-from memoryd.store.sqlite import Sqlite
+from memoryd.recall.embeddings.embedder import Embedder
+from memoryd.store.sqlite.engine import Sqlite
+from memoryd.system import jobs
+from memoryd.upkeep.mirror import Mirror
 
 
 class Stall:

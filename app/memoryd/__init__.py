@@ -12,7 +12,7 @@ from memoryd.errors import (
     StorageError,
     UnavailableError,
 )
-from memoryd.version import VERSION
+from memoryd.system.version import VERSION
 
 if TYPE_CHECKING:
     from memoryd.client import AsyncClient, Client

@@ -6,29 +6,33 @@ from functools import partial
 from types import TracebackType
 from typing import IO, Any, Self, Unpack
 
-from memoryd import state_folder
-from memoryd.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.config import Settings, load_settings
-from memoryd.context.gathering import Gatherer
-from memoryd.core import Core
-from memoryd.events import Events
-from memoryd.files.exporting import export
-from memoryd.files.importing import import_file
-from memoryd.files.mirror import Mirror
-from memoryd.files.sources import digest_of, opened
-from memoryd.jobs import Job
-from memoryd.keys import Keys
-from memoryd.records import graph, reads
-from memoryd.records.adding import Adds
+from memoryd.recall import search_box
+from memoryd.recall.context.builder import ContextBuilder
+from memoryd.recall.embeddings.embedder import Embedder
+from memoryd.recall.lookup import Search
+from memoryd.recall.text import analyzer
+from memoryd.records import read
+from memoryd.records.add import Adds
+from memoryd.records.change import Writes, reach_of
+from memoryd.records.core import Core
 from memoryd.records.idempotency import attempt, once, once_each, once_in_steps
-from memoryd.records.writes import Writes, reach_of
-from memoryd.retention.compaction import Chores, Compactor
-from memoryd.retention.policy import Policy
+from memoryd.records.lifetimes import Policy
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
-from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.keys import Access
-from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
+from memoryd.schemas.queries import (
+    Clear,
+    ClearResult,
+    Context,
+    ContextRequest,
+    Extent,
+    Listing,
+    LookupRequest,
+    LookupResult,
+    Page,
+    StatsRequest,
+)
 from memoryd.schemas.records import (
     AddResult,
     Batch,
@@ -43,17 +47,23 @@ from memoryd.schemas.records import (
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport, named_after
-from memoryd.search import searchbox, tokens
-from memoryd.search.lookup import Search
-from memoryd.semantic.embedder import Embedder
-from memoryd.sessions.delivery import Delivery
-from memoryd.sessions.facade import Sessions, close_idle_sessions
-from memoryd.sessions.scratch import Scratchpads
 from memoryd.store.database import Load, Store
-from memoryd.store.transaction import Sources
+from memoryd.store.transaction import StoreHooks
 from memoryd.store.writer import Waiter
-from memoryd.tasks import Tasks
-from memoryd.version import VERSION
+from memoryd.system.clock import Clock, IdSource, system_clock, uuid7
+from memoryd.system.jobs import Job
+from memoryd.system.version import VERSION
+from memoryd.transfer.exporting import export
+from memoryd.transfer.importing import digest_of, import_file, opened
+from memoryd.upkeep import state_folder
+from memoryd.upkeep.compaction import CompactionSteps, Compactor
+from memoryd.upkeep.keys import Keys
+from memoryd.upkeep.mirror import Mirror
+from memoryd.work.events import Events
+from memoryd.work.project_files import ProjectFiles
+from memoryd.work.scratch import Scratchpads
+from memoryd.work.sessions import Sessions, close_idle_sessions
+from memoryd.work.tasks import Tasks
 
 _NOT_ADDED = AddResult(added=False, reason="disabled")
 
@@ -81,27 +91,27 @@ class Memory:
         self._store = Store(
             url=settings.database_url.get_secret_value() if settings.database_url else None,
             state_dir=settings.state_dir,
-            sources=Sources(clock, new_id, tokens.analyze, tokens.VERSION),
+            hooks=StoreHooks(clock, new_id, analyzer.analyze, analyzer.VERSION),
         )
         self._policy = Policy(settings)
         self._writes = Writes(self._policy)
-        self._adds = adds = Adds(self._writes, tokens.analyze, dedup_window_seconds=settings.dedup_window_seconds)
+        self._adds = adds = Adds(self._writes, analyzer.analyze, dedup_window_seconds=settings.dedup_window_seconds)
         self._add_each = partial(once_each, outcome=AddResult, work=adds.add_all)
         model = settings.embedding_model
         self._embedder = embedder = Embedder(self._store, settings, model) if model else None
         meaning = embedder.similarity if embedder else None
         self._search = Search(self._policy, default_limit=settings.max_matches, meaning=meaning)
-        self._gatherer = Gatherer(self._policy, self._search, phases=settings.phases)
+        self._context_builder = ContextBuilder(self._policy, self._search, phases=settings.phases)
         self._core = core = Core(settings, self._store, self._policy, self._writes, adds, clock, new_id)
         self.keys = Keys(core)
-        delivery = Delivery(core, keys_made=self.keys._any_made)
-        self.sessions = Sessions(core, self._gatherer, delivery)
+        project_files = ProjectFiles(core, keys_made=self.keys._any_made)
+        self.sessions = Sessions(core, self._context_builder, project_files)
         self.scratch = Scratchpads(core)
         self.tasks = Tasks(core)
         self.events = Events(core)
         self._mirror = Mirror(self._store, settings.state_dir / "files", on=core.keeps_files)
-        chores = Chores(partial(close_idle_sessions, core), delivery.erase, self._mirror.tidy)
-        self._compactor = Compactor(self._store, self._policy, settings, chores=chores)
+        steps = CompactionSteps(partial(close_idle_sessions, core), project_files.erase, self._mirror.tidy)
+        self._compactor = Compactor(self._store, self._policy, settings, steps=steps)
         self._jobs = [
             Job("files", self._mirror.follow, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
@@ -157,17 +167,17 @@ class Memory:
 
     def get(self, id: str, *, user: str | None = None) -> Record:
         with self._store.read() as tx:
-            return reads.get(tx, self._policy, id, user=user)
+            return read.get(tx, self._policy, id, user=user)
 
     def history(self, id: str, *, user: str | None = None) -> History:
         with self._store.read() as tx:
-            return reads.history(tx, self._policy, id, user=user)
+            return read.history(tx, self._policy, id, user=user)
 
     def related(self, id: str, request: RelatedRequest | None = None, /, **fields: Unpack[kw.Related]) -> Related:
         """The records within `depth` relations of this one, in either direction."""
         request = request or RelatedRequest.parse(fields)
         with self._store.read() as tx:
-            return graph.related(tx, self._policy, id, request)
+            return read.related(tx, self._policy, id, request)
 
     def patch(
         self,
@@ -205,7 +215,7 @@ class Memory:
         if not self.settings.enabled:
             return LookupResult(results=[])
         with self._store.read() as tx:
-            return searchbox.look_up(tx, self._search, lookup)
+            return search_box.look_up(tx, self._search, lookup)
 
     def context(self, query: str | ContextRequest | None = None, **fields: Unpack[kw.Context]) -> Context:
         """The records that matter, as text for a prompt, within `budget_tokens`."""
@@ -213,13 +223,13 @@ class Memory:
         if not self.settings.enabled:
             return Context.empty()
         with self._store.read() as tx:
-            return self._gatherer.context(tx, request)
+            return self._context_builder.context(tx, request)
 
     def list(self, request: Listing | None = None, /, **fields: Unpack[kw.Listing]) -> Page:
         """A page of records, newest first."""
         listing = self._core.scoped(Listing, request, fields)
         with self._store.read() as tx:
-            return reads.page(tx, self._policy, listing)
+            return read.page(tx, self._policy, listing)
 
     def clear(
         self, request: Clear | None = None, /, *, idempotency_key: str | None = None, **fields: Unpack[kw.Clear]
@@ -270,12 +280,12 @@ class Memory:
         extent = request or StatsRequest.parse(fields)
         with self._store.read() as tx:
             pending = self._embedder.pending(tx, extent) if self._embedder else 0
-            return reads.stats(tx, self._policy, extent, pending_embeddings=pending)
+            return read.stats(tx, self._policy, extent, pending_embeddings=pending)
 
     def projects(self, request: Extent | None = None, /, **fields: Unpack[kw.Scope]) -> Projects:
         extent = request or Extent.parse(fields)
         with self._store.read() as tx:
-            return reads.projects(tx, extent)
+            return read.projects(tx, extent)
 
     def policy(self) -> PolicyReport:
         return self._policy.report()

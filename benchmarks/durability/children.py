@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from memoryd.api.server import serve
 from memoryd.config import Settings
-from memoryd.discovery import running_server
+from memoryd.config.discovery import running_server
 
 T = TypeVar("T")
 

@@ -14,11 +14,11 @@ from unittest.mock import patch
 from benchmarks.durability.stores import Clock, Lines, assert_consistent, exported, in_files, without_timers
 from memoryd import Memory
 from memoryd.config import Settings
-from memoryd.files import importing
-from memoryd.retention import compaction
-from memoryd.search.tokens import analyze
+from memoryd.recall.text.analyzer import analyze
 from memoryd.store import checks
 from memoryd.store.transaction import Reading, Writing
+from memoryd.transfer import importing
+from memoryd.upkeep import compaction
 
 Write = Callable[[str], object]
 """Takes an idempotency key."""

@@ -89,7 +89,7 @@ def work(settings: Settings, ledger: Path, life: int) -> None:
     _repeat(compact, life)
 
 
-class Ledger:
+class Seen:
     def __init__(self, path: Path) -> None:
         notes = [line.split() for line in path.read_text().split("\n")[:-1]]
         self.begun, self.ended = (
@@ -115,14 +115,14 @@ class Ledger:
         return range(whole + 1) if verb == "import" else (0, whole)
 
 
-def _inspect(settings: Settings, ledger: Ledger) -> None:
+def _inspect(settings: Settings, ledger: Seen) -> None:
     with Memory(without_timers(settings), background=False) as memory:
         ledger.check(stored := exported(memory))
     assert in_files(settings) == stored
     assert_consistent(settings)
 
 
-def _finish(settings: Settings, ledger: Ledger) -> None:
+def _finish(settings: Settings, ledger: Seen) -> None:
     """An import that was cut is completed by running it again, and one compaction erases all that was deleted."""
     with Memory(settings, background=False) as memory:
         for verb, name in ledger.begun - ledger.ended:
@@ -136,13 +136,13 @@ def _finish(settings: Settings, ledger: Ledger) -> None:
     assert not left, f"not erased: {left}"
 
 
-def _kill_once(settings: Settings, path: Path, life: int, chance: random.Random) -> Ledger:
+def _kill_once(settings: Settings, path: Path, life: int, chance: random.Random) -> Seen:
     cue = CUES[life % len(CUES)].format(life)
     with child(work, settings, path, life) as process:
         once(lambda: f"{cue}\n" in path.read_text(), process)
         time.sleep(LONGEST_DELAY_SECONDS * chance.random() ** 2)
         assert process.is_alive(), "a write failed"
-    return Ledger(path)
+    return Seen(path)
 
 
 def run(new_store: Callable[[], AbstractContextManager[Settings]], *, count: int, seed: int) -> Counter[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from memoryd import Memory
 from memoryd.config import Settings
-from memoryd.recovery.doctor import examine
+from memoryd.upkeep.doctor import examine
 
 Lines = dict[str, dict[str, Any]]
 """JSONL lines by id."""

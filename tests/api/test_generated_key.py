@@ -11,7 +11,7 @@ from memoryd import ConfigError
 from memoryd.api import server
 from memoryd.api.guard import is_loopback
 from memoryd.config import load_settings
-from memoryd.discovery import running_server
+from memoryd.config.discovery import running_server
 
 
 @pytest.fixture

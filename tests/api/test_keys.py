@@ -11,9 +11,9 @@ from fastapi.testclient import TestClient
 
 from memoryd import Client, ConfigError, InvalidInputError, NotFoundError, UnavailableError
 from memoryd.api.app import create_app
-from memoryd.discovery import running_server
-from memoryd.redaction import redact
+from memoryd.config.discovery import running_server
 from memoryd.store import keys
+from memoryd.system.redaction import redact
 from tests.api.replies import problem
 from tests.api.spec import OPERATIONS
 from tests.processes import eventually, run_command

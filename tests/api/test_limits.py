@@ -10,9 +10,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memoryd import UnavailableError
-from memoryd.api import bodies, limits
+from memoryd.api import limits
 from memoryd.api.app import create_app
-from memoryd.api.protocol import MAX_HEAD_BYTES
+from memoryd.api.server import MAX_HEAD_BYTES
 from memoryd.schemas.problems import Problem, to_error
 from memoryd.store import writer
 from tests.api.replies import problem
@@ -83,7 +83,7 @@ def test_one_key_gets_half_the_room_and_all_of_it_comes_back(memory, monkeypatch
 
 @pytest.mark.parametrize("route", ["POST /v1/records", "POST /v1/import"])
 def test_a_body_that_stalls_is_given_up(memory, monkeypatch, route):
-    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
+    monkeypatch.setattr(limits, "STALL_SECONDS", 0.01)
 
     async def status():
         held = Held(create_app(memory), route, "", b'{"content": "x"}')
@@ -95,7 +95,7 @@ def test_a_body_that_stalls_is_given_up(memory, monkeypatch, route):
 
 @pytest.mark.parametrize("declared", [True, False], ids=["with a length", "chunked"])
 def test_an_import_has_a_limit_too(api, memory, monkeypatch, declared):
-    monkeypatch.setattr(bodies, "MAX_IMPORT_BYTES", 50_000)
+    monkeypatch.setattr(limits, "MAX_IMPORT_BYTES", 50_000)
     body = b'{"content": "x"}\n' * 3_000
     problem(api.post("/v1/import", content=body if declared else iter([body])), 413, "too_large")
     assert memory.stats().records == 0
@@ -106,9 +106,9 @@ def test_a_body_of_too_many_values_is_refused_but_not_text_that_looks_like_them(
         body = json.dumps(fields, ensure_ascii=False).encode(encoding)
         return api.post("/v1/records", content=body, headers={"Content-Type": "application/json"})
 
-    for values in ([0] * bodies.MAX_VALUES, [""] * 3 * bodies.MAX_VALUES):
+    for values in ([0] * limits.MAX_VALUES, [""] * 3 * limits.MAX_VALUES):
         problem(add({"content": 'a quote " and a backslash \\', "metadata": {"a": values}}), 413, "too_large")
-    problem(add({"content": "\u2200", "metadata": {"a": [0] * bodies.MAX_VALUES}}, "utf-16"), 413, "too_large")
+    problem(add({"content": "\u2200", "metadata": {"a": [0] * limits.MAX_VALUES}}, "utf-16"), 413, "too_large")
     assert add({"title": "\\", "content": '"' + ",[{" * 100_000}).status_code == 201
 
 

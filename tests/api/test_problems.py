@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from memoryd import InvalidInputError, StorageError, UnavailableError
 from memoryd.api.app import create_app
-from memoryd.api.bodies import MAX_BODY_BYTES
+from memoryd.api.limits import MAX_BODY_BYTES
 from tests.api.replies import problem, refused_fields
 from tests.api.spec import JSON_OPERATIONS, OPERATIONS, seed
 

@@ -10,11 +10,11 @@ from fastapi.testclient import TestClient
 
 from memoryd.api import examples
 from memoryd.api.app import create_app
-from memoryd.api.confinement import confined
 from memoryd.api.examples import PROJECT, RECORD_ID
+from memoryd.api.key_scope import confined
+from memoryd.api.web import is_static
 from memoryd.errors import ForbiddenError
 from memoryd.mcp.tools import TOOLS
-from memoryd.web import is_static
 from tests.api.replies import problem, refused_fields
 from tests.api.spec import OPERATIONS, seed
 from tests.mcp.test_http import call, post

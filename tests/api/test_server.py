@@ -14,7 +14,7 @@ import pytest
 from memoryd import ConfigError
 from memoryd.api import server as serving
 from memoryd.config import load_settings
-from memoryd.discovery import running_server
+from memoryd.config.discovery import running_server
 from tests.processes import eventually
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or file modes")

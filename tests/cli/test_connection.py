@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from memoryd.discovery import Server, announced, running_server
+from memoryd.config.discovery import Server, announced, running_server
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from memoryd import AsyncClient, Client, InvalidInputError, MemorydError, NotFoundError, UnavailableError
 from memoryd.client import exchange
-from memoryd.schemas import context, events, keywords, queries, records, sessions, tasks, transfer
+from memoryd.schemas import events, keywords, queries, records, sessions, tasks, transfer
 
 
 @pytest.fixture(autouse=True)
@@ -97,7 +97,7 @@ def test_the_library_and_both_clients_have_the_same_methods(memory, group):
         (keywords.Task, tasks.NewTask, {"title"}),
         (keywords.LookupRequest, queries.LookupRequest, {"query"}),
         (keywords.Stats, queries.StatsRequest, set()),
-        (keywords.Context, context.ContextRequest, {"query"}),
+        (keywords.Context, queries.ContextRequest, {"query"}),
         (keywords.Listing, queries.Listing, set()),
         (keywords.Clear, queries.Clear, set()),
         (keywords.Start, sessions.NewSession, {"task"}),

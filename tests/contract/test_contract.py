@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from memoryd import AsyncClient, Client, Memory
-from tests.contract.doors import CommandDoor, McpDoor, PythonDoor, RefusedError
+from tests.contract.interfaces import CommandDoor, McpDoor, PythonDoor, RefusedError
 from tests.mcp.hosts import connected
 from tests.processes import running_server
 

@@ -5,8 +5,8 @@ import pytest
 from benchmarks import soak
 from benchmarks.durability import faults, kills, model, races, retries
 from memoryd.config import load_settings
-from memoryd.files import importing
-from memoryd.retention import compaction
+from memoryd.transfer import importing
+from memoryd.upkeep import compaction
 
 
 @pytest.mark.sqlite  # tests/postgres kills replicas and the database

@@ -19,7 +19,7 @@ from benchmarks.durability.children import server
 from benchmarks.durability.stores import assert_consistent, in_files
 from memoryd import StorageError
 from memoryd.config import load_settings
-from memoryd.store import ageing, backend, database, meta, staging
+from memoryd.store import backend, database, expiry, meta, staging
 from tests.contents import listed, load
 from tests.processes import eventually
 
@@ -114,7 +114,7 @@ def test_an_import_with_no_room_for_its_temporary_table(memory, monkeypatch, cou
 
 def test_a_failing_job_shows_in_health_and_is_retried(open_memory, clock, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(ageing, "live_kinds", lambda tx: 1 / 0)
+        patch.setattr(expiry, "live_kinds", lambda tx: 1 / 0)
         memory = open_memory(background=True, compact_threshold=1)
         memory.add("old", created_at=clock.ago(days=100))
         [problem] = eventually(lambda: memory.health().problems)

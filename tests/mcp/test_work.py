@@ -2,7 +2,7 @@
 
 import pytest
 
-from memoryd.mcp.roots import Roots
+from memoryd.mcp.caller import Roots
 
 ITERATION = ".ralph/memory/iterations/iter-001.md"
 

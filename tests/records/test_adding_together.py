@@ -7,8 +7,8 @@ from concurrent.futures import Future, wait
 import pytest
 
 from memoryd import ConflictError, InvalidInputError, MemorydError
-from memoryd.files import importing, merging
 from memoryd.schemas.records import NewRecord
+from memoryd.transfer import importing, merging
 from tests.contents import exported, found, listed, load
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from memoryd import ConfigError
-from memoryd.store.postgres_url import read_url
+from memoryd.store.postgres.connections import read_url
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_url_keeps_its_own_parameters_and_is_named_without_the_password(scheme
 
 
 def test_a_missing_extra_is_named(open_memory, monkeypatch):
-    monkeypatch.delitem(sys.modules, "memoryd.store.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "memoryd.store.postgres.engine", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(ConfigError, match="its `postgres` extra"):
         open_memory(database_url="postgresql://kim:hunter2@db/memory")

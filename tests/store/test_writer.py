@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from memoryd import StorageError, UnavailableError
-from memoryd.records.writes import first_version
+from memoryd.records.change import first_version
 from memoryd.schemas.records import NewRecord
 from memoryd.store import backend, changes, rows, writer
 from tests.contents import found, listed

@@ -6,17 +6,17 @@ from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
 
 from memoryd.api import openapi
-from memoryd.api.direct import Direct
+from memoryd.api.authentication import Authenticator
+from memoryd.api.fast_path import FastPath
 from memoryd.api.guard import Guard
-from memoryd.api.keyring import Keyring
 from memoryd.api.limits import Limits
 from memoryd.api.metrics import Metrics
-from memoryd.api.observer import Observer
 from memoryd.api.problems import add_problem_handlers
+from memoryd.api.request_log import RequestLog
 from memoryd.api.routes import access, events, mcp, metrics, recall, records, sessions, tasks, transfer, upkeep
+from memoryd.api.web import add_pages
 from memoryd.memory import Memory
-from memoryd.version import VERSION
-from memoryd.web import add_pages
+from memoryd.system.version import VERSION
 
 NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}
 """memoryd sends nothing anywhere, and FastAPI would look for an OpenTelemetry provider at every request."""
@@ -53,16 +53,16 @@ def create_app(
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     settings = memory.settings
     api_key = settings.api_key.get_secret_value() if settings.api_key else api_key
-    app.state.keyring = keyring = Keyring(memory, api_key=api_key, owner_key=owner_key)
+    app.state.authenticator = authenticator = Authenticator(memory, api_key=api_key, owner_key=owner_key)
     app.state.metrics = Metrics(memory)
     # From the inside out.
-    app.add_middleware(Direct, routes=app.routes)
+    app.add_middleware(FastPath, routes=app.routes)
     app.add_middleware(Limits, requests_per_minute=settings.requests_per_minute)
     app.add_middleware(
         Guard,
-        keyring=keyring,
+        authenticator=authenticator,
         any_address=bool(api_key),
         allowed_hosts=[*settings.allowed_hosts, *([own_name] if own_name else [])],
     )
-    app.add_middleware(Observer, metrics=app.state.metrics, log_requests=settings.log_requests)
+    app.add_middleware(RequestLog, metrics=app.state.metrics, log_requests=settings.log_requests)
     return app

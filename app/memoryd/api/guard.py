@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memoryd.api.keyring import VISITOR, Keyring, visitor_of
+from memoryd.api.authentication import PRINCIPAL, Authenticator, principal_of
 from memoryd.api.problems import problem_response
+from memoryd.api.web import is_static
 from memoryd.errors import ForbiddenError, MemorydError
-from memoryd.memo import Memo
 from memoryd.schemas.base import shown
 from memoryd.schemas.problems import to_problem
-from memoryd.web import is_static
+from memoryd.system.memo import Memo
 
 _AUTHORITY = re.compile(r"(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(:\d{1,5})?")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -26,9 +26,11 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, *, keyring: Keyring, any_address: bool, allowed_hosts: Sequence[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, *, authenticator: Authenticator, any_address: bool, allowed_hosts: Sequence[str]
+    ) -> None:
         self._app = app
-        self._keyring = keyring
+        self._authenticator = authenticator
         self._any_address = any_address
         self._allowed_hosts = allowed_hosts
         self._host_verdicts = Memo(self._allows_host, longest=300, most=100)
@@ -41,8 +43,8 @@ class Guard:
                 self._check_host(headers.get(b"host", ""))
                 self._check_origin(headers, is_page=is_page)
                 if scope["path"] != "/health" and not is_page:
-                    scope[VISITOR] = await self._keyring.visitor(scope)
-                    visitor_of(scope)
+                    scope[PRINCIPAL] = await self._authenticator.principal(scope)
+                    principal_of(scope)
             except MemorydError as error:
                 await problem_response(to_problem(error))(scope, receive, send)
                 return

@@ -1,22 +1,31 @@
-"""How much the server takes on at once, and how fast from one key. What is over a limit is refused, never queued."""
+"""How much the server takes on: at once, from one key, and in one body. What is over a limit is refused."""
 
+import asyncio
+import json
 import math
 import time
 from collections import Counter
 from collections.abc import Callable
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memoryd.api import bodies
-from memoryd.api.keyring import VISITOR, Visitor
+from memoryd.api.authentication import PRINCIPAL, Principal
 from memoryd.api.problems import problem_response
-from memoryd.errors import MemorydError, UnavailableError
+from memoryd.errors import InvalidInputError, MemorydError, TooLargeError, UnavailableError
 from memoryd.schemas.problems import problem, to_problem
 
 MAX_REQUESTS = 2_048
 MAX_STREAMS = 256
 MAX_TRANSFERS = 16
 MAX_BUFFERED_BYTES = 128 * 2**20
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_IMPORT_BYTES = 4 * 2**30
+MAX_VALUES = 250_000
+STALL_SECONDS = 60.0
+
+_SMALL_BYTES = 32 * 2**10
+_ADVICE = "Send smaller batches, or use POST /v1/import."
 
 
 class _Pool:
@@ -28,9 +37,9 @@ class _Pool:
         self._total = 0
         self._shares: Counter[str | None] = Counter()
 
-    def take(self, visitor: Visitor | None, amount: int) -> None:
-        name = visitor and visitor.name
-        is_administrator = visitor is not None and visitor.key is None
+    def take(self, principal: Principal | None, amount: int) -> None:
+        name = principal and principal.name
+        is_administrator = principal is not None and principal.key is None
         if self._total + amount > self._size or (
             not is_administrator and self._shares[name] + amount > self._size // 2
         ):
@@ -38,9 +47,9 @@ class _Pool:
         self._total += amount
         self._shares[name] += amount
 
-    def give_back(self, visitor: Visitor | None, amount: int) -> None:
+    def give_back(self, principal: Principal | None, amount: int) -> None:
         self._total -= amount
-        self._shares[visitor and visitor.name] -= amount
+        self._shares[principal and principal.name] -= amount
 
 
 class Rates:
@@ -78,23 +87,91 @@ class Limits:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        visitor: Visitor | None = scope.get(VISITOR)
-        if self._rates and visitor and visitor.key and (wait := self._rates.wait_for(visitor.name)):
+        principal: Principal | None = scope.get(PRINCIPAL)
+        if self._rates and principal and principal.key and (wait := self._rates.wait_for(principal.name)):
             refusal = problem(429, "rate_limited", f"This key is over its rate. Try again in {wait} s.")
             return await problem_response(refusal, {"Retry-After": str(wait)})(scope, receive, send)
         held: dict[_Pool, int] = {}
 
         def hold(pool: _Pool, amount: int) -> None:
-            pool.take(visitor, amount)
+            pool.take(principal, amount)
             held[pool] = held.get(pool, 0) + amount
 
         try:
             try:
                 hold(self._lasting.get((scope["method"], scope["path"]), self._requests), 1)
-                receive = await bodies.bounded(scope, receive, reserve=lambda size: hold(self._buffered, size))
+                receive = await bounded(scope, receive, reserve=lambda size: hold(self._buffered, size))
             except MemorydError as error:
                 return await problem_response(to_problem(error))(scope, receive, send)
             return await self._app(scope, receive, send)
         finally:
             for pool, amount in held.items():
-                pool.give_back(visitor, amount)
+                pool.give_back(principal, amount)
+
+
+async def bounded(scope: Scope, receive: Receive, *, reserve: Callable[[int], None]) -> Receive:
+    """A large body is read here, and `reserve` is told of each part as it arrives."""
+    declared, chunked = 0, False
+    for name, value in scope["headers"]:
+        if name == b"content-length" and value.isdigit():
+            declared = int(value)
+        elif name == b"transfer-encoding":
+            chunked = True
+    if declared <= _SMALL_BYTES and not chunked:
+        return receive
+    if (scope["method"], scope["path"]) == ("POST", "/v1/import"):  # it goes to disk as it arrives
+        return _watched(receive, declared, MAX_IMPORT_BYTES, "Split the file.")
+    waiting = [await _whole(_watched(receive, declared, MAX_BODY_BYTES, _ADVICE), reserve)]
+    if _has_too_many_values(waiting[0]):
+        raise TooLargeError(f"The body holds more than {MAX_VALUES:,} JSON values. {_ADVICE}")
+
+    async def again() -> Message:
+        return {"type": "http.request", "body": waiting.pop()} if waiting else await receive()
+
+    return again
+
+
+def _watched(receive: Receive, declared: int, limit: int, advice: str) -> Receive:
+    def check(size: int) -> None:
+        if size > limit:
+            raise TooLargeError(f"The body is over {limit // 2**20:,} MB. {advice}")
+
+    check(declared)
+    received = 0
+
+    async def watching() -> Message:
+        nonlocal received
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise InvalidInputError.at("body", f"stopped arriving for {STALL_SECONDS:g} seconds") from None
+        check(received := received + len(message.get("body", b"")))
+        return message
+
+    return watching
+
+
+async def _whole(receive: Receive, reserve: Callable[[int], None]) -> bytes:
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        reserve(len(part := message.get("body", b"")))
+        body += part
+        if not message.get("more_body"):
+            return bytes(body)
+    raise InvalidInputError.at("body", "was cut off")
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counted without parsing, which turns 32 MB of `[],` into a gigabyte."""
+    if _separators(body) <= MAX_VALUES:
+        return False
+    if not json.detect_encoding(body).startswith("utf-8"):
+        return True  # in UTF-16, a quote's byte need not be a quote
+    # A value and its name have at most four quotes between them.
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
+    return _separators(b"".join(pieces[::2])) > MAX_VALUES
+
+
+def _separators(text: bytes) -> int:
+    return text.count(b",") + text.count(b"[") + text.count(b"{")

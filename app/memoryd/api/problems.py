@@ -9,7 +9,7 @@ from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
-from memoryd.api.logs import request_id
+from memoryd.api.request_log import request_id
 from memoryd.errors import InvalidInputError, MemorydError
 from memoryd.schemas.base import field_errors, shown
 from memoryd.schemas.problems import MEDIA_TYPE, Problem, problem, to_problem

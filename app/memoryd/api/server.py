@@ -11,18 +11,21 @@ from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memoryd.api.app import create_app
 from memoryd.api.guard import is_loopback
-from memoryd.api.protocol import BoundedHeads
 from memoryd.config import Settings
-from memoryd.discovery import Server, announced
-from memoryd.disk import replacing
+from memoryd.config.discovery import Server, announced
 from memoryd.errors import ConfigError
 from memoryd.memory import Memory
+from memoryd.schemas.problems import MEDIA_TYPE, problem
+from memoryd.system.disk import replacing
 
 _BACKLOG = 2048
 _SHUTDOWN_SECONDS = 8  # under the ten that Docker allows
+
+MAX_HEAD_BYTES = 128 * 2**10
 
 
 def serve(settings: Settings, *, host: str, port: int) -> None:
@@ -113,3 +116,29 @@ def _interrupt(signal_number: int, frame: FrameType | None) -> None:
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+class BoundedHeads(HttpToolsProtocol):
+    _unfinished = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._unfinished += len(data)
+        super().data_received(data)
+        if self._unfinished > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The URL and headers are over {MAX_HEAD_BYTES // 2**10} KB.")
+
+    def send_400_response(self, msg: str) -> None:
+        """uvicorn's own is plain text."""
+        detail = f"{msg} Send well-formed HTTP with a URL under 64 KB; POST /v1/lookup takes longer filters."
+        body = problem(400, "bad_request", detail).model_dump_json().encode()
+        head = f"HTTP/1.1 400 Bad Request\r\ncontent-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\n"
+        self.transport.write(head.encode() + b"connection: close\r\n\r\n" + body)
+        self.transport.close()
+
+    def on_headers_complete(self) -> None:
+        self._unfinished = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._unfinished = 0
+        super().on_body(body)

@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from memoryd.project import WORKSPACE_VARIABLE
+from memoryd.project.detection import WORKSPACE_VARIABLE
 
 
 def main() -> None:

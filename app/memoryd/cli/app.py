@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import hook, install, keys, mcp, recall, records, recovery, service, sessions, tasks, transfer
+from memoryd.cli import hook, install, keys, recall, records, recovery, service, sessions, tasks, transfer
 from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
 from memoryd.errors import MemorydError, UnauthorizedError
-from memoryd.version import VERSION
+from memoryd.system.version import VERSION
 
 app = typer.Typer(
     name="memoryd",
@@ -28,7 +28,7 @@ app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
 app.add_typer(keys.keys, name="keys")
 app.command()(service.serve)
-app.command()(mcp.mcp)
+app.command()(service.mcp)
 app.command()(service.status)
 app.command()(service.compact)
 app.command("import")(transfer.import_files)

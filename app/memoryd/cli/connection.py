@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memoryd.cli.options import Scope
-from memoryd.project import Detected, detect_project
+from memoryd.project.detection import Detected, detect_project
 
 if TYPE_CHECKING:
     from memoryd.client import Client
@@ -41,7 +41,7 @@ class Connection(NamedTuple):
 def connect(*, lasting: bool = False) -> Iterator[Connection]:
     """A `lasting` command may outlive a server that it merely finds, so it opens the store and does upkeep too."""
     from memoryd.config import load_settings
-    from memoryd.discovery import Server, running_server
+    from memoryd.config.discovery import Server, running_server
 
     settings = load_settings()
     api_key = settings.api_key.get_secret_value() if settings.api_key else None

@@ -9,7 +9,7 @@ from memoryd.cli.output import abandon_output, warn
 
 def hook() -> None:
     """Answer the Claude Code hook event on standard input. Takes --user and --project, and always exits with 0."""
-    from memoryd.hooks.running import respond
+    from memoryd.agents.hooks.main import respond
 
     try:
         overrides = _scope_in(sys.argv[2:])

@@ -23,8 +23,8 @@ def install(
     as_json: Json = False,
 ) -> None:
     """Connect an agent to memoryd: its MCP server, and for Claude Code the hooks too."""
+    from memoryd.agents.install.hosts import changes_for
     from memoryd.config.places import ENV_PREFIX
-    from memoryd.install.agents import changes_for
 
     changes = changes_for(agent, remove=remove)
     for change in changes:

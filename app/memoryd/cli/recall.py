@@ -1,5 +1,6 @@
 """Commands that find records."""
 
+import subprocess
 from collections import Counter
 from typing import Annotated, Any
 
@@ -7,11 +8,11 @@ import typer
 from typer.core import TyperCommand
 
 from memoryd.cli import options as o
-from memoryd.cli.changed import changed_paths
 from memoryd.cli.connection import connect
 from memoryd.cli.options import Filters, Json, Scope, given, option, text_or_stdin, with_groups
 from memoryd.cli.output import print_json, print_table, say, show, warn
 from memoryd.cli.tables import print_records, related_history
+from memoryd.errors import InvalidInputError
 
 Query = Annotated[
     list[str] | None,
@@ -20,6 +21,8 @@ Query = Annotated[
 
 _MOST_PATHS = 1_000
 _NEWEST_IN_BANK = 10
+
+_NAMES = ("--name-only", "-z", "--no-renames")
 
 
 class LookupCommand(TyperCommand):
@@ -89,12 +92,12 @@ def context(
     as_json: Json = False,
 ) -> None:
     """Print the records that matter as a block for a prompt."""
-    standing = given(current_session=current_session, current_phase=current_phase)
+    position = given(current_session=current_session, current_phase=current_phase)
     sent = given(
         filters, query=_text(query), paths=paths, budget_tokens=budget_tokens, max_chars=max_chars, format=format
     )
     with connect() as link:
-        result = link.memory.context(**sent, **standing, **link.scope(scope))
+        result = link.memory.context(**sent, **position, **link.scope(scope))
     show(result, as_json, result.text)
 
 
@@ -145,3 +148,39 @@ def bank(*, scope: Scope, all_projects: o.AllProjects = False, kinds: o.Kinds = 
         print_records(newest, with_project=True)
     else:
         say(f"Nothing is remembered yet for {'any project' if all_projects else here['project']}.")
+
+
+def changed_paths(revision: str) -> list[str]:
+    """In the working tree if `revision` is empty, else in that commit or range. From the repository's root."""
+    top = ("-C", _git("rev-parse", "--show-toplevel").rstrip("\n"))
+    if not revision:
+        status = _git(*top, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        names = [entry[3:] for entry in status.split("\0")]
+    elif ".." in revision:
+        names = _git(*top, "diff", *_NAMES, "--end-of-options", revision, "--").split("\0")
+    else:
+        commit = (
+            "show",
+            "--format=",
+            "-m",
+            "--first-parent",
+            *_NAMES,
+            "--end-of-options",
+            f"{revision}^{{commit}}",
+            "--",
+        )
+        names = _git(*top, *commit).split("\0")
+    return list(dict.fromkeys(name for name in names if name.strip()))
+
+
+def _git(*arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", errors="replace", check=False)
+    except FileNotFoundError:
+        raise InvalidInputError.at("--changed", "needs git, which is not on the PATH") from None
+    if done.returncode:
+        cause = done.stderr.strip().partition("\n")[0]
+        raise InvalidInputError.at(
+            "--changed", f"takes nothing, a commit or a range, in a repository; git said: {cause}"
+        )
+    return done.stdout

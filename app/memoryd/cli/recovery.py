@@ -24,7 +24,7 @@ def backup(
 ) -> None:
     """Copy the database to a file. Safe while the server runs."""
     from memoryd.config import load_settings
-    from memoryd.recovery.backups import back_up
+    from memoryd.upkeep.backups import back_up
 
     result = back_up(load_settings(), path)
     show(result, as_json, f"Backed up {result.records} records to {result.path}.")
@@ -36,7 +36,7 @@ def restore(
 ) -> None:
     """Make a backup the store. What was there is set aside. Nothing may have the store open."""
     from memoryd.config import load_settings
-    from memoryd.recovery import backups
+    from memoryd.upkeep import backups
 
     result = backups.restore(load_settings(), path)
     lines = [f"Restored {result.records} records. The API keys are those of the backup, revoked since or not."]
@@ -50,7 +50,7 @@ def doctor(
 ) -> None:
     """Check the database, the index and the files against each other, and repair the last two."""
     from memoryd.config import load_settings
-    from memoryd.recovery.doctor import examine
+    from memoryd.upkeep.doctor import examine
 
     result = examine(load_settings(), repair=not dry_run)
     verdict, code = _VERDICTS[result.status]

@@ -1,15 +1,16 @@
-"""Commands about the service as a whole."""
+"""Commands that run the service or concern it as a whole."""
 
 import shlex
+import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memoryd.cli.connection import Connection, connect
-from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, User
+from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, User, with_groups
 from memoryd.cli.output import print_json, print_table, say
-from memoryd.project import Detected
+from memoryd.project.detection import Detected
 
 _RULES = {
     "given": "given by --project or the project setting",
@@ -28,11 +29,11 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8750,
 ) -> None:
     """Run the HTTP server."""
-    from memoryd.api import logs, server
+    from memoryd.api import request_log, server
     from memoryd.config import load_settings
 
     settings = load_settings()
-    logs.log_as_json()
+    request_log.log_as_json()
     server.serve(settings, host=host, port=port)
 
 
@@ -94,3 +95,21 @@ def compact(user: UnneededUser = None, project: Unneeded = None, as_json: Json =
         print_json(result.model_dump(mode="json"))
     else:
         say(f"Archived {result.archived}, deleted {result.deleted}, files rewritten {result.files_rewritten}.")
+
+
+@with_groups
+def mcp(scope: Scope) -> None:
+    """Serve MCP on standard input and output. It needs no server."""
+    import anyio
+
+    from memoryd.mcp.caller import Caller, Roots
+    from memoryd.mcp.server import serve_stdio
+    from memoryd.schemas.queries import Extent
+
+    Extent.parse(vars(scope))  # a bad name should stop the start, not fail every call
+    with connect(lasting=True) as connection:
+        user = scope.user or connection.settings.user
+        caller = Caller(connection.memory, user, connection.project(scope).name, Roots())
+        # The read of standard input cannot be cancelled, so Ctrl-C would hang. Every answered write is on disk.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        anyio.run(serve_stdio, caller)

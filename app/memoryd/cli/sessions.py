@@ -40,7 +40,7 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Begin a session, and print its prompt."""
-    from memoryd.project_files.placing import without_root_warning
+    from memoryd.project.placing import without_root_warning
 
     sent = given(ticket=ticket, feature=feature, phase=phase, paths=paths, budget_tokens=budget_tokens)
     task = text_or_stdin(task, optional=True)
@@ -154,7 +154,7 @@ def finalize(
 
 def _report(result: "SessionWrite", root: Path | None, as_json: bool, text: str) -> None:
     """Files that come back are written under the root named on this command line, never one that the reply names."""
-    from memoryd.project_files.placing import without_root_warning, write_returned
+    from memoryd.project.placing import without_root_warning, write_returned
 
     if root is not None:
         result = write_returned(result, root)

@@ -16,8 +16,8 @@ from memoryd.cli.output import ExitCode, print_json, say, warn
 from memoryd.errors import InvalidInputError, TooLargeError
 
 if TYPE_CHECKING:
-    from memoryd.formats.folders import Input
     from memoryd.schemas.transfer import ImportReport
+    from memoryd.transfer.import_folder import Input
 
 _STDIN = Path("-")
 _MOST_NAMED = 10
@@ -49,7 +49,7 @@ def import_files(
     options = given(user=user, project=project, format=format, dry_run=dry_run)
     rivals = {}
     if len(inputs) > 1 and on_conflict == OnConflict.NEWER:
-        from memoryd.formats.rivals import earlier_rivals
+        from memoryd.transfer.conflicts import earlier_rivals
 
         rivals = earlier_rivals(inputs, format=format, moved=list(given(user=user, project=project)))
     reports = {}
@@ -99,7 +99,7 @@ def export(
                 shutil.copyfileobj(file, sys.stdout.buffer)
             sys.stdout.buffer.flush()
             return
-        from memoryd.formats.bank import write_bank
+        from memoryd.transfer.export_folder import write_bank
 
         with progress.reading(snapshot, "Writing") as file:
             count = write_bank(file, out, wanted)
@@ -110,7 +110,7 @@ def export(
 
 
 def _inputs_at(path: Path) -> "list[Input]":
-    from memoryd.formats.folders import Input, Unread, inputs_at, places_in_project
+    from memoryd.transfer.import_folder import Input, Unread, inputs_at, places_in_project
 
     if path == _STDIN:
         return [Input(path, "", lambda: sys.stdin.buffer)]

@@ -10,7 +10,7 @@ from typing import Any, Self
 import httpx
 
 from memoryd.client.calls import Awaiting, Blocking, Call, Mode, R
-from memoryd.client.exchange import Exchange, Terms
+from memoryd.client.exchange import Exchange, RetryPolicy
 from memoryd.client.keys import KeyVerbs
 from memoryd.client.records import RecordVerbs
 from memoryd.client.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
@@ -49,7 +49,7 @@ class _Client(RecordVerbs[Mode]):
         self.tasks: TaskVerbs[Mode] = TaskVerbs(self._perform, scope)
         self.events: EventVerbs[Mode] = EventVerbs(self._perform, scope)
         self.keys: KeyVerbs[Mode] = KeyVerbs(self._perform, scope)
-        self._terms = Terms(self.url, timeout, max(retries, 0), fail_soft)
+        self._terms = RetryPolicy(self.url, timeout, max(retries, 0), fail_soft)
         self._connect(
             base_url=address,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from memoryd.client.calls import Call, R
 from memoryd.errors import InvalidInputError, MemorydError, StorageError, UnavailableError
 from memoryd.schemas.problems import Problem, to_error
-from memoryd.spool import Spool
+from memoryd.system.spool import Spool
 
 log = logging.getLogger("memoryd.client")
 
@@ -23,7 +23,7 @@ _PASSING = (429, 502, 503, 504)
 
 
 @dataclass
-class Terms:
+class RetryPolicy:
     url: str
     """Without any password, for messages."""
     timeout: float
@@ -33,7 +33,7 @@ class Terms:
 
 
 class Exchange(Generic[R]):
-    def __init__(self, call: Call[R], terms: Terms) -> None:
+    def __init__(self, call: Call[R], terms: RetryPolicy) -> None:
         self._call = call
         self._terms = terms
         self._soft = terms.fail_soft and call.fallback is not None

@@ -8,13 +8,22 @@ from pathlib import Path
 from typing import IO, Any, Unpack, cast
 
 from memoryd.client.calls import Call, Group, Mode, Verb, by_id
-from memoryd.disk import open_to_read
 from memoryd.errors import InvalidInputError
 from memoryd.schemas import keywords as kw
 from memoryd.schemas.base import with_scope
-from memoryd.schemas.context import Context, ContextRequest
 from memoryd.schemas.keys import Access
-from memoryd.schemas.queries import Clear, ClearResult, Extent, Listing, LookupRequest, LookupResult, Page, StatsRequest
+from memoryd.schemas.queries import (
+    Clear,
+    ClearResult,
+    Context,
+    ContextRequest,
+    Extent,
+    Listing,
+    LookupRequest,
+    LookupResult,
+    Page,
+    StatsRequest,
+)
 from memoryd.schemas.records import (
     AddResult,
     Batch,
@@ -29,6 +38,7 @@ from memoryd.schemas.records import (
 from memoryd.schemas.reports import CompactResult, Health, PolicyReport, Projects, Stats
 from memoryd.schemas.tasks import Related, RelatedRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport, named_after
+from memoryd.system.disk import open_to_read
 
 
 class RecordVerbs(Group[Mode]):

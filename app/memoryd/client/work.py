@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
 from memoryd.client.calls import Call, Group, Mode, Verb, by_id, segment
-from memoryd.project_files.placing import without_root_warning, write_returned
+from memoryd.project.placing import without_root_warning, write_returned
 from memoryd.schemas import keywords as kw
 from memoryd.schemas import sessions as shapes
 from memoryd.schemas.base import Request

@@ -8,9 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
 
-from memoryd.config.folders import anchored
 from memoryd.config.places import CONFIG_VARIABLE, ENV_PREFIX, config_file
-from memoryd.config.settings import ProjectRoot, Settings
+from memoryd.config.settings import ProjectRoot, Settings, anchored
 from memoryd.config.yaml_block import BLOCK, Block, read_block
 from memoryd.errors import ConfigError
 from memoryd.schemas.base import field_errors, suggestion

@@ -1,6 +1,7 @@
 """Every setting, with its default and its bounds."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -10,14 +11,52 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from memoryd.config.folders import Folder
 from memoryd.config.places import ENV_PREFIX, default_state_dir
 from memoryd.schemas.base import Request
 from memoryd.schemas.queries import MAX_MATCHES
 from memoryd.schemas.reports import Days, Lifetime
 from memoryd.schemas.values import Label, Name
 
+_VARIABLE = re.compile(r"\$[{A-Za-z_]|%\w+%")
+
 _HOST = re.compile(r"\*|(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9_])?|\[[0-9a-f:.]+\]")
+
+
+def anchored(value: Any, base: Path) -> Any:
+    """Start relative folders at `base`, so that every working directory finds the same ones."""
+    if isinstance(value, list):
+        return [anchored(item, base) for item in value]
+    if isinstance(value, dict) and "path" in value:
+        return value | {"path": anchored(value["path"], base)}
+    if isinstance(value, str) and value.strip()[:1] not in ("", "~") and not _VARIABLE.match(value):
+        return str(base / value)
+    return value
+
+
+def _as_meant(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not value.strip():
+        raise ValueError("must not be blank")
+    if _VARIABLE.match(value):
+        raise ValueError("starts with a variable, which is not expanded; write the full path, or ~ for the home folder")
+    if any(char < " " for char in value):
+        raise ValueError("holds a control character; in YAML, put a path with backslashes in single quotes")
+    try:
+        os.fsencode(value)
+    except UnicodeEncodeError:
+        raise ValueError("cannot be a file name in this locale; set PYTHONUTF8=1") from None
+    return value
+
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with a ~ that names no home folder") from None
+
+
+Folder = Annotated[Path, BeforeValidator(_as_meant), AfterValidator(_absolute)]
 
 
 def _from_json_text(value: Any) -> Any:

@@ -1,14 +1,38 @@
-"""Who is calling: the memory that they reach, and the scope that they get by default."""
+"""Who is calling: the memory that they reach, their default scope, and the project folders that they have named."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from memoryd.mcp.roots import Roots
+from memoryd.project.placing import write_returned
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL
+from memoryd.schemas.sessions import SessionWrite
+
+W = TypeVar("W", bound=SessionWrite)
+
+_NAME_IT_AGAIN = "To have project files written for you, pass project_root to this tool."
 
 if TYPE_CHECKING:
     from memoryd.client import Client
     from memoryd.memory import Memory
+
+
+class Roots:
+    """A session's stored root is never used: whoever can write to the store could then choose where files land."""
+
+    def __init__(self) -> None:
+        self._by_session: dict[str, Path] = {}
+
+    def remember(self, session_id: str, root: str | None) -> None:
+        if root:
+            self._by_session[session_id] = Path(root)
+
+    def write(self, result: W) -> W:
+        if root := self._by_session.get(result.session_id):
+            return write_returned(result, root)
+        if result.files:
+            result.warnings.append(_NAME_IT_AGAIN)
+        return result
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,10 @@ from typing import Any
 from anyio import to_thread
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from memoryd.errors import MemorydError
 from memoryd.mcp.caller import Caller
@@ -18,7 +22,7 @@ from memoryd.mcp.tools import TOOLS
 from memoryd.mcp.tools.base import Effect, Tool
 from memoryd.schemas.base import shown, suggestion
 from memoryd.schemas.problems import to_problem
-from memoryd.version import VERSION
+from memoryd.system.version import VERSION
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,9 @@ _HINTS: dict[Effect, types.ToolAnnotations] = {
     "writes": types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False),
     "destroys": types.ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False),
 }
+
+# Room for the longest record with every character escaped.
+_MAX_MESSAGE_BYTES = 16 * 2**20
 
 
 def server_for(caller: Caller) -> Server[Any]:
@@ -79,3 +86,29 @@ def _failure(error: MemorydError) -> types.CallToolResult:
         fields["record"] = brief(problem.record)
         text += f"\nStored record: {compact(fields['record'])}"
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=fields, is_error=True)
+
+
+async def serve_stdio(caller: Caller) -> None:
+    """Until standard input closes. Meanwhile the SDK sends any stray output to standard error."""
+    server = server_for(caller)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+class HttpExchange(Response):
+    """Answers one Streamable HTTP request, whose body has not been read yet.
+
+    Nothing is kept between requests, so a restart breaks no client, one caller's scope cannot reach another, and the
+    application needs no lifespan that would load the SDK at every start.
+    """
+
+    def __init__(self, caller: Caller) -> None:
+        super().__init__()
+        self._caller = caller
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        manager = StreamableHTTPSessionManager(
+            server_for(self._caller), stateless=True, json_response=True, max_request_body_size=_MAX_MESSAGE_BYTES
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from memoryd.clock import DAY
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.records import DEFAULT_USER, Record
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
-from memoryd.store import claims, rows
-from memoryd.store.claims import Receipt
+from memoryd.store import receipts, rows
 from memoryd.store.database import Store
+from memoryd.store.receipts import Receipt
 from memoryd.store.transaction import Reading, Writing
+from memoryd.system.clock import DAY
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
@@ -61,12 +61,12 @@ def once_each(
         return work(tx, [item for _, item in requests])
     if len(set(keys)) < len(keys):  # a retry has caught up with its first try
         return [once_each(tx, [request], outcome=outcome, work=work)[0] for request in requests]
-    receipts = claims.receipts(tx, keys)
-    replayed = [attempt and _replay(tx, attempt, receipts.get(attempt.key), outcome) for attempt, _ in requests]
+    stored = receipts.find(tx, keys)
+    replayed = [attempt and _replay(tx, attempt, stored.get(attempt.key), outcome) for attempt, _ in requests]
     fresh = [request for request, first in zip(requests, replayed, strict=True) if first is None]
     results = work(tx, [item for _, item in fresh]) if fresh else []
     saved = [_receipt(attempt, result) for (attempt, _), result in zip(fresh, results, strict=True) if attempt]
-    claims.save_receipts(tx, saved, until=tx.now + DAY)
+    receipts.save(tx, saved, until=tx.now + DAY)
     remaining = iter(results)
     return [next(remaining) if first is None else first for first in replayed]
 
@@ -76,7 +76,7 @@ def once_in_steps(store: Store, attempt: Attempt | None, outcome: type[R], work:
     if attempt is None:
         return work()
     with store.read() as tx:
-        first = _replay(tx, attempt, claims.receipts(tx, [attempt.key]).get(attempt.key), outcome)
+        first = _replay(tx, attempt, receipts.find(tx, [attempt.key]).get(attempt.key), outcome)
     if first is not None:
         return first
     result = work()

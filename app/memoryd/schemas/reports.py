@@ -1,6 +1,7 @@
-"""What the store says about itself: counts, the policy in force, compaction and health."""
+"""What the store says about itself: counts, the policy in force, compaction, health, backups and checks."""
 
 from datetime import date, datetime
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -78,3 +79,30 @@ class Health(Reply):
     version: str
     enabled: bool
     problems: list[str]
+
+
+class BackedUp(Reply):
+    path: Path
+    records: int
+    """Live and archived."""
+    bytes: int
+
+
+class Restored(Reply):
+    records: int
+    set_aside: list[Path]
+    """The folders that hold what was there before."""
+
+
+class Finding(Reply):
+    part: Literal["database", "index", "files"]
+    detail: str
+
+
+class Diagnosis(Reply):
+    status: Literal["ok", "repairable", "repaired", "damaged"]
+    records: int | None
+    """None when the database cannot be read."""
+    findings: list[Finding]
+    set_aside: list[Path]
+    """Folders of earlier files and databases, which erasure does not reach."""

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, select
 
-from memoryd.clock import DAY
 from memoryd.store import meta
-from memoryd.store.inserting import Insert
 from memoryd.store.tables import CHANGES, NOTICES
-from memoryd.store.transaction import Op, Prepared, Reading, Writing
+from memoryd.store.transaction import Insert, Op, Prepared, Reading, Writing
+from memoryd.system.clock import DAY
 
 KEPT_CHANGES = 100_000
 KEPT_FOR = 7 * DAY

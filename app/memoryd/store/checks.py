@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from memoryd.schemas.records import Record
 from memoryd.store import columns, postings, rows, scopes
 from memoryd.store.tables import CLAIMS, RECORDS, RELATIONS, VECTORS, VERSIONS
-from memoryd.store.transaction import Analyzer, Document, Reading, Shelf, Writing, chunks
+from memoryd.store.transaction import Analyzer, Document, Partition, Reading, Writing, chunks
 
 _PAGE = 500
 _HAS_NO_RECORD = {
@@ -84,15 +84,15 @@ def index_agrees(tx: Reading, analyze: Analyzer) -> bool:
     """Whether each token lists exactly the records that hold it. A sum stands for each list, to keep memory flat."""
     pairs = 0
     for scope in scopes.matching(tx):
-        for shelf in (Shelf(scope.id, archived=False), Shelf(scope.id, archived=True)):
+        for partition in (Partition(scope.id, archived=False), Partition(scope.id, archived=True)):
             sums: Counter[str] = Counter()
-            for page in _pages(tx, RECORDS.c.scope_id == scope.id, RECORDS.c.archived == shelf.archived):
+            for page in _pages(tx, RECORDS.c.scope_id == scope.id, RECORDS.c.archived == partition.archived):
                 for row in page:
                     tokens = analyze(Record.model_validate_json(row.body)).tokens
                     sums.update(dict.fromkeys(tokens, _scrambled(row.seq)))
                     pairs += len(tokens)
             for some in chunks(list(sums)):
-                listed = [sum(map(_scrambled, seqs.tolist())) for seqs in postings.fetch(tx, shelf, some)]
+                listed = [sum(map(_scrambled, seqs.tolist())) for seqs in postings.fetch(tx, partition, some)]
                 if listed != [sums[token] for token in some]:
                     return False
     return postings.count(tx) == pairs

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from memoryd.clock import to_micros
 from memoryd.schemas.records import Record
+from memoryd.system.clock import to_micros
 
 _URGENCIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "low": 3} | {f"p{n}": n for n in range(5)}
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode

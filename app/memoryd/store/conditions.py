@@ -17,7 +17,7 @@ Condition = ColumnElement[bool]
 Ages = tuple[tuple[tuple[str, str | None], int], ...]
 
 # Always true. It supplies the second column of the indexes, without which they narrow nothing past the scope.
-ON_EITHER_SHELF = RECORDS.c.archived.in_([false(), true()])
+LIVE_OR_ARCHIVED = RECORDS.c.archived.in_([false(), true()])
 
 NOW = bindparam("now", type_=BigInteger)
 
@@ -41,8 +41,8 @@ class Shape(NamedTuple):
 
 
 def current(shape: Shape) -> list[Condition]:
-    on_shelf = RECORDS.c.archived == (true() if shape.archived else false())
-    return [on_shelf, in_scope(RECORDS, shape), *narrowing(RECORDS, shape)]
+    in_partition = RECORDS.c.archived == (true() if shape.archived else false())
+    return [in_partition, in_scope(RECORDS, shape), *narrowing(RECORDS, shape)]
 
 
 def in_scope(table: Table, shape: Shape) -> Condition:

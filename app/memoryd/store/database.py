@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from memoryd.errors import ConfigError, StorageError, UnavailableError
-from memoryd.store import fts5, keys, meta
+from memoryd.store import keys, meta
 from memoryd.store.backend import Backend
 from memoryd.store.migrate import migrate
 from memoryd.store.reindex import reindex_if_outdated
-from memoryd.store.sqlite import Sqlite, database_path
-from memoryd.store.transaction import Reading, Sources, Writing
+from memoryd.store.sqlite import fts5
+from memoryd.store.sqlite.engine import Sqlite, database_path
+from memoryd.store.transaction import Reading, StoreHooks, Writing
 from memoryd.store.writer import Waiter, Writer
 
 T = TypeVar("T")
@@ -29,25 +30,25 @@ class Load(NamedTuple):
 
 
 class Store:
-    def __init__(self, *, url: str | None, state_dir: Path, sources: Sources) -> None:
-        self._clock = sources.clock
-        self.analyze = sources.analyze
+    def __init__(self, *, url: str | None, state_dir: Path, hooks: StoreHooks) -> None:
+        self._clock = hooks.clock
+        self.analyze = hooks.analyze
         self._closed = False
         self._database = _backend(url, state_dir)
         self.is_local = isinstance(self._database, Sqlite)
         """False for a database that replicas on other machines may share."""
         try:
             with self._database.starting() as connection:
-                tx = Writing(connection, sources, self._database.epoch)
+                tx = Writing(connection, hooks, self._database.epoch)
                 migrate(tx, name=self._database.name)
-                self.id = meta.setdefault(tx, "store_id", sources.new_id)
+                self.id = meta.setdefault(tx, "store_id", hooks.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
-                reindex_if_outdated(tx, sources.analyzer_version)
+                reindex_if_outdated(tx, hooks.analyzer_version)
         except BaseException:
             self._database.close()
             raise
         self.keys = keys.Checker(self._database)
-        self._writer = Writer(self._database, sources)
+        self._writer = Writer(self._database, hooks)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -111,7 +112,7 @@ def _backend(url: str | None, state_dir: Path) -> Backend:
     if url is None or not re.match(r"(?i)postgres(ql)?(\+\w+)?://", url):
         return Sqlite(database_path(url, state_dir))
     try:
-        from memoryd.store.postgres import Postgres  # its driver is an optional extra
+        from memoryd.store.postgres.engine import Postgres  # its driver is an optional extra
     except ImportError:
         raise ConfigError(
             "PostgreSQL needs memoryd installed with its `postgres` extra.", code="extra_missing"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select, text
 
 from memoryd.store.tables import FILES
-from memoryd.store.transaction import Prepared, Reading, Shelf, Writing, chunks
+from memoryd.store.transaction import Partition, Prepared, Reading, Writing, chunks
 
 
 class FileState(NamedTuple):
@@ -27,13 +27,13 @@ _SAVE = Prepared(
 )
 
 
-def load(tx: Reading, scope_ids: Sequence[int]) -> dict[Shelf, FileState]:
+def load(tx: Reading, scope_ids: Sequence[int]) -> dict[Partition, FileState]:
     return {
-        Shelf(row.scope_id, row.archived): FileState(row.stamp, row.tidy_size, row.untidy)
+        Partition(row.scope_id, row.archived): FileState(row.stamp, row.tidy_size, row.untidy)
         for part in chunks(scope_ids)
         for row in tx.rows(select(FILES).where(FILES.c.scope_id.in_(part)))
     }
 
 
-def save(tx: Writing, states: Mapping[Shelf, FileState]) -> None:
-    tx.each(_SAVE, (shelf._asdict() | state._asdict() for shelf, state in states.items()))
+def save(tx: Writing, states: Mapping[Partition, FileState]) -> None:
+    tx.each(_SAVE, (partition._asdict() | state._asdict() for partition, state in states.items()))

@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from memoryd.clock import from_micros
 from memoryd.errors import StorageError, UnavailableError
 from memoryd.schemas.keys import ApiKey, NewKey
 from memoryd.store.backend import Backend, translating
 from memoryd.store.tables import KEYS
 from memoryd.store.transaction import Prepared, Reading, Writing
+from memoryd.system.clock import from_micros
 
 _LONGEST_REST_SECONDS = 0.5
 

@@ -7,6 +7,8 @@ from sqlalchemy import bindparam, select, text
 from memoryd.store.tables import META
 from memoryd.store.transaction import Prepared, Reading, Writing
 
+COMPACTED_AT = "compacted_at"
+
 _GET = Prepared(select(META.c.value).where(META.c.name == bindparam("name")))
 _PUT = Prepared(
     text("INSERT INTO meta (name, value) VALUES (:name, :value) ON CONFLICT (name) DO UPDATE SET value = :value")

@@ -12,7 +12,7 @@ from memoryd.errors import StorageError
 from memoryd.store import meta
 from memoryd.store.tables import META, SCOPES
 from memoryd.store.transaction import Writing
-from memoryd.version import VERSION
+from memoryd.system.version import VERSION
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -1,6 +1,6 @@
-"""The full-text index: for each shelf, which records hold which token.
+"""The full-text index: for each partition, which records hold which token.
 
-The database keeps the lists and nothing more. Each token carries its shelf as a prefix, so the cost of a search
+The database keeps the lists and nothing more. Each token carries its partition as a prefix, so the cost of a search
 follows the scope and not the store. Scoring happens in `search`, with the scope's own statistics, and so comes
 out the same on both databases.
 """
@@ -11,8 +11,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryd.store import fts5, gin
-from memoryd.store.transaction import Reading, Shelf, Writing
+from memoryd.store.postgres import gin
+from memoryd.store.sqlite import fts5
+from memoryd.store.transaction import Partition, Reading, Writing
 
 Seqs = NDArray[np.int64]
 
@@ -36,7 +37,7 @@ _INDEXES: dict[str, _Index] = {"sqlite": fts5, "postgresql": gin}
 def apply(tx: Writing) -> None:
     """Bring the index in line with the transaction's pending changes."""
     outdated: set[int] = set()
-    latest: dict[int, tuple[Shelf, Collection[str]] | None] = {}
+    latest: dict[int, tuple[Partition, Collection[str]] | None] = {}
     for change in tx.pending:
         if change.op not in ("verify", "publish", "retract"):
             if change.op != "add" and change.seq not in latest:
@@ -48,14 +49,14 @@ def apply(tx: Writing) -> None:
     index.add(tx, [(seq, _joined(*indexed)) for seq, indexed in sorted(latest.items()) if indexed])
 
 
-def fetch(tx: Reading, shelf: Shelf, tokens: Sequence[str]) -> list[Seqs]:
-    """For each token, the records on the shelf that hold it, in ascending order."""
-    prefix = _prefix(shelf)
+def fetch(tx: Reading, partition: Partition, tokens: Sequence[str]) -> list[Seqs]:
+    """For each token, the records in the partition that hold it, in ascending order."""
+    prefix = _prefix(partition)
     return _INDEXES[tx.dialect].fetch(tx, [prefix + token for token in tokens])
 
 
 def count(tx: Reading) -> int:
-    """The number of pairs of a token and a record, on all shelves."""
+    """The number of pairs of a token and a record, in all partitions."""
     return _INDEXES[tx.dialect].count(tx)
 
 
@@ -64,10 +65,10 @@ def clear(tx: Writing) -> None:
     _INDEXES[tx.dialect].clear(tx)
 
 
-def _prefix(shelf: Shelf) -> str:
-    return f"{shelf.scope_id}{'/' if shelf.archived else ':'}"
+def _prefix(partition: Partition) -> str:
+    return f"{partition.scope_id}{'/' if partition.archived else ':'}"
 
 
-def _joined(shelf: Shelf, tokens: Collection[str]) -> str:
-    prefix = _prefix(shelf)
+def _joined(partition: Partition, tokens: Collection[str]) -> str:
+    prefix = _prefix(partition)
     return prefix + f" {prefix}".join(tokens)

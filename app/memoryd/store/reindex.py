@@ -4,7 +4,7 @@ from sqlalchemy import bindparam, update
 
 from memoryd.store import meta, postings, rows
 from memoryd.store.tables import RECORDS
-from memoryd.store.transaction import Pending, Prepared, Shelf, Writing
+from memoryd.store.transaction import Partition, Pending, Prepared, Writing
 
 _VERSION = "analyzer_version"
 _PAGE = Prepared(rows.STORED.where(RECORDS.c.seq > bindparam("after")).order_by(RECORDS.c.seq).limit(1_000))
@@ -27,7 +27,7 @@ def reindex(tx: Writing) -> None:
     after = 0
     while page := [*map(rows.stored, tx.rows(_PAGE, after=after))]:
         for one in page:
-            document, shelf = tx.analyze(one.record), Shelf(one.scope_id, one.record.archived_at is not None)
+            document, partition = tx.analyze(one.record), Partition(one.scope_id, one.record.archived_at is not None)
             tx.rows(_MEASURES, at_seq=one.seq, length=document.length, traits=document.traits)
             tx.pending.append(
                 Pending(
@@ -35,10 +35,10 @@ def reindex(tx: Writing) -> None:
                     one.scope_id,
                     one.seq,
                     one.record.id,
-                    shelf.archived,
+                    partition.archived,
                     tx.now,
                     0,
-                    indexed=(shelf, document.tokens),
+                    indexed=(partition, document.tokens),
                 )
             )
         postings.apply(tx)

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, select, text, update
 
-from memoryd.clock import to_micros
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
-from memoryd.store import claims, columns, scopes
-from memoryd.store.inserting import Insert
+from memoryd.store import columns, dedup_keys, scopes
 from memoryd.store.tables import RECORDS, RELATIONS, VECTORS, VERSIONS
-from memoryd.store.transaction import ByList, Document, Op, Pending, Prepared, Reading, Shelf, Writing
+from memoryd.store.transaction import ByList, Document, Insert, Op, Partition, Pending, Prepared, Reading, Writing
+from memoryd.system.clock import to_micros
 
 
 class Stored(NamedTuple):
@@ -148,7 +147,7 @@ def replace(
     op: Op = "update" if revised else "verify"
     if (record.archived_at is None) != (old.record.archived_at is None):
         op = "restore" if record.archived_at is None else "archive"
-        claims.release(tx, record.id)
+        dedup_keys.release(tx, record.id)
     _note(tx, op, new, old.record, document.tokens)
     return new
 
@@ -161,7 +160,7 @@ def remove(tx: Writing, handles: Sequence[Handle]) -> None:
     """Delete records with their history, relations and dedup claims."""
     for statement in _REMOVALS:
         tx.each(statement, ({"seq": one.seq} for one in handles))
-    claims.release(tx, *(one.id for one in handles))
+    dedup_keys.release(tx, *(one.id for one in handles))
     tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now, 0) for one in handles]
 
 
@@ -180,11 +179,18 @@ def _row(one: Stored, document: Document) -> dict[str, Any]:
 
 
 def _note(tx: Writing, op: Op, new: Stored, before: Record, tokens: Collection[str]) -> None:
-    shelf = Shelf(new.scope_id, new.record.archived_at is not None)
+    partition = Partition(new.scope_id, new.record.archived_at is not None)
     was_archived = before.archived_at is not None
     tx.pending.append(
         Pending(
-            op, new.scope_id, new.seq, new.record.id, was_archived, tx.now, new.record.version, indexed=(shelf, tokens)
+            op,
+            new.scope_id,
+            new.seq,
+            new.record.id,
+            was_archived,
+            tx.now,
+            new.record.version,
+            indexed=(partition, tokens),
         )
     )
 
@@ -210,7 +216,7 @@ def _update_relations(tx: Writing, new: Stored, before: Record | None, after: Re
         tx.rows(_RELATE, seq=new.seq, type=type_, target=target, scope_id=new.scope_id, since=since)
         # A hidden record must not go on refusing its text as a duplicate: the old fact may come true again.
         if type_ == SUPERSEDES and (hidden := by_id(tx, target)) and _is_seen_from(after, hidden.record):
-            claims.release(tx, target)
+            dedup_keys.release(tx, target)
 
 
 def _is_seen_from(record: Record, other: Record) -> bool:

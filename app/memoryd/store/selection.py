@@ -5,21 +5,37 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, not_, select, tuple_
+from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
-from memoryd.clock import to_micros
 from memoryd.schemas.queries import Filters, Term
-from memoryd.schemas.records import GLOBAL, Record
+from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, rows, scopes
-from memoryd.store.conditions import NOW, ON_EITHER_SHELF, Shape, current, in_scope, narrowing
-from memoryd.store.tables import RECORDS, VERSIONS
-from memoryd.store.transaction import ByList, Prepared, Reading, Shelf, named, padded
+from memoryd.store.conditions import LIVE_OR_ARCHIVED, NOW, Ages, Shape, current, in_scope, narrowing, stale
+from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
+from memoryd.store.transaction import ByList, Partition, Prepared, Reading, named, padded
+from memoryd.system.clock import to_micros
 
 StaleAges = Mapping[tuple[str, str | None], int]
 """The age at which a (kind, category) goes stale. A category of None stands for any other."""
 
 _SHAPES_KEPT = 128
 _LATER = VERSIONS.alias("later")
+
+_SUPERSEDED = Prepared(
+    select(RECORDS.c.seq)
+    .select_from(RELATIONS.join(RECORDS, RECORDS.c.id == RELATIONS.c.target))
+    .where(
+        RELATIONS.c.scope_id == bindparam("scope_id"), RELATIONS.c.type == SUPERSEDES, RELATIONS.c.seq != RECORDS.c.seq
+    )
+)
+_EXPIRED = Prepared(
+    select(RECORDS.c.seq).where(
+        RECORDS.c.scope_id == bindparam("scope_id"),
+        RECORDS.c.expires_at <= bindparam("now"),
+        RECORDS.c.archived_at.is_(None),
+        RECORDS.c.pinned == false(),
+    )
+)
 
 
 class Place(NamedTuple):
@@ -49,8 +65,8 @@ class Selection:
     only_stale: bool = False
 
     @property
-    def shelves(self) -> list[Shelf]:
-        return [Shelf(scope_id, self.filters.archived) for scope_id in self.scope_ids]
+    def partitions(self) -> list[Partition]:
+        return [Partition(scope_id, self.filters.archived) for scope_id in self.scope_ids]
 
     @cached_property
     def query(self) -> tuple[Shape, dict[str, Any]]:
@@ -112,9 +128,9 @@ def newest_as_of(
 def among(tx: Reading, selection: Selection, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of those of `seqs` that are selected."""
     # The scope is tested here and not in SQL, where it would tempt the planner into reading the whole scope.
-    shelves, (shape, values) = set(selection.shelves), selection.query
+    partitions, (shape, values) = set(selection.partitions), selection.query
     found = _among(shape).rows(tx, seqs, **values)
-    return {seq: body for seq, scope_id, archived, body in found if (scope_id, archived) in shelves}
+    return {seq: body for seq, scope_id, archived, body in found if (scope_id, archived) in partitions}
 
 
 def all_seqs(tx: Reading, selection: Selection) -> list[int]:
@@ -131,7 +147,7 @@ def to_clear(
 ) -> list[rows.Handle]:
     """Everything that matches, whether live, stale, superseded or archived."""
     shape = Shape(scopes=1, kinds=len(kinds), term=term, equal=() if session is None else ("session",))
-    statement = Prepared(rows.HANDLES.where(in_scope(RECORDS, shape), ON_EITHER_SHELF, *narrowing(RECORDS, shape)))
+    statement = Prepared(rows.HANDLES.where(in_scope(RECORDS, shape), LIVE_OR_ARCHIVED, *narrowing(RECORDS, shape)))
     values = {"session": session, **named("kind", kinds)}
     return sorted(
         rows.Handle(*row) for one in scope_ids for row in tx.rows(statement, **values, **named("scope", [one]))
@@ -146,7 +162,7 @@ def _newest(shape: Shape, *, paged: bool) -> Prepared:
 @lru_cache(_SHAPES_KEPT)
 def _newest_as_of(shape: Shape, *, paged: bool) -> list[Prepared]:
     archived_by_then = and_(RECORDS.c.archived_at.is_not(None), RECORDS.c.archived_at <= NOW)
-    on_shelf = archived_by_then if shape.archived else not_(archived_by_then)
+    in_partition = archived_by_then if shape.archived else not_(archived_by_then)
     # Callers may backdate a version, so the next one alone does not say when a version stopped being current.
     not_yet_replaced = and_(
         VERSIONS.c.current_until > NOW,
@@ -157,7 +173,7 @@ def _newest_as_of(shape: Shape, *, paged: bool) -> list[Prepared]:
     )
     statements = []
     for table, source, still_current in (
-        (RECORDS, RECORDS, ON_EITHER_SHELF),
+        (RECORDS, RECORDS, LIVE_OR_ARCHIVED),
         (VERSIONS, VERSIONS.join(RECORDS, RECORDS.c.seq == VERSIONS.c.seq), not_yet_replaced),
     ):
         wanted = [
@@ -166,7 +182,7 @@ def _newest_as_of(shape: Shape, *, paged: bool) -> list[Prepared]:
             in_scope(table, shape),
             *narrowing(table, shape, as_of=True),
         ]
-        statements.append(_page(select().select_from(source).where(on_shelf, *wanted), table, paged=paged))
+        statements.append(_page(select().select_from(source).where(in_partition, *wanted), table, paged=paged))
     return statements
 
 
@@ -195,3 +211,31 @@ def _paging(limit: int, before: Place | None) -> dict[str, int]:
 
 def _placed(found: Iterable[Sequence[Any]]) -> list[Listed]:
     return [Listed(Place(at, seq), Record.model_validate_json(body), len(body)) for at, seq, body in found]
+
+
+def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
+    """What the selection leaves out as stale or superseded. May also name records of other scopes."""
+    filters = selection.filters
+    found: list[Any] = []
+    if not filters.include_superseded:
+        for scope_id in selection.hiding_scope_ids:
+            found += tx.rows(_SUPERSEDED, scope_id=scope_id)
+    if not (filters.include_stale or filters.archived):
+        aged = _aged(tuple(selection.stale_ages.items()))
+        for scope_id in selection.scope_ids:
+            found += tx.rows(_EXPIRED, scope_id=scope_id, now=selection.now)
+            found += tx.rows(aged, scope_id=scope_id, now=selection.now)
+    return [row[0] for row in found]
+
+
+@lru_cache(8)
+def _aged(ages: Ages) -> Prepared:
+    kinds = [literal(kind) for kind in sorted({kind for (kind, _), _ in ages})]
+    return Prepared(
+        select(RECORDS.c.seq).where(
+            RECORDS.c.scope_id == bindparam("scope_id"),
+            RECORDS.c.archived == false(),
+            RECORDS.c.kind.in_(kinds) if kinds else false(),
+            stale(RECORDS, ages),
+        )
+    )

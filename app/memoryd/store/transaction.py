@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, Executable, bindparam
 
-from memoryd.clock import Clock, IdSource, to_micros
 from memoryd.schemas.records import Record, RecordFields
-from memoryd.store.inserting import Insert
+from memoryd.system.clock import Clock, IdSource, to_micros
+
+_LONG, _SHORT = 256, 32
 
 T = TypeVar("T")
 
@@ -18,7 +19,40 @@ Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish
 """The last two concern a caller's own events, and no record."""
 
 
-class Shelf(NamedTuple):
+class Insert:
+    def __init__(self, table: str, columns: Sequence[str], *, row: str | None = None, then: str = "") -> None:
+        """`row` is the SQL of one row, with a ? for each value. `then` follows the rows."""
+        self._target = f"{table} ({', '.join(columns)})"
+        self._row = row or f"({', '.join('?' * len(columns))})"
+        self._then = then
+        self._is_plain = row is None and not then
+
+    def run(self, cursor: Any, dialect: str, rows: Sequence[Sequence[Any]]) -> int:
+        """Returns how many rows were written."""
+        if dialect == "postgresql" and self._is_plain and len(rows) > 1:
+            with cursor.copy(f"COPY {self._target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            return len(rows)
+        one_row = self._row.replace("?", "%s") if dialect == "postgresql" else self._row
+        written = 0
+        for some in _pieces(rows):
+            sql = f"INSERT INTO {self._target} VALUES {', '.join([one_row] * len(some))} {self._then}"
+            cursor.execute(sql, [value for row in some for value in row])
+            written += cursor.rowcount
+        return written
+
+
+def _pieces(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Sequence[Any]]]:
+    """In few different lengths, so that the driver's cache can hold a statement for each."""
+    start = 0
+    while start < len(rows):
+        size = _LONG if len(rows) - start >= _LONG else _SHORT
+        yield rows[start : start + size]
+        start += size
+
+
+class Partition(NamedTuple):
     """The live records of one scope, or its archive. Each has its own index terms, statistics and file."""
 
     scope_id: int
@@ -132,11 +166,11 @@ class Pending(NamedTuple):
     at: int
     version: int
     event: str | None = None
-    indexed: tuple[Shelf, Collection[str]] | None = None
+    indexed: tuple[Partition, Collection[str]] | None = None
 
 
 @dataclass(frozen=True)
-class Sources:
+class StoreHooks:
     """What the store is given rather than makes."""
 
     clock: Clock
@@ -148,13 +182,13 @@ class Sources:
 class Writing(Reading):
     """The write transaction. The requests of one group take turns in it."""
 
-    def __init__(self, connection: Connection, sources: Sources, epoch: int) -> None:
-        super().__init__(connection, sources.clock(), epoch)
-        self.new_id = sources.new_id
-        self.analyze = sources.analyze
+    def __init__(self, connection: Connection, hooks: StoreHooks, epoch: int) -> None:
+        super().__init__(connection, hooks.clock(), epoch)
+        self.new_id = hooks.new_id
+        self.analyze = hooks.analyze
         self.pending: list[Pending] = []
         self.scope_ids: dict[tuple[str, str], int] = {}
-        self._clock = sources.clock
+        self._clock = hooks.clock
 
     def each(self, statement: Prepared, values: Iterable[Mapping[str, Any]]) -> None:
         """Run a statement that has no constants once for each set of values."""

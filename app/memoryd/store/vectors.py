@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import bindparam, delete, exists, func, select, text
 
 from memoryd.schemas.queries import Extent
-from memoryd.store import bulk, meta, rows
+from memoryd.store import meta, rows, scans
 from memoryd.store.tables import RECORDS, VECTORS
 from memoryd.store.transaction import Prepared, Reading, Writing, chunks
 
@@ -55,7 +55,7 @@ def lacking_below(tx: Reading, seq: int, *, limit: int) -> list[rows.Stored]:
 
 def count_lacking(tx: Reading, extent: Extent, *, setting: str) -> int:
     """Vectors made under another setting count as lacking, even before the embedder has dropped them."""
-    statement = bulk.within(select(func.count()), extent)
+    statement = scans.within(select(func.count()), extent)
     total: int = tx.value(statement.where(_LACKS_ONE) if meta.get(tx, _SETTING) == setting else statement)
     return total
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from memoryd.errors import StorageError, UnavailableError
 from memoryd.store import changes, postings
 from memoryd.store.backend import Backend
-from memoryd.store.transaction import Sources, Writing
+from memoryd.store.transaction import StoreHooks, Writing
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -45,11 +45,11 @@ _Outcome = tuple[Any, Exception | None]
 
 
 class Writer:
-    def __init__(self, database: Backend, sources: Sources) -> None:
+    def __init__(self, database: Backend, hooks: StoreHooks) -> None:
         self._database = database
-        self._sources = sources
+        self._hooks = hooks
         self._queue: deque[_Request] = deque()
-        self._door = threading.Condition(threading.Lock())
+        self._queue_changed = threading.Condition(threading.Lock())
         self._turn = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="memoryd-writer", daemon=True)
@@ -65,13 +65,13 @@ class Writer:
 
     def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U, reply: Waiter[T]) -> None:
         """Neighbours in the queue that name the same `work` are handed to it in one call."""
-        with self._door:
+        with self._queue_changed:
             if self._closed:
                 raise StorageError("This Memory has been closed; open a new one.", code="closed")
             if len(self._queue) >= QUEUE_LIMIT:
                 raise UnavailableError("Too many writes are waiting; try again shortly.", code="overloaded")
             self._queue.append(_Request(work, item, reply))
-            self._door.notify()
+            self._queue_changed.notify()
 
     @property
     def waiting(self) -> int:
@@ -83,15 +83,15 @@ class Writer:
 
     def close(self) -> None:
         """Finish the writes already accepted."""
-        with self._door:
+        with self._queue_changed:
             self._closed = True
-            self._door.notify()
+            self._queue_changed.notify()
         self._thread.join()
 
     def _run(self) -> None:
         while True:
-            with self._door:
-                self._door.wait_for(lambda: self._queue or self._closed)
+            with self._queue_changed:
+                self._queue_changed.wait_for(lambda: self._queue or self._closed)
             if not self._queue:
                 return
             self._commit_group()
@@ -101,7 +101,7 @@ class Writer:
         outcomes: list[_Outcome] = []
         try:
             with self._turn, self._database.writing() as connection:
-                tx = Writing(connection, self._sources, self._database.epoch)
+                tx = Writing(connection, self._hooks, self._database.epoch)
                 deadline = time.monotonic() + _GROUP_SECONDS
                 while self._queue and (not group or time.monotonic() < deadline):
                     group += (alike := self._take_alike())

@@ -2,8 +2,8 @@
 
 from fastapi import Request
 
-from memoryd.api.keyring import visitor_of
-from memoryd.api.routing import OpenMemory, router
+from memoryd.api.authentication import principal_of
+from memoryd.api.routes.base import OpenMemory, router
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey, Rights
 
 routes = router("access")
@@ -12,8 +12,8 @@ routes = router("access")
 @routes.get("/v1/access")
 async def access(request: Request) -> Access:
     """What the caller's key may do. On a server that needs no key, everyone is the administrator."""
-    if (key := visitor_of(request.scope).key) is None:
-        return Access.of_administrator(keys_required=await request.app.state.keyring.keys_required())
+    if (key := principal_of(request.scope).key) is None:
+        return Access.of_administrator(keys_required=await request.app.state.authenticator.keys_required())
     return Access(keys_required=True, administrator=False, **key.model_dump(include=set(Rights.model_fields)))
 
 

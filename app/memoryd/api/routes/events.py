@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator, Field
 
 from memoryd.api.examples import PROJECT, body
-from memoryd.api.routing import IdempotencyKey, OpenMemory, router
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.errors import UnavailableError
 from memoryd.memory import Memory
 from memoryd.schemas.events import EventPage, EventsRequest, NewEvent, Published
@@ -71,7 +71,7 @@ async def listen(
         options,
         first,
         stopping=lambda: state.stopping,
-        admitted=lambda: state.keyring.visitor(request.scope),
+        admitted=lambda: state.authenticator.principal(request.scope),
     )
     return EventStream(
         frames, headers={"Content-Type": EventStream.media_type, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}

@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from memoryd.api.direct import direct
 from memoryd.api.examples import PROJECT, body
-from memoryd.api.routing import OpenMemory, router
-from memoryd.schemas.context import Context, ContextRequest
-from memoryd.schemas.queries import LookupRequest, LookupResult
+from memoryd.api.fast_path import direct
+from memoryd.api.routes.base import OpenMemory, router
+from memoryd.schemas.queries import Context, ContextRequest, LookupRequest, LookupResult
 
 routes = router("recall")
 

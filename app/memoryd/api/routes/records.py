@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from memoryd.api.direct import direct
 from memoryd.api.examples import PROJECT, RECORD_ID, body, example
-from memoryd.api.handover import outcome_of
-from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
+from memoryd.api.fast_path import direct
+from memoryd.api.loop_bridge import outcome_of
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas.queries import Listing, Page
 from memoryd.schemas.records import (
     AddResult,

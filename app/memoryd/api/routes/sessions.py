@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
-from memoryd.api.direct import direct
 from memoryd.api.examples import ENDED_SESSION_ID, PROJECT, SESSION_ID, body, example
-from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
+from memoryd.api.fast_path import direct
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas import sessions as shapes
 
 routes = router("sessions")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Path, Query
 
 from memoryd.api.examples import BACKLOG_TASK_ID, PROJECT, TASK_ID, body, example
-from memoryd.api.routing import IdempotencyKey, OpenMemory, Owner, router
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, Owner, router
 from memoryd.schemas.records import Record
 from memoryd.schemas.tasks import Board, BoardRequest, Claim, Move, NewTask
 

@@ -10,12 +10,12 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from memoryd.api import examples
-from memoryd.api.routing import IdempotencyKey, OpenMemory, router
-from memoryd.disk import spooling
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.errors import InvalidInputError
-from memoryd.formats.exports import EXPORTS
-from memoryd.formats.jsonl import MEDIA_TYPE
 from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.system.disk import spooling
+from memoryd.transfer.formats.exports import EXPORTS
+from memoryd.transfer.formats.json.jsonl import MEDIA_TYPE
 
 routes = router("export and import")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from memoryd.api.examples import PROJECT, body
-from memoryd.api.routing import IdempotencyKey, OpenMemory, UnguardedMemory, router
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, UnguardedMemory, router
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
 

@@ -4,12 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from memoryd.mcp.arguments import Budget, Object, Texts
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import Json, brief, leading, whole
-from memoryd.mcp.tools.base import Tool
-from memoryd.schemas.context import ContextFormat
-from memoryd.schemas.queries import MAX_MATCHES, Term
+from memoryd.mcp.tools.base import Budget, Object, Texts, Tool
+from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Term
 from memoryd.schemas.values import Count, PrNumber
 
 

@@ -1,10 +1,9 @@
 """Tools that write, read and delete one record."""
 
 from memoryd.errors import InvalidInputError
-from memoryd.mcp.arguments import Object, Relations, Texts
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import Json, brief, whole
-from memoryd.mcp.tools.base import Tool
+from memoryd.mcp.tools.base import Object, Relations, Texts, Tool
 from memoryd.schemas.values import Count, Key, OptionalKey, PrNumber
 
 PAGE = 16_000

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from memoryd.errors import InvalidInputError
-from memoryd.mcp.arguments import Budget, Object, Texts
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import LIST_ROOM, Json, brief, compact, whole
-from memoryd.mcp.tools.base import Tool
-from memoryd.project_files.placing import without_root_warning
+from memoryd.mcp.tools.base import Budget, Object, Texts, Tool
+from memoryd.project.placing import without_root_warning
 from memoryd.schemas.sessions import OptionalName, SessionWrite
 from memoryd.schemas.values import Key, OptionalKey, OptionalText
 

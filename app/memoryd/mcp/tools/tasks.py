@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from pydantic import WithJsonSchema
 
 from memoryd.errors import InvalidInputError
-from memoryd.mcp.arguments import Relations, Texts
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import LIST_ROOM, Json, brief, leading
-from memoryd.mcp.tools.base import Tool
+from memoryd.mcp.tools.base import Relations, Texts, Tool
 from memoryd.schemas.records import Priority, Record
 from memoryd.schemas.tasks import STAGES, Stage
 from memoryd.schemas.values import Count, OptionalKey

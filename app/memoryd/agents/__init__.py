@@ -1,0 +1,1 @@
+"""Coding agents: the hooks that they run, and setting them up."""

@@ -1,0 +1,76 @@
+"""A hook's way to memory: the server at `url`, the one on the state folder, or else the store itself."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+from urllib.parse import urlencode, urlsplit
+
+from memoryd.agents.hooks.http import Request, exchange
+from memoryd.config.discovery import Server, running_server
+from memoryd.config.quick import QuickSettings
+from memoryd.errors import MemorydError, UnauthorizedError, UnavailableError
+
+PATIENCE_SECONDS = 2
+
+_ROUTES = {
+    "context": ("POST", "/v1/context"),
+    "lookup": ("POST", "/v1/lookup"),
+    "list": ("GET", "/v1/records"),
+    "upsert": ("PUT", "/v1/records"),
+    "projects": ("GET", "/v1/projects"),
+    "access": ("GET", "/v1/access"),
+}
+
+
+class Call(Protocol):
+    def __call__(self, verb: str, /, **fields: Any) -> dict[str, Any]:
+        """Call the method of `Memory` with this name, and return the REST reply."""
+
+
+@contextmanager
+def reach_memory(settings: QuickSettings) -> Iterator[Call]:
+    server = Server(settings.url, settings.api_key) if settings.url else None
+    if server := server or running_server(settings.state_dir, settings.database_url):
+        yield _Remote(server)
+        return
+    from memoryd.memory import Memory
+
+    with Memory(background=False) as memory:
+        yield lambda verb, /, **fields: getattr(memory, verb)(**fields).model_dump(mode="json")
+
+
+class _Remote:
+    """All the calls of one hook share one deadline."""
+
+    def __init__(self, server: Server) -> None:
+        address = urlsplit(server.url)
+        self._url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
+        self._headers = {"Content-Type": "application/json"}
+        if server.api_key:
+            self._headers["Authorization"] = f"Bearer {server.api_key}"
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+
+    def __call__(self, verb: str, /, **fields: Any) -> dict[str, Any]:
+        method, path = _ROUTES[verb]
+        if method == "GET":
+            request = Request(method, f"{self._url}{path}?{urlencode(fields, doseq=True)}", self._headers, None)
+        else:
+            request = Request(method, self._url + path, self._headers, json.dumps(fields).encode())
+        try:
+            status, body = exchange(request, self._deadline)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            raise UnavailableError(f"No answer from {self._url}: {cause}. Check that memoryd runs there.") from error
+        if status == 401:
+            raise UnauthorizedError(f"{self._url} refused the API key. Set api_key or MEMORY_API_KEY to its key.")
+        try:
+            reply = json.loads(body)
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise MemorydError(f"{self._url} does not answer like memoryd (HTTP {status}). Check the address.")
+        if status >= 300:
+            raise MemorydError(f"{self._url} refused the request (HTTP {status}): {reply.get('detail')}")
+        return reply

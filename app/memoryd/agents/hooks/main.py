@@ -1,0 +1,45 @@
+"""One run of the hook. No failure leaves here: to Claude Code, exit code 2 means "block the user's prompt"."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from memoryd.agents.hooks.event import Event, parse_event
+from memoryd.agents.hooks.handlers import answer
+from memoryd.agents.hooks.seen import Seen
+from memoryd.config.places import default_state_dir
+from memoryd.config.quick import quick_settings
+from memoryd.errors import MemorydError
+
+_LONGEST_WARNING = 500
+
+
+def respond(data: bytes, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The JSON to print for the event in `data`, if any. `overrides` win over the settings."""
+    try:
+        event = parse_event(data)
+    except MemorydError as error:
+        print(f"memoryd: {error.detail}", file=sys.stderr)
+        return None
+    if event is None:
+        return None
+    seen = None
+    try:
+        settings = quick_settings()._replace(**overrides)
+        seen = Seen(settings.state_dir, event.session)
+        context = answer(event, settings, seen) if settings.enabled else ""
+    except Exception as error:  # noqa: BLE001 - this is the door
+        return _warning(event, error, seen)
+    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}} if context else None
+
+
+def _warning(event: Event, error: Exception, seen: Seen | None) -> dict[str, Any] | None:
+    cause = error.detail if isinstance(error, MemorydError) else f"{type(error).__name__}: {error}"
+    print(f"memoryd: {cause}", file=sys.stderr)
+    if event.name == "PostCompact":
+        return None  # Claude Code discards its messages, so the one warning would be spent unseen
+    try:
+        first = (seen or Seen(default_state_dir(), event.session)).claim_warning()
+    except (OSError, MemorydError):
+        first = event.name == "SessionStart"
+    return {"systemMessage": f"memoryd: going on without memory. {cause[:_LONGEST_WARNING]}"} if first else None

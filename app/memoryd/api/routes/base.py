@@ -1,0 +1,105 @@
+"""What all routes share: strict query strings, the open `Memory`, and the idempotency header."""
+
+import json
+from collections.abc import Callable, Coroutine, Iterable
+from functools import cached_property
+from typing import Annotated, Any, get_origin
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from starlette.requests import ClientDisconnect
+
+from memoryd.api.authentication import principal_of
+from memoryd.api.key_scope import confined
+from memoryd.errors import InvalidInputError
+from memoryd.memory import Memory
+from memoryd.schemas.base import shown, suggestion
+from memoryd.schemas.values import Name
+
+
+class StrictRoute(APIRoute):
+    """Refuses a query parameter or a body that the route does not take, or one value given twice."""
+
+    @cached_property
+    def body_fields(self) -> dict[str, FieldInfo]:
+        return _fields(self.dependant.body_params)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = _fields(self.dependant.query_params)
+        takes_body = bool(self.dependant.body_params) or "requestBody" in (self.openapi_extra or {})
+
+        async def checked(request: Request) -> Response:
+            if query := request.scope["query_string"]:
+                _check_query(query, known)
+            if not takes_body:
+                _check_no_body(await _body_of(request))
+            return await handle(request)
+
+        return checked
+
+
+def _fields(parameters: Iterable[Any]) -> dict[str, FieldInfo]:
+    fields: dict[str, FieldInfo] = {}
+    for parameter in parameters:
+        annotation = parameter.field_info.annotation
+        is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+        fields |= annotation.model_fields if is_model else {parameter.alias: parameter.field_info}
+    return fields
+
+
+def _check_query(query: bytes, known: dict[str, FieldInfo]) -> None:
+    try:
+        names = [name for name, _ in parse_qsl(query.decode("ascii"), keep_blank_values=True, errors="strict")]
+    except ValueError:
+        raise InvalidInputError.at("query string", "must be percent-encoded UTF-8") from None
+    for name in dict.fromkeys(names):
+        if name not in known:
+            raise InvalidInputError.at(shown(name), f"is not a query parameter of this route{suggestion(name, known)}")
+        if names.count(name) > 1 and get_origin(known[name].annotation) is not list:
+            raise InvalidInputError.at(name, "is given more than once")
+
+
+async def _body_of(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise InvalidInputError.at("body", "was cut off") from None
+
+
+def _check_no_body(body: bytes) -> None:
+    """Ignoring one would let a DELETE with `{"user": ...}` or `{"expected_version": ...}` go ahead unchecked."""
+    try:
+        fields = json.loads(body) if body.strip() else None
+    except (ValueError, RecursionError):
+        fields = body
+    if fields not in (None, {}):
+        name = shown(next(iter(fields))) if isinstance(fields, dict) else "body"
+        raise InvalidInputError.at(name, "is not expected: this route takes no body, only its query parameters")
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=StrictRoute, generate_unique_id_function=lambda route: route.name)
+
+
+async def _unguarded(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
+
+
+async def _memory(request: Request) -> Memory:
+    return confined(request.app.state.memory, principal_of(request.scope).key)
+
+
+OpenMemory = Annotated[Memory, Depends(_memory)]
+"""As far as the caller's key reaches."""
+UnguardedMemory = Annotated[Memory, Depends(_unguarded)]
+"""For the one route that needs no key."""
+Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="For a day, a retry with this key has no second effect."),
+]

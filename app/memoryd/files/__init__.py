@@ -1,1 +1,0 @@
-"""Memory as files: the JSONL files that follow the database, export and import."""

@@ -1,1 +1,0 @@
-"""The Claude Code hook. It runs on every prompt, so nothing here may import pydantic, httpx or the database early."""

@@ -1,1 +1,0 @@
-"""Readable files in the user's project. The server and its clients place them by the same rules."""

@@ -1,0 +1,102 @@
+"""Choose what goes into a context, and in which order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from memoryd.recall.context.carry_over import CarryOver, Position
+from memoryd.recall.context.packing import Section, most_entries, pack
+from memoryd.recall.lookup import Search
+from memoryd.recall.text.terms import query_terms
+from memoryd.records.lifetimes import Policy
+from memoryd.schemas.queries import Context, ContextRequest
+from memoryd.schemas.records import SESSION_KIND
+from memoryd.store import queries, rows, selection
+from memoryd.store.selection import Selection
+from memoryd.store.transaction import Reading
+
+# For an agent in a session these are chosen by rule. By their words, last month's would come up as well.
+_CHOSEN_BY_RULE = ("iteration", "handoff", "phase")
+
+
+class ContextBuilder:
+    def __init__(self, policy: Policy, search: Search, *, phases: Sequence[str]) -> None:
+        self._policy = policy
+        self._search = search
+        self._phases = phases
+
+    def context(self, tx: Reading, request: ContextRequest, position: Position | None = None) -> Context:
+        if request.matches_only and not request.asks:
+            return Context.empty()
+        chosen = selection.choose(tx, request, self._policy.stale_ages)
+        unseen = {*selection.hidden_seqs(tx, chosen)}
+        shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
+        position = position or _position(tx, request, chosen)
+        unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if position else ()))
+        found = self._search.matches(tx, request, chosen, unseen=unseen | shown_before, without_kinds=unwanted)
+        pinned, stale = ([], []) if request.matches_only else _pinned_and_stale(tx, chosen, unseen)
+        most = most_entries(request)
+        wanted: set[int] = set()
+
+        def section(title: str, seqs: Sequence[int], **options: Any) -> Section:
+            seqs = [seq for seq in seqs if seq not in shown_before]
+            wanted.update(seqs)
+            return Section(title, seqs[:most], **options)
+
+        sections = [section("Pinned and rules", pinned)]
+        if position and not request.matches_only:
+            left = CarryOver(tx, chosen.scope_ids, position, unseen)
+            phases = left.phases(self._phases)
+            sections += [
+                section(title, seqs, share=share, from_the_start=True)
+                for title, seqs, share in (
+                    ("Previous phase", phases[:1], 0.25),
+                    ("Current phase", left.current_phase(), 0.15),
+                    ("This session so far, newest first", left.iterations(), 0.3),
+                    ("Handoff from an earlier session", left.handoff(), 0.2),
+                    ("Earlier phases", phases[1:], 0.15),
+                    ("Earlier decisions and learnings", left.decisions(), 0.2),
+                    ("Open tasks", left.open_tasks(), 0.12),
+                    ("Earlier runs", left.runs(found.on_paths(position.paths, kind="run")), 0.12),
+                )
+            ]
+        placed = {seq for one in sections for seq in one.seqs}
+        matches = [seq for seq in found.best((request.limit or most) + len(placed)) if seq not in placed]
+        sections += [
+            section("Stale research to re-check", stale, share=0.12, titles_only=True),
+            Section("Relevant" if request.asks else "Recent", matches[: request.limit or most]),
+        ]
+        return pack(
+            sections,
+            request,
+            load=lambda seq: rows.record_at(tx, seq),
+            terms=query_terms(request.text),
+            total=found.count_with(wanted),
+        )
+
+
+def _position(tx: Reading, request: ContextRequest, chosen: Selection) -> Position | None:
+    if request.current_session is None and request.current_phase is None:
+        return None
+    stored = rows.by_id(tx, request.current_session or "")
+    known = stored is not None and stored.record.kind == SESSION_KIND and stored.scope_id in chosen.scope_ids
+    position = Position.of(stored) if stored and known else Position(session=request.current_session)
+    return replace(position, phase=request.current_phase or position.phase, paths=[*request.paths, *position.paths])
+
+
+def _pinned_and_stale(tx: Reading, chosen: Selection, unseen: set[int]) -> tuple[list[int], list[int]]:
+    """Pinned records and rules, and stale research, that pass the filters. Newest first."""
+    filters = chosen.filters
+    if filters.archived:
+        return [], []
+    always = sorted(
+        {*queries.pinned(tx, chosen.scope_ids), *queries.of_kind(tx, chosen.scope_ids, "rule")}, reverse=True
+    )
+    pinned = [one.seq for one in always if one.seq not in unseen]
+    if pinned and (filters.tests_fields or filters.kinds or filters.term):
+        passing = selection.among(tx, chosen, pinned)
+        pinned = [seq for seq in pinned if seq in passing]
+    if filters.include_stale or not unseen:
+        return pinned, []
+    stale = selection.places(tx, replace(chosen, equal={"kind": "research"}, only_stale=True))
+    return pinned, [place.seq for place in sorted(stale, reverse=True)]

@@ -1,0 +1,219 @@
+"""Fit sections of records into a budget."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from memoryd.recall.context import rendering
+from memoryd.recall.context.rendering import LAYOUTS, Entry
+from memoryd.recall.context.token_count import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
+from memoryd.recall.text.passages import passage
+from memoryd.records import details
+from memoryd.records.dedup import normalised_text
+from memoryd.schemas.queries import Context, ContextRequest
+from memoryd.schemas.records import Record
+
+# A long record first gets this part of the budget, and more only if there is room to spare.
+SHARE_OF_ONE_RECORD = 0.3
+
+# In tokens.
+_NEVER_CUT = 200
+_SHORTEST_CUT = 100
+_SMALLEST_ENTRY = 25
+
+_CHARACTERS_PER_TOKEN = 4
+_MOST_MISSES = 5
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    seqs: Sequence[int]
+    share: float = 1.0
+    """How much of the budget it may fill before every later section has had a turn. Its first entry may take more."""
+    titles_only: bool = False
+    from_the_start: bool = False
+    """Cut a long record to its beginning, and not to the passage that matches."""
+
+
+class Size(NamedTuple):
+    tokens: float
+    chars: float
+
+    @classmethod
+    def of(cls, text: str) -> "Size":
+        return cls(estimate_tokens(text), len(text))
+
+    def minus(self, other: "Size") -> "Size":
+        return Size(self.tokens - other.tokens, self.chars - other.chars)
+
+    def plus(self, other: "Size") -> "Size":
+        return Size(self.tokens + other.tokens, self.chars + other.chars)
+
+    def times(self, share: float) -> "Size":
+        return Size(self.tokens * share, self.chars * share)
+
+    def at_most(self, other: "Size") -> "Size":
+        return Size(min(self.tokens, other.tokens), min(self.chars, other.chars))
+
+    def is_under(self, tokens: float) -> bool:
+        return min(self.tokens, self.chars / _CHARACTERS_PER_TOKEN) < tokens
+
+    def holds(self, text: str) -> bool:
+        longest = min(self.chars, self.tokens * MOST_CHARACTERS_PER_TOKEN)
+        return len(text) <= longest and estimate_tokens(text) <= self.tokens
+
+
+def most_entries(request: ContextRequest) -> int:
+    """More records than this cannot fit."""
+    return min(request.budget_tokens // _SMALLEST_ENTRY + _MOST_MISSES, 5_000)
+
+
+def pack(
+    sections: Sequence[Section],
+    request: ContextRequest,
+    *,
+    load: Callable[[int], Record | None],
+    terms: Collection[str],
+    total: int,
+) -> Context:
+    """Sections are filled in the order given, and shown in it too, except that lists of titles come last."""
+    packer = _Packer(request, cache(load), terms, total)
+    for section in sections:
+        packer.fill(section, section.share)
+    for section in sections:
+        if section.share < 1:
+            packer.fill(section, 1)
+    packer.widen()
+    shown = [
+        packer.entries[seq]
+        for section in sorted(sections, key=lambda section: section.titles_only)
+        for seq in section.seqs
+        if seq in packer.entries and packer.entries[seq].section == section.title
+    ]
+    while True:
+        omitted = total - len(shown) - len(packer.repeats)
+        text = rendering.block(LAYOUTS[request.format], shown, omitted=omitted)
+        size = Size.of(text)
+        if size.tokens <= packer.budget.tokens and size.chars <= packer.budget.chars:
+            return Context(
+                text=text, tokens=int(size.tokens), record_ids=[one.record.id for one in shown], omitted=omitted
+            )
+        shown.pop()
+
+
+class _Packer:
+    def __init__(
+        self, request: ContextRequest, load: Callable[[int], Record | None], terms: Collection[str], total: int
+    ) -> None:
+        self._layout = LAYOUTS[request.format]
+        self._load = load
+        self._terms = terms
+        self.budget = Size(request.budget_tokens, math.inf if request.max_chars is None else request.max_chars)
+        frame = rendering.OPEN + rendering.footer(total) + self._layout.frame
+        self._room = self._whole = self.budget.minus(Size.of(frame))
+        share = self._whole.times(SHARE_OF_ONE_RECORD)
+        self._usual = Size(max(share.tokens, _NEVER_CUT), max(share.chars, _NEVER_CUT * _CHARACTERS_PER_TOKEN))
+        self._said: set[tuple[str, str]] = set()
+        self._cut: dict[int, Section] = {}
+        self._headed: set[str] = set()
+        self.entries: dict[int, Entry] = {}
+        self.repeats: set[int] = set()
+
+    def fill(self, section: Section, share: float) -> None:
+        allowed = self._whole.times(share)
+        misses = 0
+        for seq in section.seqs:
+            heading = Size.of("" if section.title in self._headed else self._layout.heading(section.title))
+            room = (allowed.at_most(self._room) if section.title in self._headed else self._room).minus(heading)
+            if misses == _MOST_MISSES or room.is_under(_SMALLEST_ENTRY / 2):
+                return
+            if seq in self.entries or (record := self._load(seq)) is None:
+                continue
+            if self._is_told(record):
+                self.repeats.add(seq)
+            elif entry := self._entry(section, seq, record, room):
+                size = Size.of(self._layout.line(entry)).plus(heading)
+                allowed, self._room = allowed.minus(size), self._room.minus(size)
+                self.entries[seq] = entry
+                self._said.add(normalised_text(record))
+                self._headed.add(section.title)
+            elif room.is_under(2 * _SMALLEST_ENTRY):
+                return  # a lesser record should not get in just for being a few tokens shorter
+            else:
+                misses += 1
+
+    def widen(self) -> None:
+        """Give the room that is left to the records that were cut, the more important first."""
+        for seq, section in self._cut.items():
+            entry = self.entries[seq]
+            room = self._room.plus(Size.of(self._layout.line(entry)))
+            wider: Entry | None = entry._replace(text=_whole_text(entry.record))
+            if wider and not room.holds(self._layout.line(wider)):
+                wider = None if self._room.is_under(_SMALLEST_ENTRY) else self._passage(section, wider, room)
+            if wider:
+                self.entries[seq] = wider
+                self._room = room.minus(Size.of(self._layout.line(wider)))
+
+    def _is_told(self, record: Record) -> bool:
+        if normalised_text(record) in self._said:
+            return True
+        return record.session is not None and is_repeat(
+            record, [one for one in self.entries.values() if one.record.session == record.session]
+        )
+
+    def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
+        whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))
+        line = self._layout.line(whole)
+        short = self._usual.holds(line)
+        if short and room.holds(line):
+            return whole
+        # Only the very first entry is worth showing as a scrap.
+        if section.titles_only or (self.entries and (short or room.is_under(_SHORTEST_CUT))):
+            return None
+        if cut := self._passage(section, whole, room.at_most(self._usual)):
+            self._cut[seq] = section
+        return cut
+
+    def _passage(self, section: Section, whole: Entry, room: Size) -> Entry | None:
+        record, prefix = whole.record, rendering.title_prefix(whole.record)
+        text = passage(
+            record.content.strip() or (record.title or "").strip(),
+            () if section.from_the_start else self._terms,
+            fits=lambda text: room.holds(self._layout.line(whole._replace(text=prefix + text))),
+        )
+        return None if text is None else whole._replace(text=prefix + text)
+
+
+def _whole_text(record: Record) -> str:
+    return rendering.title_prefix(record) + (record.content.strip() or (record.title or "").strip())
+
+
+def is_repeat(record: Record, shown: Sequence[Entry]) -> bool:
+    """Whether these entries, all of the record's own session, already say what it says."""
+    text = record.content.strip()
+    quoting = [one.record for one in shown if text and text in one.text]
+    if record.kind == "decision":
+        return any(one.kind == "phase" and record.content in details.texts(one, "decisions") for one in quoting)
+    if record.kind == "iteration":
+        return any(_is_assembled_from(one, record) for one in quoting)
+    if record.kind in ("run", "handoff"):
+        return any(one.kind in ("run", "handoff") for one in quoting)
+    if record.kind == "phase" and not details.texts(record, "artifacts"):
+        # Its decisions are records of their own, and get their turn.
+        sources = [one for one in shown if _is_assembled_from(record, one.record)]
+        return (
+            bool(sources)
+            and len(sources) == details.number(record, "iterations")
+            and all(one.record.content.strip() in one.text for one in sources)
+        )
+    return False
+
+
+def _is_assembled_from(summary: Record, step: Record) -> bool:
+    if (summary.kind, step.kind) != ("phase", "iteration") or not summary.metadata.get("assembled"):
+        return False
+    last = summary.iteration or 0
+    return last - (details.number(summary, "iterations") or 0) < (step.iteration or 0) <= last

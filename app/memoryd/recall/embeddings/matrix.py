@@ -1,0 +1,80 @@
+"""A scope's vectors in memory, checked against the database at each lookup."""
+
+import threading
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memoryd.recall.embeddings.models import Vectors
+from memoryd.store import changes, vectors
+from memoryd.store.transaction import Reading
+
+STORED_AS = "<f2"
+BYTES_KEPT = 512 * 2**20
+
+_GONE = -1
+_MOST_CHANGES = 50_000
+
+
+class Block(NamedTuple):
+    seqs: NDArray[np.int64]
+    """The record of each row. A long record has several rows."""
+    rows: Vectors
+
+
+class Matrix(NamedTuple):
+    """In blocks, so that a new vector does not cost a copy of all the others."""
+
+    position: int = 0
+    serial: int = 0
+    blocks: tuple[Block, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(block.rows.nbytes for block in self.blocks) + 1_000
+
+
+class Matrices:
+    def __init__(self, dimensions: int) -> None:
+        self._dimensions = dimensions
+        self._kept: OrderedDict[tuple[int, int], Matrix] = OrderedDict()
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def current(self, tx: Reading, scope_id: int, head: int) -> Matrix:
+        key = tx.epoch, scope_id
+        with self._lock:
+            matrix = self._kept.get(key, Matrix())
+        matrix = self._with_new(tx, scope_id, _without_gone(tx, scope_id, matrix, head))
+        with self._lock:
+            self._size += matrix.size - (self._kept.pop(key).size if key in self._kept else 0)
+            self._kept[key] = matrix
+            while self._size > BYTES_KEPT and len(self._kept) > 2:
+                self._size -= self._kept.popitem(last=False)[1].size
+        return matrix
+
+    def _with_new(self, tx: Reading, scope_id: int, matrix: Matrix) -> Matrix:
+        serial, blocks = matrix.serial, list(matrix.blocks)
+        while page := vectors.later(tx, scope_id, after=serial):
+            serial = page[-1][0]
+            rows = np.frombuffer(b"".join(data for _, _, data in page), STORED_AS).reshape(-1, self._dimensions)
+            passages = [len(data) // rows[0].nbytes for _, _, data in page]
+            blocks.append(Block(np.repeat([seq for _, seq, _ in page], passages), rows.astype(np.float32)))
+            # Like carrying in binary addition: few blocks, and each row is copied only a few times.
+            while len(blocks) > 1 and len(blocks[-1].seqs) >= len(blocks[-2].seqs):
+                seqs, rows = map(np.concatenate, zip(*blocks[-2:], strict=True))
+                blocks[-2:] = [Block(seqs[seqs != _GONE], rows[seqs != _GONE])]
+        return Matrix(matrix.position, serial, tuple(blocks))
+
+
+def _without_gone(tx: Reading, scope_id: int, matrix: Matrix, head: int) -> Matrix:
+    if not matrix.blocks or matrix.position >= head:
+        return matrix._replace(position=max(matrix.position, head))
+    touched = changes.touched_in_scope(tx, scope_id, matrix.position, limit=_MOST_CHANGES)
+    if touched is None:
+        return Matrix(position=head)
+    gone = list(touched - vectors.present(tx, sorted(touched), up_to=matrix.serial))
+    blocks = [Block(np.where(np.isin(seqs, gone), _GONE, seqs), rows) for seqs, rows in matrix.blocks] if gone else None
+    return Matrix(head, matrix.serial, tuple(blocks or matrix.blocks))

@@ -1,0 +1,70 @@
+"""What a search box needs of a lookup: finishing the word being typed, and showing where each result matched."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import regex
+
+from memoryd.recall.lookup import Search
+from memoryd.recall.text.passages import passage
+from memoryd.recall.text.terms import document_terms, query_terms
+from memoryd.schemas.queries import Highlight, LookupRequest, LookupResult
+from memoryd.schemas.records import Record
+from memoryd.store import postings, scans, scopes
+from memoryd.store.transaction import Partition, Reading
+
+PASSAGE_LENGTH = 280
+MOST_COMPLETIONS = 5
+# These bound the work of one keystroke. docs/recall.md names them.
+RECORDS_SEARCHED = 20_000
+CHARACTERS_READ = 50_000
+_RECORDS_READ = 200
+
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:['’]\p{L}+)*|\p{Emoji_Presentation}")
+_LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]{2,}\Z")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+
+def look_up(tx: Reading, search: Search, request: LookupRequest) -> LookupResult:
+    if request.prefix and (words := _completions(tx, request)):
+        request = request.model_copy(update={"query": " ".join([request.text, *words])})
+    found = search.lookup(tx, request)
+    if request.highlight:
+        terms = set(query_terms(request.text))
+        for match in found.results:
+            match.highlight = _highlight(match, terms)
+    return found
+
+
+def _completions(tx: Reading, request: LookupRequest) -> list[str]:
+    """The commonest words that start with the query's last, unless that is a stored word already."""
+    last = _LAST_WORD.search(request.query or "")
+    if last is None or _UNSPACED.search(last[0]):
+        return []
+    start, terms = last[0].lower(), query_terms(last[0])
+    partitions = [Partition(scope_id, request.archived) for scope_id in scopes.visible(tx, request)]
+    if not partitions or any(all(map(len, postings.fetch(tx, partition, terms))) for partition in partitions):
+        return []
+    bodies = scans.bodies_with(
+        tx, partitions, start, among=RECORDS_SEARCHED // len(partitions) + 1, limit=_RECORDS_READ // len(partitions) + 1
+    )
+    starting = regex.compile(rf"(?<![\p{{L}}\p{{M}}\p{{N}}]){regex.escape(start)}[\p{{L}}\p{{M}}\p{{N}}]{{1,60}}")
+    words: Counter[str] = Counter()
+    for record in map(Record.model_validate_json, bodies):
+        words.update(starting.findall(f"{_labels(record)} {record.content[:CHARACTERS_READ]}".lower()))
+    return [word for word, _ in words.most_common(MOST_COMPLETIONS)]
+
+
+def _highlight(record: Record, terms: Collection[str]) -> Highlight:
+    content = record.content[:CHARACTERS_READ]
+    shown = (content and passage(content, terms, fits=lambda text: len(text) <= PASSAGE_LENGTH)) or ""
+    words: list[str] = []
+    for word in dict.fromkeys(_WORD.findall(f"{shown} {_labels(record)}")):
+        if held := [term for term in document_terms(word) if term in terms]:
+            # With no spaces a "word" is a whole phrase, of which only the matching characters are wanted.
+            words += [term for term in held if term in word] if _UNSPACED.search(word) else [word]
+    return Highlight(passage=shown, words=list(dict.fromkeys(words)))
+
+
+def _labels(record: Record) -> str:
+    return " ".join([record.title or "", record.key or "", *record.tags, *record.paths])[:CHARACTERS_READ]

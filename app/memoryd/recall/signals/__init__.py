@@ -1,0 +1,1 @@
+"""The evidence that ranking weighs. Each signal gives every record a number."""

@@ -1,0 +1,1 @@
+"""Text analysis, the same for records and queries."""

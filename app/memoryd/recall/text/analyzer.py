@@ -1,0 +1,88 @@
+"""What the index holds of a record.
+
+The index knows only whether a record has a token. Anything more, such as how often a term occurs or that
+it is in the title, is a further token. A mark that no term can start with keeps the sorts apart.
+"""
+
+import hashlib
+from collections import Counter
+
+from memoryd.recall.signals.authors import author_tokens
+from memoryd.recall.text.terms import document_terms
+from memoryd.recall.text.traits import Trait, traits_of
+from memoryd.schemas.records import Record, RecordFields
+from memoryd.store.transaction import Document
+from memoryd.system.memo import Memo
+
+VERSION = 2
+"""Raise it whenever `analyze` would give a record other tokens. Stores are then indexed again as they open."""
+
+WORK_NAMES = ("ticket", "feature")
+
+_DEEPEST_FOLDER = 32
+
+# A term that occurs at least this often gets a token, and is then taken to occur about that often.
+REPEATS = {2: 2.0, 3: 3.5, 5: 6.5, 9: 12.0, 17: 25.0}
+
+
+def repeated(term: str, times: int) -> str:
+    return f"*{times}*{term}"
+
+
+def in_heading(term: str) -> str:
+    return f"^{term}"
+
+
+def fingerprint(value: str) -> str:
+    return _exact("!", value)
+
+
+def on_work(kind: str, name: str, value: str) -> str:
+    """For a record of this kind whose metadata gives one of `WORK_NAMES` this value."""
+    return _exact("#", f"{kind}\0{name}\0{value}")
+
+
+def at_path(path: str) -> str:
+    return _exact("=", path)
+
+
+def under_folder(folder: str) -> str:
+    return _exact("<", folder)
+
+
+_FOLDER_TOKENS = Memo(under_folder, longest=200, most=2_000)
+
+
+def lineage(path: str) -> list[str]:
+    """A path in normal form, then the folders above it."""
+    plain = path.strip().replace("\\", "/")
+    root = "/" if plain.startswith("/") else ""
+    segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
+    ends = [len(segments), *range(min(len(segments) - 1, _DEEPEST_FOLDER), 0, -1)]
+    return [root + "/".join(segments[:end]) or "." for end in ends]
+
+
+def analyze(record: Record | RecordFields) -> Document:
+    heading = document_terms(" ".join([record.title or "", record.key or "", *record.tags]))
+    text, in_paths = document_terms(record.content) + heading, set(document_terms(" ".join(record.paths)))
+    # Naming a file or two does not make a note wordy, and a path's further spellings are not more words.
+    words = [term for term in text if "/" not in term] if "/" in "".join(text) else text
+    length = len(words) + len(in_paths) // 8
+    counts = Counter([*text, *in_paths])
+    tokens = {*counts, *map(in_heading, heading)}
+    tokens.update([repeated(term, n) for term, count in counts.items() if count > 1 for n in REPEATS if count >= n])
+    if record.author:
+        tokens.update(author_tokens(record.author))
+    if record.fingerprint:
+        tokens.add(fingerprint(record.fingerprint))
+    for name in WORK_NAMES:
+        if isinstance(value := record.metadata.get(name), str):
+            tokens.add(on_work(record.kind, name, value))
+    for path, *folders in map(lineage, record.paths):
+        tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
+    traits = traits_of(record.content) if record.kind == "message" else 0
+    return Document(tokens, length, traits | Trait.HAS_AUTHOR.value if record.author else traits)
+
+
+def _exact(mark: str, value: str) -> str:
+    return mark + hashlib.blake2b(value.encode(), digest_size=10).hexdigest()

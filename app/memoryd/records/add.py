@@ -1,0 +1,110 @@
+"""Add records: one, a batch, or those of many callers at once, all in the same few statements."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memoryd.errors import ConflictError, InvalidInputError
+from memoryd.records import dedup, task_rules
+from memoryd.records.change import Writes, closed_session, first_version, key_holder
+from memoryd.schemas.records import AddResult, BatchResult, NewRecord, Record
+from memoryd.schemas.tasks import TASK
+from memoryd.store import dedup_keys, rows
+from memoryd.store.transaction import Analyzer, Document, Writing
+from memoryd.system.clock import SECOND
+
+
+class Draft(NamedTuple):
+    """A new record, with the work on it that need not wait for the write lock, or hold it."""
+
+    new: NewRecord
+    document: Document
+    dedup_key: bytes | None
+
+
+class Adds:
+    def __init__(self, writes: Writes, analyze: Analyzer, *, dedup_window_seconds: float) -> None:
+        self._writes = writes
+        self._analyze = analyze
+        self._window = round(dedup_window_seconds * SECOND)
+
+    def draft(self, new: NewRecord) -> Draft:
+        return Draft(new, self._analyze(new), dedup.dedup_key(new) if self._window else None)
+
+    def add_all(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
+        """The same as adding them one after another."""
+        return [result for run in _runs(drafts) for result in self._add_run(tx, run)]
+
+    def add_batch(self, tx: Writing, drafts: Sequence[Draft]) -> BatchResult:
+        results: list[AddResult] = []
+        try:
+            for run in _runs(drafts):
+                results += self._add_run(tx, run)
+        except ConflictError as error:
+            # A holder from this same batch is about to be undone, so it is no stored record to show.
+            earlier = error.record is not None and any(one.id == error.record.id for one in results)
+            reason = "An earlier record in this batch has the same key." if earlier else error.detail
+            raise ConflictError(
+                f"records[{len(results)}]: {reason} Nothing in the batch was stored.",
+                code=error.code,
+                record=None if earlier else error.record,
+            ) from None
+        except InvalidInputError as error:
+            fault = error.errors[0]
+            raise InvalidInputError.at(f"records[{len(results)}].{fault['field']}", fault["reason"]) from None
+        return BatchResult(results=results)
+
+    def _add_run(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
+        records = [task_rules.check_task_rules(None, first_version(tx, draft.new)) for draft in drafts]
+        if holder := key_holder(tx, records[0]):
+            if dedup.normalised_text(holder.record) != dedup.normalised_text(records[0]):
+                raise self._writes.key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
+            return [_duplicate_of(holder.record.id)]
+        wanted: dict[bytes, str] = {}
+        for draft, record in zip(drafts, records, strict=True):
+            if draft.dedup_key:
+                wanted.setdefault(draft.dedup_key, record.id)
+        holders = dedup_keys.take(tx, wanted, until=tx.now + self._window)
+        results, added = [], []
+        for draft, record in zip(drafts, records, strict=True):
+            first = holders[draft.dedup_key] if draft.dedup_key and draft.new.dedup else record.id
+            if first == record.id:
+                added.append(rows.Addition(record, draft.document))
+            results.append(AddResult(added=True, id=first) if first == record.id else _duplicate_of(first))
+        self._store(tx, added)
+        return results
+
+    def _store(self, tx: Writing, added: Sequence[rows.Addition]) -> None:
+        """A session wakes straight after the record that wakes it, so that the events come in that order."""
+        stored = 0
+        for index in _first_of_each_session([one.record for one in added]):
+            if closed_session(tx, added[index].record):
+                rows.add_all(tx, added[stored : index + 1])
+                self._writes.wake_session(tx, added[index].record)
+                stored = index + 1
+        rows.add_all(tx, added[stored:])
+
+
+def _runs(drafts: Sequence[Draft]) -> Iterator[Sequence[Draft]]:
+    """A key depends on the records before it, a relation can free a dedup key, a stage can be refused: each alone."""
+    start = 0
+    for index, draft in enumerate(drafts):
+        new = draft.new
+        if new.key is not None or new.relations or (new.kind == TASK and new.status is not None):
+            if start < index:
+                yield drafts[start:index]
+            yield [draft]
+            start = index + 1
+    if start < len(drafts):
+        yield drafts[start:]
+
+
+def _first_of_each_session(records: Sequence[Record]) -> list[int]:
+    firsts: dict[object, int] = {}
+    for index, one in enumerate(records):
+        if one.session:
+            firsts.setdefault((one.user, one.project, one.session, one.kind), index)
+    return list(firsts.values())
+
+
+def _duplicate_of(record_id: str) -> AddResult:
+    return AddResult(added=False, reason="duplicate", existing_id=record_id)

@@ -1,0 +1,182 @@
+"""Each way to change a record, as a step inside the write transaction."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memoryd.errors import ConflictError, InvalidInputError
+from memoryd.records import dedup, task_rules
+from memoryd.records.lifetimes import Policy
+from memoryd.records.read import require
+from memoryd.schemas.queries import Clear, ClearResult
+from memoryd.schemas.records import (
+    BLANK_RECORD,
+    CLOSED,
+    OPEN,
+    SESSION_KIND,
+    Patch,
+    Record,
+    ScopedFields,
+    Upsert,
+    UpsertResult,
+    is_blank,
+)
+from memoryd.schemas.tasks import TASK
+from memoryd.store import dedup_keys, events, rows, scopes, selection
+from memoryd.store.rows import Stored
+from memoryd.store.transaction import Reading, Writing
+from memoryd.system.clock import HOUR, to_micros
+
+
+def first_version(tx: Writing, fields: ScopedFields, **instead: Any) -> Record:
+    values = fields.sent()
+    values.setdefault("updated_at", values.setdefault("created_at", tx.moment))
+    values.update(
+        version=1, kind=fields.kind, user=fields.user, project=fields.project, id=instead.get("id") or tx.new_id()
+    )
+    return Record.model_validate(values | instead)
+
+
+def key_holder(tx: Reading, record: Record | ScopedFields) -> Stored | None:
+    if record.key is None:
+        return None
+    return rows.by_key(tx, user=record.user, project=record.project, kind=record.kind, key=record.key)
+
+
+def closed_session(tx: Reading, record: Record) -> Stored | None:
+    """The session that a record is written in, if it was closed for being idle."""
+    if record.session is None or record.kind == SESSION_KIND:
+        return None
+    session = rows.by_key(tx, user=record.user, project=record.project, kind=SESSION_KIND, key=record.session)
+    return session if session and session.record.status == CLOSED else None
+
+
+def store_version(
+    tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
+) -> Stored:
+    if dedup.is_rewritten(old.record, record):
+        dedup_keys.release(tx, record.id)
+    return rows.replace(tx, old, record, between=between, imported=imported)
+
+
+class Writes:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def upsert(self, tx: Writing, upsert: Upsert) -> UpsertResult:
+        holder = key_holder(tx, upsert)
+        self._check_version(tx, holder, upsert.expected_version)
+        if holder is None:
+            record = rows.add(tx, task_rules.check_task_rules(None, first_version(tx, upsert))).record
+            self.wake_session(tx, record)
+            return UpsertResult(id=record.id, version=1, created=True)
+        changes = upsert.sent()
+        if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
+            record = self._confirm(tx, holder, changes)
+        else:
+            # A past expiry goes, or the new text would be stale from the start.
+            record = self.revise(tx, holder, _without_past_expiry(tx, holder.record) | changes).record
+        self.wake_session(tx, record)
+        return UpsertResult(id=record.id, version=record.version, created=False)
+
+    def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
+        stored = require(tx, record_id, user=user)
+        self._check_version(tx, stored, patch.expected_version)
+        return self.policy.marked(self.revise(tx, stored, patch.sent()).record, tx.now)
+
+    def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
+        """Apply `changes` as a new version, unless they change nothing."""
+        record = task_rules.check_task_rules(old.record, old.record.model_copy(update=changes))
+        if record.says_the_same_as(old.record) and record.updated_at == old.record.updated_at:
+            if record.verified_at == old.record.verified_at:
+                return old
+            return rows.replace(tx, old, old.record.model_copy(update={"verified_at": record.verified_at}))
+        if is_blank(record):
+            raise InvalidInputError.at("content", BLANK_RECORD)
+        if record.archived_at is None and (record.kind, record.key) != (old.record.kind, old.record.key):
+            self._check_key_is_free(tx, record, "Choose another key, or delete that record first.")
+        record.version += 1
+        record.updated_at = changes.get("updated_at", tx.moment)
+        stored = store_version(tx, old, record)
+        if record.kind == TASK and record.status != old.record.status:
+            tx.name_last_change("task_move")
+        return stored
+
+    def delete(self, tx: Writing, record_id: str, *, user: str | None) -> Record:
+        stored = require(tx, record_id, user=user)
+        rows.remove(tx, [rows.handle(stored)])
+        return self.policy.marked(stored.record, tx.now)
+
+    def verify(self, tx: Writing, record_id: str, *, user: str | None, restore: bool = False) -> Record:
+        stored = require(tx, record_id, user=user)
+        record = _verified(tx, stored.record)
+        if restore and record.archived_at is not None:
+            self._check_key_is_free(
+                tx, record, "Change the key of either record, or delete that one, and restore again."
+            )
+            record.archived_at = None
+        return rows.replace(tx, stored, record).record
+
+    def clear(self, tx: Writing, clear: Clear) -> ClearResult:
+        handles = reach_of(tx, clear)
+        rows.remove(tx, handles)
+        if clear.kinds is None and clear.term != "long":
+            events.retract(tx, _scopes_of(tx, clear), session=clear.session)
+        return ClearResult(cleared=len(handles))
+
+    def wake_session(self, tx: Writing, record: Record) -> None:
+        """A write in a session that was closed for being idle opens it again."""
+        if session := closed_session(tx, record):
+            self.revise(tx, session, {"status": OPEN})
+
+    def _confirm(self, tx: Writing, stored: Stored, sent: dict[str, Any]) -> Record:
+        """Writing the same text again verifies it, unless the caller states the times."""
+        if "verified_at" in sent:
+            return self.revise(tx, stored, {"verified_at": sent["verified_at"]}).record
+        if "updated_at" in sent or sent.get("expires_at") or not self._needs_renewal(tx, stored.record):
+            return stored.record
+        return rows.replace(tx, stored, _verified(tx, stored.record)).record
+
+    def _needs_renewal(self, tx: Writing, record: Record) -> bool:
+        """Once an hour is enough, and spares the files a line each time."""
+        ages = record.expires_at is None and self.policy.archived_from(record) is not None
+        return self.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
+
+    def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
+        actual = stored.record.version if stored else 0
+        if expected is None or expected == actual:
+            return
+        found = f"the stored record is at version {actual}" if stored else "no live record has this key"
+        raise ConflictError(
+            f"expected_version is {expected}, but {found}. Read it again, reapply your change and retry.",
+            code="version_conflict",
+            record=stored and self.policy.marked(stored.record, tx.now),
+        )
+
+    def _check_key_is_free(self, tx: Writing, record: Record, advice: str) -> None:
+        if holder := key_holder(tx, record):
+            raise self.key_taken(tx, holder, advice)
+
+    def key_taken(self, tx: Writing, holder: Stored, advice: str) -> ConflictError:
+        return ConflictError(
+            f"This key already names another live record of the same scope and kind. {advice}",
+            code="key_conflict",
+            record=self.policy.marked(holder.record, tx.now),
+        )
+
+
+def _without_past_expiry(tx: Reading, record: Record) -> dict[str, Any]:
+    return {"expires_at": None} if record.expires_at is not None and record.expires_at <= tx.moment else {}
+
+
+def _verified(tx: Reading, record: Record) -> Record:
+    return record.model_copy(update={"verified_at": tx.moment, **_without_past_expiry(tx, record)})
+
+
+def _scopes_of(tx: Reading, clear: Clear) -> list[int]:
+    return [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
+
+
+def reach_of(tx: Reading, clear: Clear) -> list[rows.Handle]:
+    return selection.to_clear(
+        tx, _scopes_of(tx, clear), session=clear.session, kinds=clear.kinds or (), term=clear.term
+    )

@@ -1,0 +1,147 @@
+"""Reading records: by id, by page, by relation, and as counts."""
+
+import base64
+import struct
+from collections.abc import Iterator
+from itertools import groupby
+
+from memoryd.errors import InvalidInputError, NotFoundError
+from memoryd.records.lifetimes import Policy
+from memoryd.schemas.base import shown
+from memoryd.schemas.queries import Extent, Listing, Page, StatsRequest, View
+from memoryd.schemas.records import History, Record
+from memoryd.schemas.reports import Counts, Project, Projects, Stats
+from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
+from memoryd.store import meta, queries, rows, scans, scopes, selection
+from memoryd.store.selection import Place
+from memoryd.store.transaction import Reading
+from memoryd.system.clock import from_micros, to_micros
+
+PAGE_CHARACTERS = 16 * 2**20
+
+_READ_AT_A_TIME = 101
+_CURSOR = struct.Struct(">qq")
+
+
+def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
+    """The record with this id. Another user's record is as absent as one that never was."""
+    stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
+    if stored is None or user not in (None, stored.record.user):
+        raise NotFoundError(f"No record has the id {shown(record_id)}. List or look up records to find ids.")
+    return stored
+
+
+def get(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> Record:
+    return policy.marked(require(tx, record_id, user=user).record, tx.now)
+
+
+def history(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> History:
+    stored = require(tx, record_id, user=user)
+    return History(versions=[*rows.earlier_versions(tx, stored.seq), policy.marked(stored.record, tx.now)])
+
+
+def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
+    chosen = selection.choose(
+        tx,
+        listing,
+        policy.stale_ages,
+        only_stale=listing.only_stale,
+        key=listing.key,
+        fingerprint=listing.fingerprint,
+    )
+    moment = tx.now if listing.as_of is None else to_micros(listing.as_of)
+    records: list[Record] = []
+    size, last = 0, None
+    for place, record, characters in _newest_first(tx, chosen, listing):
+        if last and (len(records) == listing.limit or size >= PAGE_CHARACTERS):
+            return Page(records=records, next_cursor=_cursor(last))
+        records.append(policy.marked(record, moment))
+        size, last = size + characters, place
+    return Page(records=records, next_cursor=None)
+
+
+def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) -> Iterator[selection.Listed]:
+    """Up to one more than the limit. A few at a time, because a thousand records can be a gigabyte."""
+    before = _place(listing.cursor) if listing.cursor else None
+    for left in range(listing.limit + 1, 0, -_READ_AT_A_TIME):
+        limit = min(left, _READ_AT_A_TIME)
+        if listing.as_of is None:
+            some = selection.newest(tx, chosen, limit=limit, before=before)
+        else:
+            some = selection.newest_as_of(tx, chosen, to_micros(listing.as_of), limit=limit, before=before)
+        yield from some
+        if len(some) < limit:
+            return
+        before = some[-1].place
+
+
+def stats(tx: Reading, policy: Policy, extent: StatsRequest, *, pending_embeddings: int) -> Stats:
+    last_compaction = meta.number(tx, meta.COMPACTED_AT)
+    return Stats(
+        **_summed(scans.count_by_kind(tx, extent)).model_dump(),
+        stale=scans.count_stale(tx, extent, policy.stale_ages),
+        pending_embeddings=pending_embeddings,
+        compacted_at=from_micros(last_compaction) if last_compaction else None,
+        by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
+    )
+
+
+def projects(tx: Reading, extent: Extent) -> Projects:
+    by_scope = groupby(scans.count_by_kind(tx, extent), key=lambda count: (count.user, count.project))
+    return Projects(
+        projects=[
+            Project(user=user, project=project, **_summed(list(counts)).model_dump())
+            for (user, project), counts in by_scope
+        ]
+    )
+
+
+def _summed(counts: list[scans.KindCount]) -> Counts:
+    kinds: dict[str, int] = {}
+    for count in sorted(counts, key=lambda count: count.kind):
+        if not count.archived:
+            kinds[count.kind] = kinds.get(count.kind, 0) + count.records
+    archived = sum(count.records for count in counts if count.archived)
+    return Counts(records=sum(kinds.values()), archived=archived, kinds=kinds)
+
+
+def _cursor(place: Place) -> str:
+    return base64.urlsafe_b64encode(_CURSOR.pack(*place)).decode().rstrip("=")
+
+
+def _place(cursor: str) -> Place:
+    try:
+        return Place(*_CURSOR.unpack(base64.b64decode(cursor + "==", altchars=b"-_", validate=True)))
+    except (ValueError, struct.error):
+        raise InvalidInputError.at("cursor", "is not a next_cursor from an earlier page") from None
+
+
+def related(tx: Reading, policy: Policy, record_id: str, request: RelatedRequest) -> Related:
+    """The walk sees what a read of the record's own project sees, and never passes through anything else."""
+    root = require(tx, record_id, user=request.user).record
+    scope_ids = scopes.visible(tx, View(user=root.user, project=root.project))
+    reached = {root.id: (root, 0)}
+    frontier, truncated = [root], False
+    for distance in range(1, request.depth + 1):
+        targets = {relation.to for record in frontier for relation in record.relations} - reached.keys()
+        found = queries.linked(tx, scope_ids, ids=sorted(targets), pointing_at=[record.id for record in frontier])
+        fresh = [seq for seq, found_id in found if found_id not in reached]
+        room = request.limit + 1 - len(reached)
+        truncated |= len(fresh) > room
+        frontier = queries.records(tx, fresh[:room])
+        reached |= {record.id: (record, distance) for record in frontier}
+    edges = dict.fromkeys(
+        (record.id, relation.type, relation.to)
+        for record, _ in reached.values()
+        for relation in record.relations
+        if relation.to in reached
+    )
+    return Related(
+        records=[
+            Neighbour(**vars(policy.marked(record, tx.now)), distance=distance)
+            for record, distance in reached.values()
+            if distance
+        ],
+        relations=[Edge(source=source, type=type_, to=to) for source, type_, to in edges],
+        truncated=truncated,
+    )

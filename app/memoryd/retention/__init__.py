@@ -1,1 +1,0 @@
-"""How long records live, and the compaction that acts on it."""

@@ -1,1 +1,0 @@
-"""Sessions, phases and handoffs. The agent writes the summaries; we only keep, order and trim them."""

@@ -1,0 +1,88 @@
+"""The queries behind compaction. None of them returns a pinned record."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, delete, exists, false, func, select, tuple_
+
+from memoryd.schemas.records import OPEN, SESSION_KIND
+from memoryd.store import rows
+from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS
+from memoryd.store.transaction import Reading, Writing
+
+_SWEEP_BATCH = 2_000
+_LIVE = RECORDS.c.archived_at.is_(None)
+_UNPINNED = RECORDS.c.pinned == false()
+_AGEING = (_LIVE, _UNPINNED, RECORDS.c.expires_at.is_(None))
+_SESSION = RECORDS.alias("its_session")
+
+
+def _session_is(*, open_: bool) -> ColumnElement[bool]:
+    return exists().where(
+        _SESSION.c.scope_id == RECORDS.c.scope_id,
+        _SESSION.c.kind == SESSION_KIND,
+        _SESSION.c.key == RECORDS.c.session,
+        _SESSION.c.archived_at.is_(None),
+        _SESSION.c.status == OPEN if open_ else _SESSION.c.status != OPEN,
+    )
+
+
+def live_kinds(tx: Reading) -> Iterator[str]:
+    """Hops along the index from one kind to the next, where DISTINCT would read every record."""
+    kind = ""
+    while kind := tx.value(select(func.min(RECORDS.c.kind)).where(_LIVE, RECORDS.c.kind > kind)):
+        yield kind
+
+
+def touched_before(
+    tx: Reading,
+    kind: str,
+    cutoff: int,
+    *,
+    after: tuple[int, int] | None,
+    spare_open_sessions: bool,
+    limit: int,
+) -> list[rows.Stored]:
+    """Oldest first. `after` is the touch time and seq of the last record of the page before."""
+    statement = rows.STORED.where(*_AGEING, RECORDS.c.kind == kind, RECORDS.c.touched_at <= cutoff)
+    if after is not None:
+        statement = statement.where(tuple_(RECORDS.c.touched_at, RECORDS.c.seq) > after)
+    if spare_open_sessions:
+        statement = statement.where(~_session_is(open_=True))
+    return [*map(rows.stored, tx.rows(statement.order_by(RECORDS.c.touched_at, RECORDS.c.seq).limit(limit)))]
+
+
+def expired_before(tx: Reading, cutoff: int, *, limit: int) -> list[rows.Stored]:
+    statement = rows.STORED.where(_LIVE, _UNPINNED, RECORDS.c.expires_at <= cutoff)
+    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+
+
+def of_ended_sessions(tx: Reading, kind: str, *, limit: int) -> list[rows.Stored]:
+    statement = rows.STORED.where(*_AGEING, RECORDS.c.kind == kind, _session_is(open_=False))
+    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+
+
+def crowded_scopes(tx: Reading, kind: str, keep: int) -> list[int]:
+    statement = select(RECORDS.c.scope_id).where(_LIVE, RECORDS.c.kind == kind).group_by(RECORDS.c.scope_id)
+    return [row[0] for row in tx.rows(statement.having(func.count() > keep))]
+
+
+def beyond_newest(tx: Reading, scope_id: int, kind: str, keep: int, *, limit: int) -> list[rows.Stored]:
+    here = (RECORDS.c.scope_id == scope_id, RECORDS.c.archived == false(), RECORDS.c.kind == kind)
+    newest = select(RECORDS.c.seq).where(*here).order_by(RECORDS.c.touched_at.desc(), RECORDS.c.seq.desc())
+    kept = newest.limit(keep).correlate(None)
+    statement = rows.STORED.where(*here, *_AGEING, RECORDS.c.seq.not_in(kept), ~_session_is(open_=True))
+    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+
+
+def archived_before(tx: Reading, cutoff: int, *, limit: int) -> list[rows.Handle]:
+    statement = rows.HANDLES.where(RECORDS.c.archived_at <= cutoff, _UNPINNED)
+    return [rows.Handle(*row) for row in tx.rows(statement.limit(limit))]
+
+
+def sweep(tx: Writing) -> bool:
+    """Delete a batch of expired dedup keys and receipts. True if there may be more."""
+    more = False
+    for table, key in ((CLAIMS, CLAIMS.c.digest), (RECEIPTS, RECEIPTS.c.key)):
+        expired = select(key).where(table.c.expires_at <= tx.now).limit(_SWEEP_BATCH)
+        more |= len(tx.rows(delete(table).where(key.in_(expired)).returning(key))) == _SWEEP_BATCH
+    return more

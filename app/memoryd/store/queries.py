@@ -1,0 +1,178 @@
+"""The queries behind sessions, the board and the graph."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, case, false, func, or_, select, text, true
+
+from memoryd.schemas.records import OPEN, SESSION_KIND, Record
+from memoryd.schemas.tasks import TASK
+from memoryd.store import columns, rows
+from memoryd.store.tables import RECORDS, RELATIONS
+from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
+
+
+class Summary(NamedTuple):
+    """Enough of a record to choose it by. Sorts by time, then by order of writing."""
+
+    touched_at: int
+    seq: int
+    id: str
+    kind: str
+    key: str | None
+    session: str | None
+    phase: str | None
+    status: str | None
+    assignee: str | None
+    urgency: int
+    labels: str
+
+    def has(self, name: str, value: str | None) -> bool:
+        """Whether its metadata holds this entry."""
+        return value is not None and columns.labels((), {name: value})[0] in self.labels
+
+
+_SUMMARIES = select(*(RECORDS.c[name] for name in Summary._fields))
+_IN_SCOPE = RECORDS.c.scope_id == bindparam("scope_id")
+_LIVE = (_IN_SCOPE, RECORDS.c.archived == false())
+_NEWEST = (RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
+_IN_PARTITION = (_IN_SCOPE, RECORDS.c.archived == bindparam("archived"))
+_OF_KIND = (
+    _SUMMARIES.where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
+)
+_NEWEST_OF_KIND = Prepared(_OF_KIND)
+_LABELLED = Prepared(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
+_OPEN_TASKS = Prepared(_SUMMARIES.where(*_LIVE, RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
+_BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
+_PINNED = Prepared(_SUMMARIES.where(*_LIVE, RECORDS.c.pinned == true()))
+_OF_SESSION = Prepared(_SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
+_ACTIVITY = Prepared(
+    select(
+        func.max(RECORDS.c.touched_at),
+        # A caller's own records may count iterations in another way.
+        func.max(case((or_(RECORDS.c.kind == "iteration", RECORDS.c.kind == "handoff"), RECORDS.c.iteration))),
+    ).where(
+        *_IN_PARTITION,
+        RECORDS.c.session == bindparam("session"),
+        RECORDS.c.kind != SESSION_KIND,
+    )
+)
+_OPEN_SESSIONS = Prepared(
+    select(RECORDS.c.seq).where(
+        RECORDS.c.archived_at.is_(None),
+        RECORDS.c.kind == SESSION_KIND,
+        RECORDS.c.touched_at <= bindparam("cutoff"),
+        RECORDS.c.status == OPEN,
+    )
+)
+_OF_TYPE = Prepared(
+    select(RELATIONS.c.seq, RELATIONS.c.target).where(
+        RELATIONS.c.scope_id == bindparam("scope_id"), RELATIONS.c.type == bindparam("type")
+    )
+)
+_NEXT_NUMBER = Prepared(
+    text(
+        "INSERT INTO counters (scope_id, name, value) VALUES (:scope_id, :name, 1) "
+        "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + 1 RETURNING value"
+    )
+)
+_ALL = 2**62
+
+
+def of_kind(
+    tx: Reading,
+    scope_ids: Sequence[int],
+    kind: str,
+    *,
+    limit: int = _ALL,
+    having: tuple[str, str] | None = None,
+    archived_too: bool = False,
+) -> list[Summary]:
+    """The newest live records of a kind in each scope, perhaps only those with one metadata entry."""
+    values: dict[str, Any] = {"kind": kind, "limit": limit}
+    if having:
+        values["pattern"] = f"%{columns.labels((), dict([having]))[0]}%"
+    statement = _LABELLED if having else _NEWEST_OF_KIND
+    return _newest_first(
+        row
+        for scope_id in scope_ids
+        for archived in _partitions(archived_too)
+        for row in tx.rows(statement, scope_id=scope_id, archived=archived, **values)
+    )
+
+
+def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
+    return _newest_first(row for scope_id in scope_ids for row in tx.rows(_PINNED, scope_id=scope_id))
+
+
+def of_session(tx: Reading, scope_id: int, session: str, *, archived_too: bool = False) -> list[Summary]:
+    """In the order of writing."""
+    found = (
+        row
+        for archived in _partitions(archived_too)
+        for row in tx.rows(_OF_SESSION, scope_id=scope_id, session=session, archived=archived)
+    )
+    return sorted(map(Summary._make, found), key=lambda brief: brief.seq)
+
+
+def activity(tx: Reading, scope_id: int, session: str) -> tuple[int, int]:
+    """When a record of the session was last written, and its highest iteration. 0 where there is none."""
+    found = [tx.rows(_ACTIVITY, scope_id=scope_id, session=session, archived=archived)[0] for archived in (False, True)]
+    return max(row[0] or 0 for row in found), max(row[1] or 0 for row in found)
+
+
+def open_sessions_untouched_since(tx: Reading, cutoff: int) -> list[int]:
+    return [row[0] for row in tx.rows(_OPEN_SESSIONS, cutoff=cutoff)]
+
+
+def tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
+    return _most_urgent_first(of_kind(tx, scope_ids, TASK))
+
+
+def open_tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
+    return _most_urgent_first([Summary._make(row) for one in scope_ids for row in tx.rows(_OPEN_TASKS, scope_id=one)])
+
+
+def summaries(tx: Reading, seqs: Sequence[int]) -> list[Summary]:
+    """In the order given."""
+    found = {brief.seq: brief for brief in map(Summary._make, _BY_SEQS.rows(tx, seqs))}
+    return [found[seq] for seq in seqs if seq in found]
+
+
+def relations_of_type(tx: Reading, scope_ids: Sequence[int], type_: str) -> Iterator[tuple[int, str]]:
+    """The seq of the holder, and the id of the target."""
+    return (row for scope_id in scope_ids for row in tx.rows(_OF_TYPE, scope_id=scope_id, type=type_))
+
+
+def linked(
+    tx: Reading, scope_ids: Sequence[int], *, ids: Sequence[str], pointing_at: Sequence[str]
+) -> list[tuple[int, str]]:
+    """The seq and id of each record in these scopes that has one of `ids`, or a relation to one of `pointing_at`."""
+    chosen = select(RECORDS.c.seq, RECORDS.c.id, RECORDS.c.scope_id)
+    holders = chosen.join(RELATIONS, RELATIONS.c.seq == RECORDS.c.seq)
+    statements = [chosen.where(RECORDS.c.id.in_(part)) for part in chunks(ids)]
+    statements += [holders.where(RELATIONS.c.target.in_(part)) for part in chunks(pointing_at)]
+    return sorted({(seq, id_) for one in statements for seq, id_, scope_id in tx.rows(one) if scope_id in scope_ids})
+
+
+def records(tx: Reading, seqs: Sequence[int]) -> list[Record]:
+    """In the order given."""
+    stored = rows.by_seqs(tx, seqs)
+    return [stored[seq].record for seq in seqs if seq in stored]
+
+
+def next_number(tx: Writing, scope_id: int, name: str) -> int:
+    """1, 2, 3 and so on, never the same twice."""
+    return int(tx.value(_NEXT_NUMBER, scope_id=scope_id, name=name))
+
+
+def _most_urgent_first(found: list[Summary]) -> list[Summary]:
+    return sorted(found, key=lambda task: (task.urgency, task.seq))
+
+
+def _partitions(archived_too: bool) -> tuple[bool, ...]:
+    return (False, True) if archived_too else (False,)
+
+
+def _newest_first(found: Iterator[Any]) -> list[Summary]:
+    return sorted(map(Summary._make, found), reverse=True)

@@ -1,0 +1,127 @@
+"""Reads over whole partitions: for export, the JSONL files, search statistics, counts and completion."""
+
+from collections.abc import Generator, Iterator, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, bindparam, false, func, select
+
+from memoryd.schemas.queries import Extent
+from memoryd.store.conditions import stale
+from memoryd.store.selection import StaleAges
+from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
+from memoryd.store.transaction import ByList, Partition, Prepared, Reading
+from memoryd.system.clock import DAY
+
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+class Text(NamedTuple):
+    """A record and its earlier versions as stored JSON, ready to be written out without parsing."""
+
+    seq: int
+    archived: bool
+    body: str
+    history: list[str]
+
+
+class KindCount(NamedTuple):
+    user: str
+    project: str
+    archived: bool
+    kind: str
+    records: int
+
+
+FEATURES = ("seq", "length", "traits", "created_at", "kind", "session", "severity")
+
+_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == bindparam("archived"))
+_TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
+_HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
+_PARTITION_TEXTS = Prepared(_TEXTS.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).limit(bindparam("limit")))
+_TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
+_FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
+_FEATURES_OF = ByList(
+    lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
+)
+_PARTITION_FEATURES = Prepared(
+    _FEATURES.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).order_by(RECORDS.c.seq).limit(20_000)
+)
+
+
+def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
+    """In the order of writing."""
+    statement = _TEXTS
+    if extent.user is not None or extent.project is not None:
+        # Sorting the numbers first spares the database from sorting the text.
+        statement = _TEXTS.where(RECORDS.c.seq.in_(within(select(RECORDS.c.seq), extent).correlate(None)))
+    return (_text(tx, *row) for row in tx.stream(statement))
+
+
+def texts_on(tx: Reading, partition: Partition, *, after: int, limit: int) -> list[Text]:
+    return [_text(tx, *row) for row in tx.rows(_PARTITION_TEXTS, **partition._asdict(), after=after, limit=limit)]
+
+
+def texts_of(tx: Reading, seqs: Sequence[int]) -> dict[int, Text]:
+    return {row[0]: _text(tx, *row) for row in _TEXTS_OF.rows(tx, seqs)}
+
+
+def features_on(tx: Reading, partition: Partition) -> Iterator[Sequence[Any]]:
+    """Pages of rows of `FEATURES`, in the order of writing."""
+    after = 0
+    while page := tx.rows(_PARTITION_FEATURES, **partition._asdict(), after=after):
+        yield page
+        after = page[-1][0]
+
+
+def features_of(tx: Reading, seqs: Sequence[int], *, archived: bool) -> list[Any]:
+    return _FEATURES_OF.rows(tx, seqs, archived=archived)
+
+
+def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
+    groups = (SCOPES.c.owner, SCOPES.c.project, RECORDS.c.archived, RECORDS.c.kind)
+    return sorted(KindCount(*row) for row in tx.rows(within(select(*groups, func.count()), extent).group_by(*groups)))
+
+
+def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
+    statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, tuple(ages.items())))
+    total: int = tx.value(within(statement, extent), now=tx.now)
+    return total
+
+
+def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
+    statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id))
+    if extent.user is not None:
+        statement = statement.where(SCOPES.c.owner == extent.user)
+    if extent.projects is not None:
+        statement = statement.where(SCOPES.c.project.in_(extent.projects))
+    return statement
+
+
+def _text(tx: Reading, seq: int, archived: bool, version: int, body: str) -> Text:
+    history = [row[0] for row in tx.rows(_HISTORY, seq=seq)] if version > 1 else []
+    return Text(seq, bool(archived), body, history)
+
+
+def count_by_day(tx: Reading, extent: Extent) -> dict[date, int]:
+    """Records by the UTC day of their creation, the earliest first."""
+    # Shifted before dividing, because SQL rounds a negative quotient up.
+    days = within(select(((RECORDS.c.created_at + _EPOCH * DAY) // DAY).label("day")), extent).subquery()
+    statement = select(days.c.day, func.count()).group_by(days.c.day).order_by(days.c.day)
+    return {date.fromordinal(int(day)): count for day, count in tx.rows(statement)}
+
+
+def bodies_with(tx: Reading, partitions: Sequence[Partition], text: str, *, among: int, limit: int) -> list[str]:
+    """The JSON of up to `limit` records a partition that hold `text`, looking through only its newest `among`."""
+    found: list[str] = []
+    for partition in partitions:
+        in_partition = (RECORDS.c.scope_id == partition.scope_id, RECORDS.c.archived == partition.archived)
+        newest = RECORDS.c.seq.desc()
+        floor = tx.rows(select(RECORDS.c.seq).where(*in_partition).order_by(newest).offset(among).limit(1))
+        holding = select(RECORDS.c.body).where(
+            *in_partition,
+            RECORDS.c.seq > (floor[0][0] if floor else 0),
+            RECORDS.c.body.icontains(text, autoescape=True),
+        )
+        found += [row[0] for row in tx.rows(holding.order_by(newest).limit(limit))]
+    return found

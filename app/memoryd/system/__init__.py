@@ -1,0 +1,1 @@
+"""What any layer may use: the clock, the disk, background jobs, caches, redaction and the version."""

@@ -1,0 +1,46 @@
+"""Files of one import that say different things under one id or key.
+
+Each is imported alone, so the later would pass for an edit of the earlier, and hide its text.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from memoryd.errors import MemorydError
+from memoryd.transfer.formats.detection import format_of
+from memoryd.transfer.formats.entries import Found
+from memoryd.transfer.formats.source import Source
+from memoryd.transfer.import_folder import MARKDOWN, Input
+
+
+def earlier_rivals(inputs: Sequence[Input], *, format: str | None, moved: Sequence[str]) -> dict[Path, Path]:
+    """For each such file, an earlier one that it contradicts. `moved` names the parts of the scope that are set."""
+    # Markdown is told apart by its folder, and a pipe can be read only once.
+    files = [one for one in inputs if one.path.is_file() and not one.name.lower().endswith(MARKDOWN)]
+    claims: dict[int, tuple[int, Path]] = {}
+    rivals: dict[Path, Path] = {}
+    for one in files if len(files) > 1 else ():
+        for name, said in _claims(one, format, [part for part in ("user", "project") if part not in moved]):
+            first_said, first = claims.setdefault(name, (said, one.path))
+            if first != one.path and first_said != said:
+                rivals.setdefault(one.path, first)
+    return rivals
+
+
+def _claims(one: Input, format: str | None, scope: list[str]) -> Iterator[tuple[int, int]]:
+    """Hashes of each name that the file uses, and of what it says under that name."""
+    with suppress(MemorydError), one.open() as file:  # the import reports what is wrong with it
+        source = Source(file, one.name)
+        for item in format_of(source, format).read(source):
+            if not isinstance(item, Found):
+                continue
+            fields = item.fields
+            if "format_version" in fields:  # versions settle which of two exports is the later
+                return
+            said, place = hash(json.dumps(fields, sort_keys=True)), [fields.get(part) for part in scope]
+            if "id" in fields:
+                yield hash(repr([place, fields["id"]])), said
+            if "key" in fields:
+                yield hash(repr([place, fields.get("kind"), fields["key"]])), said

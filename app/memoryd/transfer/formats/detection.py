@@ -1,0 +1,67 @@
+"""The formats that can be imported, and which one a file is in."""
+
+import re
+
+from memoryd.errors import InvalidInputError
+from memoryd.transfer.formats.entries import Format
+from memoryd.transfer.formats.json import (
+    beads,
+    incident_log,
+    jsonl,
+    knowledge_graph,
+    mem0,
+    memory_service,
+    synthetic_memory,
+    unwrap,
+    user_facts,
+)
+from memoryd.transfer.formats.markdown import claude_memory, markdown_export, memory_bank, ralph_memories, ralph_pages
+from memoryd.transfer.formats.source import Source
+from memoryd.transfer.formats.toon import kavach, standard
+
+# `{{` and `{%` open a template.
+_OPENS_AS_JSON = re.compile(r"\s*+(?:\{(?![{%])|\[\s*+[{\]])")
+
+# The first that recognises a file reads it, so within each group the more particular come first.
+_JSON_DIALECTS: list[Format] = [
+    synthetic_memory.FORMAT,
+    knowledge_graph.FORMAT,
+    beads.FORMAT,
+    mem0.FORMAT,
+    memory_service.FORMAT,
+    incident_log.FORMAT,
+    user_facts.FORMAT,
+]
+
+_TOON = [kavach.FORMAT, standard.reader(_JSON_DIALECTS)]
+
+_MARKDOWN = [
+    markdown_export.FORMAT,
+    ralph_pages.FORMAT,
+    ralph_memories.FORMAT,
+    claude_memory.FORMAT,
+    memory_bank.FORMAT,
+]
+
+FORMATS = {one.name: one for one in (*_JSON_DIALECTS, *_TOON, *_MARKDOWN, jsonl.FORMAT)}
+
+
+def format_of(source: Source, named: str | None) -> Format:
+    known = f"the known formats are {', '.join(sorted(FORMATS))}"
+    if named is not None:
+        if named not in FORMATS:
+            raise InvalidInputError.at("format", f"is not known; {known}", code="unknown_format")
+        if named == markdown_export.FORMAT.name:  # people mean any Markdown by it
+            return next((one for one in _MARKDOWN if one.recognises(source)), memory_bank.FORMAT)
+        return FORMATS[named]
+    if not source.head.strip():
+        return jsonl.FORMAT
+    # A Markdown file may quote JSON, and a record may quote Markdown: the start of the file settles which it is.
+    if _OPENS_AS_JSON.match(source.head) and (source.first_objects or not memory_bank.is_named_so(source)):
+        ours = any(map(unwrap.is_ours, source.first_objects))
+        candidates = [jsonl.FORMAT] if ours else [*_JSON_DIALECTS, jsonl.FORMAT]
+    else:
+        candidates = [*_TOON, *_MARKDOWN, *_JSON_DIALECTS, jsonl.FORMAT]
+    if found := next((one for one in candidates if one.recognises(source)), None):
+        return found
+    raise InvalidInputError.at("file", f"is in no format that memoryd reads; {known}", code="unknown_format")

@@ -1,0 +1,102 @@
+"""The one interface behind which every format is read, and the step from a reader's fields to a valid entry."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memoryd.errors import InvalidInputError
+from memoryd.schemas.transfer import Entry
+from memoryd.transfer.formats import field_values, times
+from memoryd.transfer.formats.lines import BadLine
+
+if TYPE_CHECKING:
+    from memoryd.transfer.formats.source import Source
+
+_TIMES = {"created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
+# Guessing at one of these would store something else, somewhere else or at another time.
+_ESSENTIAL = {"content", "user", "project", "metadata", *_TIMES}
+
+
+class Found(NamedTuple):
+    """An entry, as the fields of a record. They are validated later, and one that does not fit goes into metadata.
+
+    `id` is the entry's own, which need only be stable and unique in its scope; a relation's `to` names such an id.
+    """
+
+    number: int
+    fields: dict[str, Any]
+    copy_of: str | None = None
+    """The record that memoryd wrote this entry from. Where that record is, the entry adds nothing."""
+
+
+class Passage(NamedTuple):
+    """A part of a document. It has no id: the import tells it from the others by its heading and its text."""
+
+    number: int
+    file: str
+    fields: dict[str, Any]
+    links: list[str]
+    """The names of the files, in the same folder, that it points at."""
+    alias: str | None = None
+    """What links may call its file, besides the file's name."""
+
+
+class Deletion(NamedTuple):
+    """Withdraws the file's earlier entries with an id. It never deletes a stored record."""
+
+    number: int
+    id: str
+
+
+class Tombstone(NamedTuple):
+    """An entry that was deleted at its source. It matters only to a record that an earlier import made."""
+
+    number: int
+    id: str
+    fields: dict[str, Any]
+
+
+class Remark(NamedTuple):
+    """Why something that is not an error became no record."""
+
+    number: int
+    reason: str
+
+
+Item = Found | Passage | Deletion | Tombstone | Remark | BadLine
+
+
+class Format(NamedTuple):
+    name: str
+    recognises: Callable[["Source"], bool]
+    """By content. It should look only at the start of the file."""
+    read: Callable[["Source"], Iterable[Item]]
+
+
+def header_remark(number: int, names: Sequence[str]) -> list[Remark]:
+    listed = json.dumps(list(names[:20]))[1:-1][:300]
+    return [Remark(number, f"The header ({listed}) describes the file, and is no entry.")] if names else []
+
+
+def validated(fields: dict[str, Any]) -> Entry:
+    try:
+        entry = Entry.parse(fields)
+    except InvalidInputError as error:
+        misfits = {re.split(r"[.\[]", fault["field"])[0] for fault in error.errors}
+        respelled = {name: times.respelled(fields[name]) for name in misfits & _TIMES & fields.keys()}
+        if any(one is not fields[name] and one != fields[name] for name, one in respelled.items()):
+            return validated(fields | respelled)
+        if (
+            "format_version" in fields
+            or misfits & _ESSENTIAL
+            or not misfits <= fields.keys() & Entry.model_fields.keys()
+        ):
+            raise
+        # Another tool's `status` or `source` need not look like ours.
+        kept = {name: value for name, value in fields.items() if name not in misfits}
+        return validated(field_values.record(rest={name: fields[name] for name in sorted(misfits)}, **kept))
+    if any(earlier.version >= later.version for earlier, later in pairwise([*entry.history, entry])):
+        raise InvalidInputError.at("history", "must hold versions in rising order, all below the record's own")
+    return entry

@@ -1,0 +1,1 @@
+"""memoryd's JSONL, other tools' JSON, and JSON of any shape."""

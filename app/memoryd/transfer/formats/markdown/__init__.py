@@ -1,0 +1,1 @@
+"""memoryd's Markdown export, other tools' pages, and free Markdown."""

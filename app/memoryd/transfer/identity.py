@@ -1,0 +1,111 @@
+"""Which record an imported entry is. An entry can only ever name a record of its own target scope."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from itertools import count
+
+from memoryd.schemas.records import GLOBAL, Relation
+from memoryd.schemas.transfer import Entry, EntryVersion, Import
+from memoryd.store import rows
+from memoryd.store.staging import Staged, Staging
+from memoryd.store.transaction import Reading
+from memoryd.transfer.formats.entries import Found
+
+
+def name_for_id(own_id: str) -> str:
+    return f"id:{json.dumps(own_id)}"
+
+
+class Identities:
+    def __init__(self, options: Import, staging: Staging) -> None:
+        self._options = options
+        self._staging = staging
+
+    def staged(self, entry: Entry, found: Found) -> Staged:
+        key = json.dumps([entry.kind, entry.key]) if entry.key is not None and entry.archived_at is None else None
+        payload = entry.model_dump_json(exclude_unset=True)
+        return Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload)
+
+    def shares_its_key(self, staged: Staged) -> bool:
+        """Whether another entry of the file wants the same key, so that the key cannot say which record is meant."""
+        return self._staging.shares_its_key(staged)
+
+    def _name(self, entry: Entry, found: Found) -> str:
+        """What tells an entry from the others in its file. Of several lines with one name, the last wins."""
+        if entry.id is not None:
+            return name_for_id(entry.id)
+        if entry.key is not None:
+            return f"key:{json.dumps([*self.scope(entry), entry.kind, entry.key])}"
+        digest = hashlib.sha256(json.dumps(found.fields, sort_keys=True).encode()).hexdigest()[:32]
+        return f"text:{digest}:{self._staging.occurrence(digest)}"
+
+    def scope(self, entry: EntryVersion) -> tuple[str, str]:
+        options, named = self._options, entry.model_fields_set
+        return (
+            options.user or (entry.user if "user" in named else options.default_user),
+            options.project or (entry.project if "project" in named else options.default_project),
+        )
+
+    def check_target(self, entry: Entry) -> None:
+        self._options.check_target(*self.scope(entry))
+
+    def record_id(self, tx: Reading, name: str, entry: Entry) -> str:
+        return next(one for one in self.choices(name, entry) if _is_free_for(tx, one, self.scope(entry)))
+
+    def choices(self, name: str, entry: Entry) -> Iterator[str]:
+        """The ids that an entry may have. It takes the first that no other scope holds."""
+        if entry.id is not None and self._may_keep_id(entry):
+            yield entry.id
+        # A derived id can be foreseen, so another scope may have imported a record under it.
+        for turn in count():
+            yield derived_id(self.scope(entry), f"{turn}:{name}" if turn else name)
+
+    def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
+        """The relation, pointing at the id that its target has in this store."""
+        if staged := self._staging.nearest(name_for_id(relation.to), *self.scope(entry)):
+            target = self._in_the_file(tx, staged)
+        else:
+            target = self._outside_the_file(tx, entry, relation.to)
+        return relation if target == relation.to else Relation(type=relation.type, to=target)
+
+    def _in_the_file(self, tx: Reading, staged: Staged) -> str:
+        """An entry that is new by its id, but whose key is taken, stands for the record that has the key."""
+        entry = Entry.model_validate_json(staged.payload)
+        own = self.record_id(tx, staged.name, entry)
+        if staged.key is None or entry.key is None or rows.by_id(tx, own) or self.shares_its_key(staged):
+            return own
+        holder = rows.by_key(tx, user=staged.user, project=staged.project, kind=entry.kind, key=entry.key)
+        return holder.record.id if holder else own
+
+    def _outside_the_file(self, tx: Reading, entry: Entry, target: str) -> str:
+        """The target may be in the store already, or in a file that is imported before or after this one."""
+        user, project = scope = self.scope(entry)
+        holder = rows.by_id(tx, target)
+        if holder and holder.record.user == user and holder.record.project in (project, GLOBAL):
+            return target
+        here, shared = (derived_id(place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
+        moved = entry.format_version is not None and not self._may_keep_id(entry)
+        return next((derived for derived in (here, shared) if rows.by_id(tx, derived)), here if moved else target)
+
+    def _may_keep_id(self, entry: Entry) -> bool:
+        usable = entry.format_version is not None and _fits_in_a_url(entry.id or "")
+        return usable and self.scope(entry) == (entry.user, entry.project)
+
+
+def _is_free_for(tx: Reading, record_id: str, scope: tuple[str, str]) -> bool:
+    holder = rows.by_id(tx, record_id)
+    return holder is None or (holder.record.user, holder.record.project) == scope
+
+
+def _fits_in_a_url(own_id: str) -> bool:
+    return own_id.isprintable() and "/" not in own_id and own_id not in (".", "..")
+
+
+def derived_id(scope: tuple[str, str], name: str) -> str:
+    """A version 8 UUID made from a hash."""
+    digest = bytearray(hashlib.sha256(json.dumps([*scope, name]).encode()).digest()[:16])
+    digest[6] = digest[6] & 0x0F | 0x80
+    digest[8] = digest[8] & 0x3F | 0x80
+    return str(uuid.UUID(bytes=bytes(digest)))

@@ -1,0 +1,151 @@
+"""Which files of a folder hold memory, and the name that each is imported under."""
+
+import io
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from memoryd.errors import InvalidInputError
+from memoryd.schemas.transfer import named_after
+from memoryd.system.disk import open_to_read
+from memoryd.transfer.export_folder import INDEX, is_index
+from memoryd.transfer.formats.json.synthetic_memory import ticket_document
+
+KNOWN_PLACES = (
+    "memory-bank",
+    "memory_bank",
+    ".memory-bank",
+    "docs/memory-bank",
+    "cline_docs",
+    ".clinerules/memory-bank",
+    ".roo/memory-bank",
+    ".kilocode/rules/memory-bank",
+    ".claude/memory",
+    ".claude/agent-memory",
+    ".claude/projects/*/memory",
+    ".ralph/memory",
+    ".ralph/agent/memories.md",
+    ".agent/memories.md",
+    "syntheticMemory",
+    ".beads/issues.jsonl",
+    ".beads/beads.jsonl",
+    ".aim",
+)
+
+_SIGNS_OF_CODE = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Makefile")
+MARKDOWN = (".md", ".markdown", ".mdc")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", *MARKDOWN, ".toon")
+_RUN_FILES = ("summary.json", "agent_run.json")
+
+
+class Input(NamedTuple):
+    path: Path
+    name: str
+    """Part of the identity of entries that have none of their own."""
+    open: Callable[[], IO[bytes]]
+    folder: str | None = None
+
+
+class Unread(NamedTuple):
+    path: Path
+    reason: str
+
+
+def inputs_at(path: Path) -> list[Input | Unread]:
+    if not path.exists():
+        raise InvalidInputError.at(str(path), "does not exist")
+    if not path.is_dir():
+        return [_file(path)]
+    found = list(_walk(path, within=path.resolve()))
+    if not any(isinstance(one, Input) for one in found):
+        raise InvalidInputError.at(str(path), _why_nothing(path, found))
+    return found
+
+
+def places_in_project(folder: Path) -> list[Path] | None:
+    """The known memory in a project's root, or in a tool's own folder such as `.beads`. None for any other folder."""
+    own = f"{folder.resolve().name}/"
+    within = [place.removeprefix(own) for place in KNOWN_PLACES if own.startswith(".") and place.startswith(own)]
+    if _is_memory(folder):
+        return None
+    places = [found for place in (*KNOWN_PLACES, *within) for found in sorted(folder.glob(place))]
+    if not places and not any((folder / sign).exists() for sign in (".git", *_SIGNS_OF_CODE)):
+        return None
+    return [*dict.fromkeys(places), *folder.glob("MEMORY.md"), *folder.glob("memory.jsonl")]
+
+
+def _is_memory(folder: Path) -> bool:
+    """Memory may be a repository of its own."""
+    if any((folder / sign).exists() for sign in _SIGNS_OF_CODE):
+        return False
+    if (folder / "MEMORY.md").exists() and all(
+        one.suffix == ".md" or one.name.startswith(".git") for one in folder.iterdir()
+    ):
+        return True
+    marked = any((folder / name).exists() for name in ("GOVERNANCE.toon", "index.toon", ".store.json"))
+    return marked or folder.resolve().name in KNOWN_PLACES or is_index(folder / INDEX)
+
+
+def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
+    # A cloned repository's links must not bring in files from elsewhere on this machine.
+    if not Path(os.path.realpath(path)).is_relative_to(within):
+        yield Unread(path, "a link leads out of the folder; name it to import it")
+    elif path.is_dir():
+        try:
+            children: list[Path | Input | Unread] = list(_children(path))
+        except OSError as error:
+            children = [Unread(path, error.strerror or "it cannot be listed")]
+        for child in children:
+            if not isinstance(child, Path):
+                yield child
+            elif child.is_symlink() and child.is_dir():
+                yield Unread(child, "it is a link to a folder; name it to import it")
+            else:
+                yield from _walk(child, within=within)
+    elif not path.is_file() or not path.name.lower().removesuffix(".gz").endswith(_SUFFIXES):
+        yield Unread(path, "it is not a file with a known ending; name it to import it")
+    elif not is_index(path):
+        yield _file(path)
+
+
+def _children(folder: Path) -> Iterator[Path | Input]:
+    if (folder / "files" / ".store.json").is_file():  # a state folder, whose other files hold keys and copies
+        yield folder / "files"
+    elif (places := places_in_project(folder)) is not None:
+        yield from places
+    else:
+        # Sorted, memory-archived.jsonl comes before memory.jsonl: the older records first.
+        children = sorted(
+            one for one in folder.iterdir() if not one.name.startswith(".") and one.name != "node_modules"
+        )
+        if _is_run(folder, {one.name for one in children}):
+            yield Input(folder, open=partial(_joined, folder), **named_after(folder.resolve()))
+            children = [one for one in children if one.is_dir() and one.name != "runs"]
+        yield from children
+
+
+def _is_run(folder: Path, names: set[str]) -> bool:
+    return _RUN_FILES[1] in names or (_RUN_FILES[0] in names and "features" in folder.resolve().parts)
+
+
+def _file(path: Path) -> Input:
+    return Input(path, open=partial(open_to_read, path), **named_after(path))
+
+
+def _joined(folder: Path) -> IO[bytes]:
+    return io.BytesIO(ticket_document(folder))
+
+
+def _why_nothing(folder: Path, found: list[Input | Unread]) -> str:
+    unread = "".join(f"; {one.path} is not read: {one.reason}" for one in found[:3] if isinstance(one, Unread))
+    if places_in_project(folder) is not None:
+        return (
+            f"is a project's root, and has no memory in the known places ({', '.join(KNOWN_PLACES)}); "
+            f"name the files or folders to import{unread}"
+        )
+    aside = sorted(folder.absolute().parent.glob("files-set-aside-*"))
+    return f"holds no {', '.join(_SUFFIXES)} file{unread}" + "".join(
+        f"; earlier files were moved to {one}" for one in aside
+    )

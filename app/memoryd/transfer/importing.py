@@ -1,0 +1,216 @@
+"""Import a file: read all of it into a staging table, then write it in short batches."""
+
+import hashlib
+import io
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, TypeVar
+
+from memoryd.errors import InvalidInputError
+from memoryd.records.lifetimes import Policy
+from memoryd.schemas.records import Record
+from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
+from memoryd.store import rows
+from memoryd.store.database import Store
+from memoryd.store.staging import Staging, temporary_staging
+from memoryd.store.transaction import Analyzer, Writing
+from memoryd.system.clock import from_micros
+from memoryd.system.disk import open_to_read, spooling
+from memoryd.transfer import documents, links
+from memoryd.transfer.formats.detection import format_of
+from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, validated
+from memoryd.transfer.formats.lines import BadLine
+from memoryd.transfer.formats.source import Source
+from memoryd.transfer.identity import Identities, derived_id, name_for_id
+from memoryd.transfer.merging import Arrival, Outcome, merge_all
+
+E = TypeVar("E", bound=LineFault)
+
+LISTED = 1_000
+
+_progress = logging.getLogger("memoryd.import.progress")
+
+_BATCH_ENTRIES = 256
+_BATCH_CHARACTERS = 2**20
+
+_Placed = Found | Deletion | Remark | BadLine
+_Batch = list[Arrival]
+
+
+class _RehearsalError(Exception):
+    """Carries a dry run's outcomes out of the write that it undoes."""
+
+    def __init__(self, now: int, outcomes: list[Outcome]) -> None:
+        self.result = now, outcomes
+
+
+def import_file(
+    store: Store, policy: Policy, file: IO[bytes], options: Import, *, clean: Callable[[Entry], Entry]
+) -> ImportReport:
+    source = Source(file, options.name)
+    reader = format_of(source, options.format)
+    report = ImportReport(format=reader.name)
+    with temporary_staging() as staging:
+        identities = Identities(options, staging)
+        for said in _stage(_placed(store, reader.read(source), options, report), staging, identities, clean):
+            _list(
+                report,
+                report.errors if isinstance(said, BadLine) else report.remarks,
+                LineFault(line=said.number, reason=said.reason),
+            )
+
+        def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
+            outcomes = merge_all(tx, batch, identities, options.on_conflict)
+            if options.dry_run:
+                raise _RehearsalError(tx.now, outcomes)
+            return tx.now, outcomes
+
+        done, total = 0, staging.count()
+        batches = _batches(staging, identities, store.analyze)
+        upcoming = next(batches, None)
+        while batch := upcoming:
+            writing = store.submit(partial(write, batch=batch))
+            try:
+                upcoming = next(batches, None)  # made ready while this one is written
+            finally:
+                wait([writing])
+            try:
+                now, outcomes = writing.result()
+            except _RehearsalError as rehearsal:
+                now, outcomes = rehearsal.result
+            _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
+            done += len(batch)
+            _progress.debug("Settled %d of %d entries", done, total)
+    if report == ImportReport(format=reader.name) and source.head.strip():
+        report.remarks.append(LineFault(line=1, reason=f"Read as {reader.name}, the file holds no entries."))
+    return report
+
+
+def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_due: Callable[[Record], bool]) -> None:
+    for (staged, *_), (result, record, reason) in zip(batch, outcomes, strict=True):
+        if result == "conflict":
+            _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
+        else:
+            setattr(report, result, getattr(report, result) + 1)
+            report.past_retention += result != "skipped" and is_due(record)
+
+
+def _placed(store: Store, items: Iterable[Item], options: Import, report: ImportReport) -> Iterator[_Placed]:
+    """Settle the entries whose identity depends on what the store holds."""
+    scope = options.user or options.default_user, options.project or options.default_project
+    passages = []
+    for item in items:
+        if isinstance(item, Passage):
+            passages.append(item)
+        elif isinstance(item, Found) and item.copy_of and _holds(store, scope, item.copy_of):
+            report.skipped += 1
+        elif isinstance(item, Tombstone):
+            yield from _withdrawn(store, scope, item)
+        else:
+            yield item
+    if passages:
+        yield from _of_document(store, scope, passages, options, report)
+
+
+def _of_document(
+    store: Store, scope: tuple[str, str], passages: list[Passage], options: Import, report: ImportReport
+) -> Iterator[_Placed]:
+    with store.read() as tx:
+        identified = list(documents.identified(tx, scope, passages, options))
+    for one in identified:
+        if isinstance(one, documents.AlreadyHere):
+            report.skipped += 1
+        elif not isinstance(one, links.Alias):
+            yield one
+        elif not options.dry_run:
+            with suppress(InvalidInputError):  # each passage is refused for the same reason, and reported
+                options.check_target(*scope)
+                store.write(partial(links.mend, scope=scope, alias=one))
+
+
+def _withdrawn(store: Store, scope: tuple[str, str], tombstone: Tombstone) -> Iterator[_Placed]:
+    """An earlier import's record goes to the archive, as an edit of its source: an import never deletes."""
+    number, own_id, fields = tombstone
+    with store.read() as tx:
+        stored, now = rows.by_id(tx, derived_id(scope, name_for_id(own_id))), from_micros(tx.now)
+    if stored:
+        yield Found(number, fields | {"archived_at": (stored.record.archived_at or now).isoformat()})
+    else:
+        yield Deletion(number, own_id)
+        yield Remark(number, "It is a tombstone: the entry was deleted at its source.")
+
+
+def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
+    with store.read() as tx:
+        stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
+    return stored is not None and (stored.record.user, stored.record.project) == scope
+
+
+def _stage(
+    items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
+) -> Iterator[BadLine | Remark]:
+    for item in items:
+        if isinstance(item, Deletion):
+            staging.drop(name_for_id(item.id))
+        elif not isinstance(item, Found):
+            yield item
+        else:
+            try:
+                entry = clean(validated(item.fields))
+                identities.check_target(entry)
+            except InvalidInputError as error:
+                yield BadLine(item.number, error.detail.removeprefix("body: "))
+            else:
+                staged = identities.staged(entry, item)
+                is_named = entry.format_version is None and (entry.id or entry.key)
+                if is_named and (earlier := staging.line_outdated_by(staged)):
+                    yield Remark(earlier, f"It is not stored: the entry at line {item.number} has its id or key.")
+                staging.put(staged)
+
+
+def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Iterator[_Batch]:
+    batch: _Batch = []
+    size = 0
+    for staged in staging:
+        entry = Entry.model_validate_json(staged.payload)
+        batch.append(Arrival(staged, entry, next(identities.choices(staged.name, entry)), analyze(entry)))
+        size += len(staged.payload)
+        if len(batch) == _BATCH_ENTRIES or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _list(report: ImportReport, listed: list[E], item: E) -> None:
+    if len(listed) < LISTED:
+        listed.append(item)
+    else:
+        report.unlisted += 1
+
+
+@contextmanager
+def opened(source: str | os.PathLike[str] | IO[bytes], *, spool_in: Path) -> Iterator[IO[bytes]]:
+    if isinstance(source, io.TextIOBase):
+        raise InvalidInputError.at("source", 'must be opened in binary mode ("rb")')
+    with ExitStack() as stack:
+        file = stack.enter_context(open_to_read(Path(source))) if isinstance(source, str | os.PathLike) else source
+        if not file.seekable():
+            with spooling(spool_in) as spool:
+                shutil.copyfileobj(file, spool)
+            file = stack.enter_context(spool)
+        yield file
+
+
+def digest_of(file: IO[bytes]) -> str:
+    start, digest = file.tell(), hashlib.sha256()
+    while block := file.read(2**20):
+        digest.update(block)
+    file.seek(start)
+    return digest.hexdigest()

@@ -1,0 +1,162 @@
+"""Compaction: archive what is due, tidy the files, and erase what was deleted.
+
+Each batch chooses its records inside the write that moves them. So a record that is updated, verified or
+deleted meanwhile is judged as it then stands, and the count reported is the count moved.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from memoryd.config import Settings
+from memoryd.errors import UnavailableError
+from memoryd.records.lifetimes import Policy
+from memoryd.schemas.reports import CompactResult
+from memoryd.store import changes, expiry, meta, rows
+from memoryd.store.database import Store
+from memoryd.store.transaction import Writing
+from memoryd.system.clock import SECOND, to_micros
+
+BATCH = 100
+
+_LEASE = "compaction"
+_LEASE_WAIT_SECONDS = 600
+_COMPACTED_POSITION = "compacted_position"
+_ERASED_POSITION = "erased_position"
+
+
+class CompactionSteps(NamedTuple):
+    """The parts of compaction that belong to other subjects."""
+
+    close_idle_sessions: Callable[[], None]
+    erase_project_files: Callable[[int], None]
+    tidy_files: Callable[[], int]
+
+
+class Compactor:
+    def __init__(self, store: Store, policy: Policy, settings: Settings, *, steps: CompactionSteps) -> None:
+        self._store = store
+        self._policy = policy
+        self._settings = settings
+        self._steps = steps
+        self._holds: set[object] = set()
+
+    def run(self) -> CompactResult:
+        with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
+            if not held:
+                raise UnavailableError("Another compaction is still running; try again later.", code="busy")
+            return self._compact()
+
+    def run_if_due(self) -> None:
+        if not self._holds and self._is_due():
+            with self._store.lease(_LEASE) as held:
+                if held and self._is_due():
+                    self._compact()
+
+    @contextmanager
+    def held_off(self) -> Iterator[None]:
+        """Start no background run meanwhile: one in the middle of an import would archive half of it."""
+        self._holds.add(hold := object())
+        try:
+            yield
+        finally:
+            self._holds.remove(hold)
+
+    def _is_due(self) -> bool:
+        interval, threshold = self._settings.compact_interval_seconds, self._settings.compact_threshold
+        with self._store.read() as tx:
+            waited = tx.now - (meta.number(tx, meta.COMPACTED_AT) or meta.number(tx, "created_at"))
+            writes = changes.head(tx) - meta.number(tx, _COMPACTED_POSITION)
+        # `abs`, so that a clock which was once far ahead cannot put compaction off for years.
+        return 0 < interval * SECOND <= abs(waited) or 0 < threshold <= writes
+
+    def _compact(self) -> CompactResult:
+        with self._store.read() as tx:
+            started_at = changes.head(tx)
+        self._steps.close_idle_sessions()
+        archived = self._archive_due()
+        deleted = self._in_batches(self._delete_old_archive)
+        while self._store.write(expiry.sweep):
+            pass
+        with self._store.read() as tx:
+            position = changes.head(tx)
+            erased_up_to = meta.number(tx, _ERASED_POSITION)
+            must_erase = bool(changes.scopes_with_deletions(tx, erased_up_to))
+        try:
+            if must_erase:
+                self._steps.erase_project_files(erased_up_to)
+            files_rewritten = self._steps.tidy_files()
+        finally:
+            if must_erase:
+                self._store.erase_deleted()
+
+        def finish(tx: Writing) -> None:
+            meta.put(tx, _ERASED_POSITION, position)
+            # Compaction's own changes do not count toward the next one.
+            meta.put(tx, _COMPACTED_POSITION, started_at + archived + deleted)
+            meta.put(tx, meta.COMPACTED_AT, tx.now)
+            changes.trim(tx, up_to=position)
+
+        self._store.write(finish)
+        return CompactResult(archived=archived, deleted=deleted, files_rewritten=files_rewritten)
+
+    def _archive_due(self) -> int:
+        with self._store.read() as tx:
+            kinds = list(expiry.live_kinds(tx))
+        moved = self._archive_all(lambda tx: expiry.expired_before(tx, tx.now - self._policy.grace, limit=BATCH))
+        for kind in kinds:
+            lifetime = self._policy.lifetime(kind)
+            moved += self._archive_aged(kind)
+            if lifetime.ends_with_session:
+                moved += self._archive_all(partial(expiry.of_ended_sessions, kind=kind, limit=BATCH))
+            if keep := lifetime.keep_newest:
+                with self._store.read() as tx:
+                    crowded = expiry.crowded_scopes(tx, kind, keep)
+                for scope_id in crowded:
+                    surplus = partial(expiry.beyond_newest, scope_id=scope_id, kind=kind, keep=keep, limit=BATCH)
+                    moved += self._archive_all(surplus)
+        return moved
+
+    def _archive_aged(self, kind: str) -> int:
+        span = self._policy.shortest_span(kind)
+        if span is None:
+            return 0
+        spare_open = self._policy.lifetime(kind).keep_newest is not None
+
+        def step(tx: Writing, after: tuple[int, int] | None) -> tuple[int, tuple[int, int] | None]:
+            page = expiry.touched_before(
+                tx, kind, tx.now - span, after=after, spare_open_sessions=spare_open, limit=BATCH
+            )
+            due = [one for one in page if self._policy.is_past_retention(one.record, tx.now)]
+            last = (to_micros(page[-1].record.touched_at), page[-1].seq) if len(page) == BATCH else None
+            return _archive(tx, due), last
+
+        total, after = 0, None
+        while True:
+            moved, after = self._store.write(partial(step, after=after))
+            total += moved
+            if after is None:
+                return total
+
+    def _archive_all(self, choose: Callable[[Writing], list[rows.Stored]]) -> int:
+        return self._in_batches(lambda tx: _archive(tx, choose(tx)))
+
+    def _delete_old_archive(self, tx: Writing) -> int:
+        if self._policy.archive_span is None:
+            return 0
+        handles = expiry.archived_before(tx, tx.now - self._policy.archive_span, limit=BATCH)
+        rows.remove(tx, handles)
+        return len(handles)
+
+    def _in_batches(self, step: Callable[[Writing], int]) -> int:
+        total = done = self._store.write(step)
+        while done == BATCH:
+            total += (done := self._store.write(step))
+        return total
+
+
+def _archive(tx: Writing, due: list[rows.Stored]) -> int:
+    for one in due:
+        rows.replace(tx, one, one.record.model_copy(update={"archived_at": tx.moment}))
+    return len(due)

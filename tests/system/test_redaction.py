@@ -1,0 +1,129 @@
+from random import Random
+from string import ascii_letters, digits
+
+import pytest
+
+from memoryd.system.redaction import redact
+from tests.contents import exported, load
+
+# Joined here, so that no scanner takes this file for a leak.
+TAIL = "a1B2" * 9
+HEX = "3f2a77b1" * 4
+TOKEN = "gh" + "p_" + TAIL
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "use {} now",
+        "Authorization: Bearer {}",
+        "export MY_API_KEY={}",
+        '"password": "{}"',
+        "the token is {}.",
+        "db://app:{}@host/x",
+        "| API key | `{}` |",
+        "| `DB_PASSWORD` | {} |",
+        "**API key:** `{}`",
+        "The API key is: {}",
+        "I set the password to `{}`.",
+        "curl -s -u admin:{} https://example.org",
+        "psql --password {} shop",
+        "SECRET_KEY_BASE={}",
+        "DB_PASS={}",
+        "Server=db;Pwd={};Port=1",
+        "<password>{}</password>",
+        "password:   {}",
+        'api_key: str = "{}"',
+        'os.environ["API_KEY"] = "{}"',
+        '{{\\"password\\": \\"{}\\"}}',
+        "https://discord.com/api/webhooks/123456789012345678/{}",
+    ],
+)
+def test_a_secret_goes_and_its_surroundings_stay(template):
+    secret = TOKEN if template.startswith("use") else TAIL[:16]  # too short to be known by its looks
+    clean = template.format("[REDACTED]")
+
+    assert redact(template.format(secret)) == clean
+    assert redact(clean) == clean
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("DB_PASSWORD={} make", "p@ss(w0rd);x"),
+        ("password: {}", "Tr0ub4dor&3xyz"),
+        ("password: `{}`", "correct-horse-battery"),
+        ("postgres://app:{}@db/shop", "ab/cd+ef"),
+        ("https://{}@example.org/a/b.git", HEX),
+        ("MAPS_KEY={}", HEX),
+    ],
+)
+def test_a_secret_goes_whole_whatever_it_holds(template, secret):
+    assert redact(template.format(secret)) == template.format("[REDACTED]")
+
+
+def test_a_random_key_of_an_unknown_maker_goes():
+    chance = Random(1)
+    keys = ["acme_" + "".join(chance.choices(ascii_letters + digits + "+/-_", k=48)) for _ in range(200)]
+
+    assert {redact(f"Run it with `{key}`.") for key in keys} == {"Run it with `[REDACTED]`."}
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "sk-" + "ant-" + TAIL,
+        "AK" + "IA" + "A1B2" * 4,
+        "xo" + "xb-" + TAIL,
+        "shp" + "at_" + HEX,
+        "dop" + "_v1_" + HEX * 2,
+        "S" + "K" + HEX,
+        HEX + "-us" + "14",
+        "gl" + "rt-" + TAIL[:20],
+        f"S{'G'}.{TAIL[:22]}.{(TAIL * 2)[:43]}",
+        f"ey{'J'}{TAIL}.{TAIL}.{TAIL}",
+        f"-----BEGIN RSA PRIVATE{' '}KEY-----\n{TAIL}",
+    ],
+)
+def test_known_shapes_go_wherever_they_stand(secret):
+    assert redact(f"see {secret}") == "see [REDACTED]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The token is refreshed hourly; password: required",
+        "API_KEY=$API_KEY and token=get_token()",
+        "max_tokens=100000, commit 3f2a77b1c0de3f2a77b1c0de3f2a77b1c0de3f2a",
+        "task-management-dashboard-redesign at http://localhost:8750/v1",
+        "The token is base64-encoded, and the password is argon2id. credentials: ~/.aws/creds2",
+        "login(password=password, token=self.token); secret = secrets.token_hex(32)",
+        "OAuth2PasswordBearerWithCookieSupportForV2Api in src/components/UserProfile/V2/AvatarUploadDialog.tsx",
+        "01a2acaf-8e8b-7586-a75d-16b507b3ae77 and 01A2ACAF-8E8B-7586-A75D-16B507B3AE77",
+        f"https://docs.example.org/document/d/{TAIL}/edit has integrity sha512-{TAIL}==",
+        "http://localhost:3000/@vite/client, http://[::1]:3000/@fs and http://localhost:3000?to=kim@example.org",
+        "npm_config_registry_URL_value for pypi-jsonschema-specifications, PWD=/home/kim/shop2",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+def test_the_setting_covers_every_way_of_writing(open_memory):
+    memory = open_memory(redact_secrets=True)
+    text = f"it is {TOKEN}"
+    record = memory.add(text, tags=[TOKEN], metadata={"a": [TOKEN], "password": TAIL}, links=[{"url": text}]).id
+    memory.patch(record, title=text)
+    memory.add_batch([{"content": f"batch {text}"}])
+    memory.tasks.add(text)
+    load(memory, [{"content": text}])
+    session = memory.sessions.start(text).session_id
+    memory.scratch.put(session, "k", {"v": text})
+    memory.sessions.iterate(session, text, decisions=[text])
+    memory.sessions.phase(session, "planning", summary=text)
+    memory.sessions.finalize(session, changes_made=text)
+    memory.events.publish("agent_invoke", data={"v": text})
+
+    assert [memory.upsert(text, key="k").version for _ in range(2)] == [1, 1]
+    assert TAIL not in exported(memory).decode() + memory.events.list(after=0).model_dump_json()
+    assert TOKEN in open_memory().get(open_memory().add(text).id).content
