@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.server import serving
-from memoryd.api import examples
+from memoryd.verbs import examples
 
 _ADMINISTRATOR = "fuzzing"
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

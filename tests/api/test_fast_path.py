@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from memoryd.api import fast_path
 from memoryd.api.app import create_app
+from memoryd.verbs import VERBS
 from tests.api.spec import JSON_OPERATIONS
 
 PATHS = ("/v1/records", "/v1/records/batch", "/v1/lookup", "/v1/context", "/v1/sessions")
@@ -45,7 +46,7 @@ def replies(open_memory, folder):
 
 
 def test_both_ways_give_the_same_replies_and_refusals(open_memory, tmp_path, monkeypatch):
-    assert len(SHORTENED) == len(fast_path._ENDPOINTS)
+    assert len(SHORTENED) == sum(verb.rules.busy for verb in VERBS.values())
     short = list(replies(open_memory, tmp_path / "short"))
 
     validated = []

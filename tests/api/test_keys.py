@@ -101,7 +101,7 @@ def test_a_key_check_that_hangs_on_a_network_holds_up_nobody_and_is_not_repeated
         monkeypatch.setattr(keys, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
         raise UnavailableError("No answer.", code="database_unavailable")
 
-    monkeypatch.setattr(memory.keys, "_are_local", False)
+    monkeypatch.setattr(memory._keys, "are_local", False)
     monkeypatch.setattr(memory._store._database, "open_reader", hang)
     with ThreadPoolExecutor() as pool:
         waiting = [pool.submit(api.get, "/v1/policy", headers=bearer(key)) for _ in range(3)]

@@ -8,6 +8,7 @@ import pytest
 from memoryd import ConflictError
 from memoryd.api.loop_bridge import outcome_of
 from memoryd.schemas.records import NewRecord
+from memoryd.verbs import Call, Verbs
 
 
 def test_each_of_many_threads_outcomes_reaches_its_own_request():
@@ -43,7 +44,7 @@ def test_a_request_that_gave_up_does_not_hold_up_the_next():
 
 def test_the_writer_outlives_a_loop_that_closed_while_it_wrote(memory):
     async def leave():
-        outcome_of(lambda reply: memory._submit_add(NewRecord(content="kept"), reply, idempotency_key=None))
+        outcome_of(lambda reply: memory._submit_add(Call(Verbs.add, NewRecord(content="kept")), reply))
         await asyncio.sleep(0)
 
     with memory._store._writer.paused():

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memoryd.api.examples import PROJECT
+from memoryd.verbs.examples import PROJECT
 from tests.api.spec import OPERATIONS, SPEC, seed
 
 

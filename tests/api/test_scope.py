@@ -8,13 +8,11 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from memoryd.api import examples
 from memoryd.api.app import create_app
-from memoryd.api.examples import PROJECT, RECORD_ID
-from memoryd.api.key_scope import confined
 from memoryd.api.web import is_static
-from memoryd.errors import ForbiddenError
 from memoryd.mcp.tools import TOOLS
+from memoryd.verbs import examples
+from memoryd.verbs.examples import PROJECT, RECORD_ID
 from tests.api.replies import problem, refused_fields
 from tests.api.spec import OPERATIONS, seed
 from tests.mcp.test_http import call, post
@@ -107,14 +105,6 @@ def test_the_walks_miss_no_route_and_no_tool(site):
         method, path = route.split()
         body = {"all_users": True} if route == "POST /v1/keys" else None
         problem(http.request(method, path, json=body), 403, "forbidden")
-
-
-def test_a_verb_without_a_rule_is_the_administrators(memory):
-    memory.brand_new = memory.sessions.brand_new = list
-    stand_in = confined(memory, memory.keys.create(user="ann"))
-    for reach in (lambda: stand_in.brand_new, lambda: stand_in.sessions.brand_new, lambda: stand_in._store):
-        with pytest.raises(ForbiddenError):
-            reach()
 
 
 @pytest.mark.parametrize("rights", [{"user": OWNER}, {"user": OWNER, "project": PROJECT}, {"all_users": True}], ids=str)

@@ -1,14 +1,12 @@
 import asyncio
 import inspect
 import io
-import typing
 
 import httpx
 import pytest
 
 from memoryd import AsyncClient, Client, InvalidInputError, MemorydError, NotFoundError, UnavailableError
 from memoryd.client import exchange
-from memoryd.schemas import events, keywords, queries, records, sessions, tasks, transfer
 
 
 @pytest.fixture(autouse=True)
@@ -86,37 +84,6 @@ def test_the_library_and_both_clients_have_the_same_methods(memory, group):
     assert {name: one.get("fields") for name, one in sync.items()} == {
         name: one.get("fields") for name, one in library.items()
     }
-
-
-@pytest.mark.parametrize(
-    ("typed", "model", "others"),
-    [
-        (keywords.Add, records.NewRecord, {"content"}),
-        (keywords.Upsert, records.Upsert, {"content"}),
-        (keywords.Patch, records.Patch, set()),
-        (keywords.Task, tasks.NewTask, {"title"}),
-        (keywords.LookupRequest, queries.LookupRequest, {"query"}),
-        (keywords.Stats, queries.StatsRequest, set()),
-        (keywords.Context, queries.ContextRequest, {"query"}),
-        (keywords.Listing, queries.Listing, set()),
-        (keywords.Clear, queries.Clear, set()),
-        (keywords.Start, sessions.NewSession, {"task"}),
-        (keywords.Iteration, sessions.Iteration, {"summary"}),
-        (keywords.PhaseChange, sessions.PhaseChange, {"to"}),
-        (keywords.Finalize, sessions.Finalize, set()),
-        (keywords.Resume, sessions.ResumeRequest, set()),
-        (keywords.Sessions, sessions.SessionsRequest, set()),
-        (keywords.Move, tasks.Move, {"to"}),
-        (keywords.Board, tasks.BoardRequest, set()),
-        (keywords.Related, tasks.RelatedRequest, set()),
-        (keywords.Event, events.NewEvent, {"type"}),
-        (keywords.Events, events.EventsRequest, set()),
-        (keywords.Export, transfer.Export, set()),
-        (keywords.Import, transfer.Import, set()),
-    ],
-)
-def test_the_typed_keywords_are_the_requests_fields(typed, model, others):
-    assert typing.get_type_hints(typed).keys() | others == model.model_fields.keys()
 
 
 def test_every_verb_reaches_its_route(connect, memory):

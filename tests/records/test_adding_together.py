@@ -9,6 +9,7 @@ import pytest
 from memoryd import ConflictError, InvalidInputError, MemorydError
 from memoryd.schemas.records import NewRecord
 from memoryd.transfer import importing, merging
+from memoryd.verbs import Call, Verbs
 from tests.contents import exported, found, listed, load
 
 
@@ -25,7 +26,7 @@ def one_by_one(memory, adds):
 
 
 def submit(memory, retry=None, **fields):
-    memory._submit_add(NewRecord(**fields), reply := Future(), idempotency_key=retry)
+    memory._submit_add(Call(Verbs.add, NewRecord(**fields), idempotency_key=retry), reply := Future())
     return reply
 
 

@@ -10,9 +10,6 @@ import pytest
 from benchmarks.durability.children import server
 from memoryd.store import vectors
 from memoryd.upkeep.mirror import Mirror
-from tests.agents.hooks.conftest import (
-    shop,  # noqa: F401 - fixtures
-)
 from tests.contents import load
 
 pytestmark = pytest.mark.sqlite

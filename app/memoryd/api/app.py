@@ -13,7 +13,7 @@ from memoryd.api.limits import Limits
 from memoryd.api.metrics import Metrics
 from memoryd.api.problems import add_problem_handlers
 from memoryd.api.request_log import RequestLog
-from memoryd.api.routes import access, events, mcp, metrics, recall, records, sessions, tasks, transfer, upkeep
+from memoryd.api.routes import events, server, transfer, verbs
 from memoryd.api.web import add_pages
 from memoryd.memory import Memory
 from memoryd.system.version import VERSION
@@ -45,7 +45,7 @@ def create_app(
     )
     app.state.memory = memory
     app.state.stopping = False
-    for subject in (records, recall, sessions, tasks, events, transfer, upkeep, access, metrics, mcp):
+    for subject in (verbs, events, transfer, server):
         # Not `include_router`, which would build each route again, and then match each request twice.
         app.router.routes.extend(subject.routes.routes)
     add_pages(app)

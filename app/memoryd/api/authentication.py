@@ -33,18 +33,18 @@ class Authenticator:
     """`owner_key` is the administrator's too, but does not by itself close the server to those without a key."""
 
     def __init__(self, memory: Memory, *, api_key: str | None, owner_key: str | None) -> None:
-        if api_key and memory.keys._live(api_key):
+        if api_key and memory._keys.live(api_key):
             raise ConfigError(
                 "api_key is a key from `memoryd keys create`, and serving with it would make its holder the "
                 "administrator. Unset MEMORY_API_KEY for the server, or choose another."
             )
-        self._keys = memory.keys
+        self._keys = memory._keys
         self._administrators = [key.encode() for key in (api_key, owner_key) if key]
         self._closed_for_good = bool(api_key)
         self._answers: dict[tuple[asyncio.AbstractEventLoop, str | None], Any] = {}
 
     async def keys_required(self) -> bool:
-        if not self._closed_for_good and await self._answer(None, self._keys._any_made):
+        if not self._closed_for_good and await self._answer(None, self._keys.any_made):
             self._closed_for_good = True
         return self._closed_for_good
 
@@ -54,12 +54,12 @@ class Authenticator:
             if any(hmac.compare_digest(key, known) for known in self._administrators):
                 return _ADMINISTRATOR
             text = key.decode("latin-1")
-            if found := await self._answer(text, partial(self._keys._live, text)):
+            if found := await self._answer(text, partial(self._keys.live, text)):
                 return Principal(found.id, found)
         return None if await self.keys_required() else _ANYONE
 
     async def _answer(self, question: str | None, ask: Callable[[], T]) -> T:
-        if self._keys._are_local:
+        if self._keys.are_local:
             return self._fresh(question, ask)
         # The event loop must not wait on a network. Shielded, because other requests share the answer.
         loop = asyncio.get_running_loop()

@@ -1,34 +1,22 @@
-"""A short way to the busiest routes. FastAPI's own costs more than the write that it leads to.
+"""Answers the busiest verbs before FastAPI's router, whose handling of a request costs more than an add does.
 
-Only a well-formed request takes it. Any other goes FastAPI's way, so refusals are still worded in one place.
+Only a well-formed request takes this path. Any other goes FastAPI's way, so refusals are still worded in one place.
 """
 
 import json
-from collections.abc import Callable, Sequence
-from functools import partial
-from inspect import iscoroutinefunction
-from typing import Any, TypeVar
+from collections.abc import Sequence
 
-from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import TypeAdapter
-from starlette.concurrency import run_in_threadpool
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memoryd.api.authentication import principal_of
+from memoryd.api.key_scope import KeyScoped
 from memoryd.api.problems import problem_response
+from memoryd.api.routes.verbs import answer
 from memoryd.errors import MemorydError
 from memoryd.schemas.problems import to_problem
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-_ENDPOINTS: set[Callable[..., Any]] = set()
-
-
-def direct(endpoint: F) -> F:
-    """For an endpoint whose parameters are one dependency on the request, a body, and perhaps headers of plain text."""
-    _ENDPOINTS.add(endpoint)
-    return endpoint
+from memoryd.verbs import VERBS, Call
 
 
 class FastPath:
@@ -36,13 +24,15 @@ class FastPath:
 
     def __init__(self, app: ASGIApp, *, routes: Sequence[BaseRoute]) -> None:
         self._app = app
-        chosen = [route for route in routes if isinstance(route, APIRoute) and route.endpoint in _ENDPOINTS]
-        self._shortcuts = {(method, route.path): _Shortcut(route) for route in chosen for method in route.methods or ()}
+        named = {route.name: route for route in routes if isinstance(route, APIRoute)}
+        busy = [verb for verb in VERBS.values() if verb.rules.busy]
+        self._busy = {(verb.http_method, verb.path): (verb, named[verb.operation]) for verb in busy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        shortcut = self._shortcuts.get((scope.get("method", ""), scope.get("path", "")))
-        if shortcut is None or scope["query_string"] or _header(scope, b"content-type") != "application/json":
+        found = self._busy.get((scope.get("method", ""), scope.get("path", "")))
+        if found is None or scope["query_string"] or _header(scope, b"content-type") != "application/json":
             return await self._app(scope, receive, send)
+        verb, route = found
         unread = [await receive()]
         while unread[-1].get("more_body"):
             unread.append(await receive())
@@ -51,36 +41,16 @@ class FastPath:
             return unread.pop(0) if unread else await receive()
 
         try:
-            parsed = shortcut.validate(json.loads(b"".join([message["body"] for message in unread])))
+            request = verb.request.model_validate(json.loads(b"".join([message["body"] for message in unread])))
         except (KeyError, ValueError, RecursionError):  # the first, if the client went away
             return await self._app(scope, again, send)
-        return await (await shortcut.answer(scope, parsed))(scope, receive, send)
-
-
-class _Shortcut:
-    def __init__(self, route: APIRoute) -> None:
-        [dependency], [body] = route.dependant.dependencies, route.dependant.body_params
-        model: Any = body.field_info.annotation
-        self.validate = TypeAdapter(model).validator.validate_python
-        self._route = route
-        self._names = str(dependency.name), body.name
-        self._provide: Any = dependency.call
-        self._headers = {one.name: one.alias.lower().encode() for one in route.dependant.header_params}
-        self._run = (
-            route.endpoint if iscoroutinefunction(route.endpoint) else partial(run_in_threadpool, route.endpoint)
-        )
-
-    async def answer(self, scope: Scope, body: Any) -> Response:
-        scope["route"] = self._route  # for the metrics
-        arguments = {name: _header(scope, header) for name, header in self._headers.items()}
+        scope["route"] = route  # for the metrics
+        call = Call(verb, request, idempotency_key=_header(scope, b"idempotency-key") if verb.writes else None)
         try:
-            arguments.update(zip(self._names, (await self._provide(Request(scope)), body), strict=True))
-            result = await self._run(**arguments)
+            response = await answer(KeyScoped(scope["app"].state.memory, principal_of(scope).key), call)
         except MemorydError as error:
-            return problem_response(to_problem(error))
-        if isinstance(result, Response):
-            return result
-        return Response(result.model_dump_json(), self._route.status_code or 200, media_type="application/json")
+            response = problem_response(to_problem(error))
+        return await response(scope, receive, send)
 
 
 def _header(scope: Scope, wanted: bytes) -> str | None:

@@ -35,7 +35,7 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         api_key = settings.api_key.get_secret_value() if settings.api_key else None
         if api_key is None and not is_loopback(address):
             api_key = _saved_key(settings.state_dir / "api_key")
-        if memory.keys._any_made() and not memory.keys.list().keys:
+        if memory._keys.any_made() and not memory.keys.list().keys:
             _say(
                 "This store had API keys, which its database no longer holds. Make them again with `memoryd keys "
                 f"create`, or delete {settings.state_dir / 'keys_required'} and restart to do without."

@@ -14,11 +14,12 @@ from memoryd.project.detection import Detected, detect_project
 if TYPE_CHECKING:
     from memoryd.client import Client
     from memoryd.config import Settings
-    from memoryd.memory import Memory
+    from memoryd.verbs import Blocking, Verbs
 
 
 class Connection(NamedTuple):
-    memory: "Memory | Client"
+    memory: "Verbs[Blocking]"
+    """With no default scope: a command names its own, and `export` and `status` may name none."""
     settings: "Settings"
     url: str | None
     """None when the command opened the store itself."""
@@ -42,6 +43,7 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
     """A `lasting` command may outlive a server that it merely finds, so it opens the store and does upkeep too."""
     from memoryd.config import load_settings
     from memoryd.config.discovery import Server, running_server
+    from memoryd.verbs import Verbs
 
     settings = load_settings()
     api_key = settings.api_key.get_secret_value() if settings.api_key else None
@@ -53,12 +55,12 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
         from memoryd.memory import Memory
 
         with Memory(settings, background=lasting) as memory:
-            yield Connection(memory, settings, None)
+            yield Connection(Verbs(memory._run), settings, None)
     else:
         from memoryd.client import Client
 
         with closing(Client(server.url, api_key=server.api_key, timeout=60)) as client:
-            yield Connection(client, _with_scope_of_key(settings, client), client.url)
+            yield Connection(Verbs(client._run), _with_scope_of_key(settings, client), client.url)
 
 
 def _with_scope_of_key(settings: "Settings", client: "Client") -> "Settings":

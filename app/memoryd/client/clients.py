@@ -3,23 +3,25 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
-from memoryd.client.calls import Awaiting, Blocking, Call, Mode, R
 from memoryd.client.exchange import Exchange, RetryPolicy
-from memoryd.client.keys import KeyVerbs
-from memoryd.client.records import RecordVerbs
-from memoryd.client.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
 from memoryd.errors import ConfigError, MemorydError
+from memoryd.project.placing import without_root_warning, write_returned
+from memoryd.schemas.queries import Extent
+from memoryd.schemas.sessions import NewSession, SessionWrite, Started
+from memoryd.verbs import Blocking, Call, Verbs
+from memoryd.verbs.base import Awaiting, Mode
 
 DEFAULT_URL = "http://127.0.0.1:8750"
 
 
-class _Client(RecordVerbs[Mode]):
+class _Client(Verbs[Mode]):
     def __init__(
         self,
         url: str | None = None,
@@ -38,18 +40,12 @@ class _Client(RecordVerbs[Mode]):
         api_key = api_key or os.environ.get("MEMORY_API_KEY")
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise ConfigError("api_key must be printable ASCII.")
-        given = {"user": user or os.environ.get("MEMORY_USER"), "project": project or os.environ.get("MEMORY_PROJECT")}
-        scope = {name: value for name, value in given.items() if value}
-        super().__init__(self._perform, scope)
+        user, project = user or os.environ.get("MEMORY_USER"), project or os.environ.get("MEMORY_PROJECT")
+        super().__init__(self._perform, user or None, project or None)
         self.url = str(address.copy_with(userinfo=b""))
-        self.sessions: SessionVerbs[Mode] = SessionVerbs(
-            self._perform, scope, Path(project_root).absolute() if project_root else None
-        )
-        self.scratch: ScratchVerbs[Mode] = ScratchVerbs(self._perform, scope)
-        self.tasks: TaskVerbs[Mode] = TaskVerbs(self._perform, scope)
-        self.events: EventVerbs[Mode] = EventVerbs(self._perform, scope)
-        self.keys: KeyVerbs[Mode] = KeyVerbs(self._perform, scope)
-        self._terms = RetryPolicy(self.url, timeout, max(retries, 0), fail_soft)
+        self._policy = RetryPolicy(self.url, timeout, max(retries, 0), fail_soft)
+        self._default_root = Path(project_root).absolute() if project_root else None
+        self._roots: dict[str, Path] = {}
         self._connect(
             base_url=address,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
@@ -63,6 +59,24 @@ class _Client(RecordVerbs[Mode]):
 
     def _perform(self, call: Call[Any]) -> Any:
         raise NotImplementedError
+
+    def _exchange(self, call: Call[Any]) -> Exchange:
+        """Project files that the server hands back are written here, but only under a root that this caller named."""
+        Extent.parse(dict(zip(("user", "project"), self._default_scope, strict=True)))  # a bad name may not be sendable
+        then: Callable[[Any], Any] | None = None
+        if isinstance(call.request, NewSession) and (named := call.request.project_root or self._default_root):
+            call.request.project_root = str(Path(named).absolute())
+            then = partial(self._remember_root, Path(named).absolute())
+        elif (
+            root := self._roots.get(call.id, self._default_root)
+        ) and call.verb.reply in SessionWrite.__subclasses__():
+            then = partial(write_returned, root=root)
+        return Exchange(call, self._policy, then=then)
+
+    def _remember_root(self, root: Path, started: Started) -> Started:
+        self._roots[started.session_id] = root
+        started.warnings = without_root_warning(started.warnings)
+        return started
 
 
 class Client(_Client[Blocking]):
@@ -85,8 +99,8 @@ class Client(_Client[Blocking]):
     def _connect(self, **options: Any) -> None:
         self._http = httpx.Client(**options)
 
-    def _perform(self, call: Call[R]) -> R:
-        exchange = Exchange(call, self._terms)
+    def _perform(self, call: Call[Any]) -> Any:
+        exchange = self._exchange(call)
         while not exchange.needless:
             try:
                 with self._http.stream(**exchange.request()) as response:
@@ -118,12 +132,12 @@ class AsyncClient(_Client[Awaiting]):
     def _connect(self, **options: Any) -> None:
         self._http = httpx.AsyncClient(**options)
 
-    async def _perform(self, call: Call[R]) -> R:
-        exchange = Exchange(call, self._terms)
+    async def _perform(self, call: Call[Any]) -> Any:
+        exchange = self._exchange(call)
         while not exchange.needless:
             try:
                 request = exchange.request()
-                if call.upload:
+                if call.source is not None:
                     request["content"] = _off_the_loop(request["content"])
                 async with self._http.stream(**request) as response:
                     if (file := exchange.download(response)) is None:
@@ -131,7 +145,7 @@ class AsyncClient(_Client[Awaiting]):
                     else:
                         async for block in response.aiter_bytes():
                             file.write(block)
-                if call.then:  # it writes files
+                if exchange.then:  # it writes files
                     return await asyncio.to_thread(exchange.result, response, file)
                 return exchange.result(response, file)
             except (MemorydError, httpx.HTTPError) as error:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -25,7 +25,21 @@ def load_settings(**overrides: Any) -> Settings:
     block = _read_config_file()
     variables = EnvSettingsSource(Settings)()
     _warn_of_unknown_variables()
-    values = (_given_in(block) if block else {}) | variables | overrides
+
+    def source(fault: Mapping[str, Any]) -> str:
+        name: str = fault["loc"][0]
+        if name in variables and name not in overrides:
+            return ENV_PREFIX + name.upper()
+        return block.place(fault["loc"]) if block and name not in overrides else "argument"
+
+    return _validated((_given_in(block) if block else {}) | variables | overrides, source)
+
+
+def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    return _validated({**dict(settings), **overrides}, lambda _: "argument") if overrides else settings
+
+
+def _validated(values: dict[str, Any], source: Callable[[Mapping[str, Any]], str]) -> Settings:
     # Checked here, because pydantic-settings would obey `_env_file` and its kin, and accept any case.
     known = {name: value for name, value in values.items() if name in Settings.model_fields}
     faults: list[Any] = [{"type": "extra_forbidden", "loc": (name,)} for name in values if name not in known]
@@ -35,13 +49,6 @@ def load_settings(**overrides: Any) -> Settings:
             return settings
     except ValidationError as error:
         faults += error.errors()
-
-    def source(fault: Mapping[str, Any]) -> str:
-        name: str = fault["loc"][0]
-        if name in variables and name not in overrides:
-            return ENV_PREFIX + name.upper()
-        return block.place(fault["loc"]) if block and name not in overrides else "argument"
-
     raise ConfigError("\n".join(f"{source(fault)}: {_describe(fault)}" for fault in faults))
 
 

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from memoryd.project.placing import write_returned
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL
 from memoryd.schemas.sessions import SessionWrite
+from memoryd.verbs import Blocking, Verbs
 
 W = TypeVar("W", bound=SessionWrite)
 
 _NAME_IT_AGAIN = "To have project files written for you, pass project_root to this tool."
-
-if TYPE_CHECKING:
-    from memoryd.client import Client
-    from memoryd.memory import Memory
 
 
 class Roots:
@@ -39,7 +36,7 @@ class Roots:
 class Caller:
     """Every tool takes its scope from `scoped` or `owned`, and from nowhere else."""
 
-    memory: "Memory | Client"
+    memory: Verbs[Blocking]
     user: str | None = None
     project: str | None = None
     roots: Roots | None = None

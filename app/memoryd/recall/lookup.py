@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from memoryd.recall import search_box
 from memoryd.recall.catalog import Catalogs
 from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.ranking import Meaning, Ranking, rank
 from memoryd.recall.signals.paths import path_overlap
-from memoryd.records.lifetimes import Policy
-from memoryd.schemas.queries import Lookup, LookupResult, Match
+from memoryd.records.core import Core, Service, reads
+from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match
 from memoryd.schemas.records import SHORT_TERM_KINDS, Record
 from memoryd.store import selection
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
+from memoryd.verbs import Call, Verbs
 
 ARCHIVE_HINT = "Nothing live matches, but the archive does. Look up again with archived: true."
 
@@ -54,23 +56,26 @@ class Matches:
         return list(map(int, seqs[rows[np.lexsort([-seqs[rows], -overlap[rows]])]]))
 
 
-class Search:
-    def __init__(self, policy: Policy, *, default_limit: int, meaning: Meaning | None = None) -> None:
-        self._policy = policy
-        self._default_limit = default_limit
+class Search(Service):
+    def __init__(self, core: Core, *, meaning: Meaning | None = None) -> None:
+        super().__init__(core)
+        self._policy = core.policy
         self._meaning = meaning
         self._catalogs = Catalogs()
 
-    def lookup(self, tx: Reading, lookup: Lookup) -> LookupResult:
-        found = self._find(tx, lookup, lookup.limit or self._default_limit)
+    @reads(Verbs.lookup)
+    def lookup(self, tx: Reading, call: Call[LookupRequest]) -> LookupResult:
+        lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
+        found = self._find(tx, lookup, lookup.limit or self._core.settings.max_matches)
         if not found and not lookup.archived and self._find(tx, lookup.model_copy(update={"archived": True}), 1):
             return LookupResult(results=[], hint=ARCHIVE_HINT)
-        return LookupResult(
-            results=[
-                Match(**vars(self._policy.marked(record, tx.now)), score=round(sum(why.values()), 4), why=why)
-                for record, why in found
-            ]
-        )
+        results = [
+            Match(**vars(self._policy.marked(record, tx.now)), score=round(sum(why.values()), 4), why=why)
+            for record, why in found
+        ]
+        if lookup.highlight:
+            search_box.highlight(results, lookup.text)
+        return LookupResult(results=results)
 
     def matches(
         self, tx: Reading, lookup: Lookup, chosen: Selection, *, unseen: Collection[int], without_kinds: Collection[str]

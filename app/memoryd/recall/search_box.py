@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 import regex
 
-from memoryd.recall.lookup import Search
 from memoryd.recall.text.passages import passage
 from memoryd.recall.text.terms import document_terms, query_terms
-from memoryd.schemas.queries import Highlight, LookupRequest, LookupResult
+from memoryd.schemas.queries import Highlight, LookupRequest, Match
 from memoryd.schemas.records import Record
 from memoryd.store import postings, scans, scopes
 from memoryd.store.transaction import Partition, Reading
@@ -25,15 +24,16 @@ _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]{2,}\Z")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
-def look_up(tx: Reading, search: Search, request: LookupRequest) -> LookupResult:
-    if request.prefix and (words := _completions(tx, request)):
-        request = request.model_copy(update={"query": " ".join([request.text, *words])})
-    found = search.lookup(tx, request)
-    if request.highlight:
-        terms = set(query_terms(request.text))
-        for match in found.results:
-            match.highlight = _highlight(match, terms)
-    return found
+def completed(tx: Reading, request: LookupRequest) -> LookupRequest:
+    """The request, with words added that finish its last one."""
+    words = _completions(tx, request)
+    return request.model_copy(update={"query": " ".join([request.text, *words])}) if words else request
+
+
+def highlight(matches: list[Match], query: str) -> None:
+    terms = set(query_terms(query))
+    for match in matches:
+        match.highlight = _highlight(match, terms)
 
 
 def _completions(tx: Reading, request: LookupRequest) -> list[str]:

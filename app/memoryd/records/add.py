@@ -1,16 +1,22 @@
 """Add records: one, a batch, or those of many callers at once, all in the same few statements."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
 from memoryd.errors import ConflictError, InvalidInputError
 from memoryd.records import dedup, task_rules
-from memoryd.records.change import Writes, closed_session, first_version, key_holder
-from memoryd.schemas.records import AddResult, BatchResult, NewRecord, Record
+from memoryd.records.change import Changes, closed_session, first_version, key_holder
+from memoryd.records.core import Core, Service, handles
+from memoryd.records.idempotency import idempotency_key_of, idempotent_each
+from memoryd.schemas.records import AddResult, Batch, BatchResult, NewRecord, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import dedup_keys, rows
-from memoryd.store.transaction import Analyzer, Document, Writing
+from memoryd.store.transaction import Document, Writing
+from memoryd.store.writer import Waiter
 from memoryd.system.clock import SECOND
+from memoryd.verbs import Call, Verbs
 
 
 class Draft(NamedTuple):
@@ -21,20 +27,35 @@ class Draft(NamedTuple):
     dedup_key: bytes | None
 
 
-class Adds:
-    def __init__(self, writes: Writes, analyze: Analyzer, *, dedup_window_seconds: float) -> None:
-        self._writes = writes
-        self._analyze = analyze
-        self._window = round(dedup_window_seconds * SECOND)
+class Adds(Service):
+    def __init__(self, core: Core, changes: Changes) -> None:
+        super().__init__(core)
+        self._changes = changes
+        self._window = round(core.settings.dedup_window_seconds * SECOND)
+        self._add_each = partial(idempotent_each, outcome=AddResult, work=self.add_all)
+
+    @handles(Verbs.add)
+    def add(self, call: Call[NewRecord]) -> AddResult:
+        self.submit(call, reply := Future[AddResult]())
+        return reply.result()
+
+    def submit(self, call: Call[NewRecord], reply: Waiter[AddResult]) -> None:
+        """Queue an add without waiting. The writer stores it together with its neighbours in the queue."""
+        self._core.store.submit_item(self._add_each, (idempotency_key_of(call), self.draft(call.request)), reply)
+
+    @handles(Verbs.add_batch)
+    def add_batch(self, call: Call[Batch]) -> BatchResult:
+        drafts = [*map(self.draft, call.request.records)]
+        return self._core.write(call, BatchResult, partial(self._add_batch, drafts=drafts))
 
     def draft(self, new: NewRecord) -> Draft:
-        return Draft(new, self._analyze(new), dedup.dedup_key(new) if self._window else None)
+        return Draft(new, self._core.store.analyze(new), dedup.dedup_key(new) if self._window else None)
 
     def add_all(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
         """The same as adding them one after another."""
         return [result for run in _runs(drafts) for result in self._add_run(tx, run)]
 
-    def add_batch(self, tx: Writing, drafts: Sequence[Draft]) -> BatchResult:
+    def _add_batch(self, tx: Writing, drafts: Sequence[Draft]) -> BatchResult:
         results: list[AddResult] = []
         try:
             for run in _runs(drafts):
@@ -57,7 +78,7 @@ class Adds:
         records = [task_rules.check_task_rules(None, first_version(tx, draft.new)) for draft in drafts]
         if holder := key_holder(tx, records[0]):
             if dedup.normalised_text(holder.record) != dedup.normalised_text(records[0]):
-                raise self._writes.key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
+                raise self._changes.key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
             return [_duplicate_of(holder.record.id)]
         wanted: dict[bytes, str] = {}
         for draft, record in zip(drafts, records, strict=True):
@@ -79,7 +100,7 @@ class Adds:
         for index in _first_of_each_session([one.record for one in added]):
             if closed_session(tx, added[index].record):
                 rows.add_all(tx, added[stored : index + 1])
-                self._writes.wake_session(tx, added[index].record)
+                self._changes.wake_session(tx, added[index].record)
                 stored = index + 1
         rows.add_all(tx, added[stored:])
 

@@ -1,11 +1,11 @@
-"""Each way to change a record, as a step inside the write transaction."""
+"""Changing records: upsert, patch, verify, restore, delete and clear."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from memoryd.errors import ConflictError, InvalidInputError
 from memoryd.records import dedup, task_rules
-from memoryd.records.lifetimes import Policy
+from memoryd.records.core import Service, handles, writes
 from memoryd.records.read import require
 from memoryd.schemas.queries import Clear, ClearResult
 from memoryd.schemas.records import (
@@ -25,6 +25,7 @@ from memoryd.store import dedup_keys, events, rows, scopes, selection
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import HOUR, to_micros
+from memoryd.verbs import Call, Verbs
 
 
 def first_version(tx: Writing, fields: ScopedFields, **instead: Any) -> Record:
@@ -58,11 +59,12 @@ def store_version(
     return rows.replace(tx, old, record, between=between, imported=imported)
 
 
-class Writes:
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
+class Changes(Service):
+    @writes(Verbs.upsert)
+    def upsert(self, tx: Writing, call: Call[Upsert]) -> UpsertResult:
+        return self.put(tx, call.request)
 
-    def upsert(self, tx: Writing, upsert: Upsert) -> UpsertResult:
+    def put(self, tx: Writing, upsert: Upsert) -> UpsertResult:
         holder = key_holder(tx, upsert)
         self._check_version(tx, holder, upsert.expected_version)
         if holder is None:
@@ -78,10 +80,11 @@ class Writes:
         self.wake_session(tx, record)
         return UpsertResult(id=record.id, version=record.version, created=False)
 
-    def patch(self, tx: Writing, record_id: str, patch: Patch, *, user: str | None) -> Record:
-        stored = require(tx, record_id, user=user)
-        self._check_version(tx, stored, patch.expected_version)
-        return self.policy.marked(self.revise(tx, stored, patch.sent()).record, tx.now)
+    @writes(Verbs.patch)
+    def patch(self, tx: Writing, call: Call[Patch]) -> Record:
+        stored = require(tx, call.id, user=call.user)
+        self._check_version(tx, stored, call.request.expected_version)
+        return self._core.policy.marked(self.revise(tx, stored, call.request.sent()).record, tx.now)
 
     def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
         """Apply `changes` as a new version, unless they change nothing."""
@@ -101,27 +104,34 @@ class Writes:
             tx.name_last_change("task_move")
         return stored
 
-    def delete(self, tx: Writing, record_id: str, *, user: str | None) -> Record:
-        stored = require(tx, record_id, user=user)
+    @writes(Verbs.delete)
+    def delete(self, tx: Writing, call: Call[None]) -> Record:
+        stored = require(tx, call.id, user=call.user)
         rows.remove(tx, [rows.handle(stored)])
-        return self.policy.marked(stored.record, tx.now)
+        return self._core.policy.marked(stored.record, tx.now)
 
-    def verify(self, tx: Writing, record_id: str, *, user: str | None, restore: bool = False) -> Record:
-        stored = require(tx, record_id, user=user)
+    @writes(Verbs.verify)
+    def verify(self, tx: Writing, call: Call[None]) -> Record:
+        stored = require(tx, call.id, user=call.user)
+        return rows.replace(tx, stored, _verified(tx, stored.record)).record
+
+    @writes(Verbs.restore)
+    def restore(self, tx: Writing, call: Call[None]) -> Record:
+        stored = require(tx, call.id, user=call.user)
         record = _verified(tx, stored.record)
-        if restore and record.archived_at is not None:
+        if record.archived_at is not None:
             self._check_key_is_free(
                 tx, record, "Change the key of either record, or delete that one, and restore again."
             )
             record.archived_at = None
         return rows.replace(tx, stored, record).record
 
-    def clear(self, tx: Writing, clear: Clear) -> ClearResult:
-        handles = reach_of(tx, clear)
-        rows.remove(tx, handles)
-        if clear.kinds is None and clear.term != "long":
-            events.retract(tx, _scopes_of(tx, clear), session=clear.session)
-        return ClearResult(cleared=len(handles))
+    @handles(Verbs.clear)
+    def clear(self, call: Call[Clear]) -> ClearResult:
+        if call.request.dry_run:
+            with self._core.store.read() as tx:
+                return ClearResult(cleared=len(_to_clear(tx, call.request)))
+        return self._core.write(call, ClearResult, lambda tx: _clear(tx, call.request))
 
     def wake_session(self, tx: Writing, record: Record) -> None:
         """A write in a session that was closed for being idle opens it again."""
@@ -138,8 +148,8 @@ class Writes:
 
     def _needs_renewal(self, tx: Writing, record: Record) -> bool:
         """Once an hour is enough, and spares the files a line each time."""
-        ages = record.expires_at is None and self.policy.archived_from(record) is not None
-        return self.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
+        ages = record.expires_at is None and self._core.policy.archived_from(record) is not None
+        return self._core.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
 
     def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
         actual = stored.record.version if stored else 0
@@ -149,7 +159,7 @@ class Writes:
         raise ConflictError(
             f"expected_version is {expected}, but {found}. Read it again, reapply your change and retry.",
             code="version_conflict",
-            record=stored and self.policy.marked(stored.record, tx.now),
+            record=stored and self._core.policy.marked(stored.record, tx.now),
         )
 
     def _check_key_is_free(self, tx: Writing, record: Record, advice: str) -> None:
@@ -160,7 +170,7 @@ class Writes:
         return ConflictError(
             f"This key already names another live record of the same scope and kind. {advice}",
             code="key_conflict",
-            record=self.policy.marked(holder.record, tx.now),
+            record=self._core.policy.marked(holder.record, tx.now),
         )
 
 
@@ -176,7 +186,15 @@ def _scopes_of(tx: Reading, clear: Clear) -> list[int]:
     return [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
 
 
-def reach_of(tx: Reading, clear: Clear) -> list[rows.Handle]:
+def _clear(tx: Writing, clear: Clear) -> ClearResult:
+    doomed = _to_clear(tx, clear)
+    rows.remove(tx, doomed)
+    if clear.kinds is None and clear.term != "long":
+        events.retract(tx, _scopes_of(tx, clear), session=clear.session)
+    return ClearResult(cleared=len(doomed))
+
+
+def _to_clear(tx: Reading, clear: Clear) -> list[rows.Handle]:
     return selection.to_clear(
         tx, _scopes_of(tx, clear), session=clear.session, kinds=clear.kinds or (), term=clear.term
     )

@@ -16,6 +16,7 @@ from memoryd.store.database import Store
 from memoryd.store.receipts import Receipt
 from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import DAY
+from memoryd.verbs import Call
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
@@ -26,71 +27,79 @@ _STATE = {"verified_at", "expires_at", "archived_at", "stale"}
 _SKELETON = {"id", "version", "user", "project", "kind", "created_at", "updated_at", *_STATE}
 
 
-class Attempt(NamedTuple):
+class IdempotencyKey(NamedTuple):
+    """Two digests: of the caller's key with its user, and of the verb with its arguments."""
+
     key: bytes
     request: bytes
 
 
-def attempt(key: str | None, *request: BaseModel | str, user: str | None) -> Attempt | None:
-    """Identify a write by its key, which belongs to one user, and by its verb and arguments."""
-    if key is None:
-        return None
-    if not key.strip() or len(key) > MAX_IDEMPOTENCY_KEY:
+def check_key(key: str | None) -> None:
+    if key is not None and (not key.strip() or len(key) > MAX_IDEMPOTENCY_KEY):
         raise InvalidInputError.at("Idempotency-Key", f"must be 1 to {MAX_IDEMPOTENCY_KEY} characters")
-    parts = [part if isinstance(part, str) else part.model_dump(mode="json", exclude_unset=True) for part in request]
-    return Attempt(_digest([user or DEFAULT_USER, key]), _digest(parts))
 
 
-def once(attempt: Attempt | None, outcome: type[R], work: Callable[[Writing], R]) -> Callable[[Writing], R]:
+def idempotency_key_of(call: Call[Any], *more: str) -> IdempotencyKey | None:
+    """Stored receipts hold these digests, so what goes into them, and in which order, never changes."""
+    if call.idempotency_key is None:
+        return None
+    parts: list[Any] = [part for part in (call.verb.rules.receipt, call.id, call.key) if part]
+    if call.request is not None and type(call.request).model_fields:
+        parts.append(call.request.model_dump(mode="json", exclude_unset=True))
+    user = next((one.named("user") or one.named("default_user") for one in call.scoped_requests), call.user)
+    return IdempotencyKey(_digest([user or DEFAULT_USER, call.idempotency_key]), _digest([*parts, *more]))
+
+
+def idempotent(key: IdempotencyKey | None, outcome: type[R], work: Callable[[Writing], R]) -> Callable[[Writing], R]:
     """Wrap `work` so that its receipt is saved in its own transaction."""
-    if attempt is None:
+    if key is None:
         return work
-    return lambda tx: once_each(tx, [(attempt, None)], outcome=outcome, work=lambda tx, _: [work(tx)])[0]
+    return lambda tx: idempotent_each(tx, [(key, None)], outcome=outcome, work=lambda tx, _: [work(tx)])[0]
 
 
-def once_each(
+def idempotent_each(
     tx: Writing,
-    requests: Sequence[tuple[Attempt | None, T]],
+    requests: Sequence[tuple[IdempotencyKey | None, T]],
     *,
     outcome: type[R],
     work: Callable[[Writing, Sequence[T]], list[R]],
 ) -> list[R]:
     """Do `work` on those of the requests that have no receipt, and save theirs."""
-    keys = [attempt.key for attempt, _ in requests if attempt]
+    keys = [key.key for key, _ in requests if key]
     if not keys:
         return work(tx, [item for _, item in requests])
     if len(set(keys)) < len(keys):  # a retry has caught up with its first try
-        return [once_each(tx, [request], outcome=outcome, work=work)[0] for request in requests]
+        return [idempotent_each(tx, [request], outcome=outcome, work=work)[0] for request in requests]
     stored = receipts.find(tx, keys)
-    replayed = [attempt and _replay(tx, attempt, stored.get(attempt.key), outcome) for attempt, _ in requests]
+    replayed = [key and _replay(tx, key, stored.get(key.key), outcome) for key, _ in requests]
     fresh = [request for request, first in zip(requests, replayed, strict=True) if first is None]
     results = work(tx, [item for _, item in fresh]) if fresh else []
-    saved = [_receipt(attempt, result) for (attempt, _), result in zip(fresh, results, strict=True) if attempt]
+    saved = [_receipt(key, result) for (key, _), result in zip(fresh, results, strict=True) if key]
     receipts.save(tx, saved, until=tx.now + DAY)
     remaining = iter(results)
     return [next(remaining) if first is None else first for first in replayed]
 
 
-def once_in_steps(store: Store, attempt: Attempt | None, outcome: type[R], work: Callable[[], R]) -> R:
+def idempotent_in_steps(store: Store, key: IdempotencyKey | None, outcome: type[R], work: Callable[[], R]) -> R:
     """For work of many transactions that is harmless to repeat. The receipt is saved when it ends."""
-    if attempt is None:
+    if key is None:
         return work()
     with store.read() as tx:
-        first = _replay(tx, attempt, receipts.find(tx, [attempt.key]).get(attempt.key), outcome)
+        first = _replay(tx, key, receipts.find(tx, [key.key]).get(key.key), outcome)
     if first is not None:
         return first
     result = work()
-    return store.write(once(attempt, outcome, lambda _: result))
+    return store.write(idempotent(key, outcome, lambda _: result))
 
 
-def _receipt(attempt: Attempt, result: BaseModel) -> Receipt:
-    return Receipt(*attempt, result.model_dump_json(include=_SKELETON if isinstance(result, Record) else None))
+def _receipt(key: IdempotencyKey, result: BaseModel) -> Receipt:
+    return Receipt(*key, result.model_dump_json(include=_SKELETON if isinstance(result, Record) else None))
 
 
-def _replay(tx: Reading, attempt: Attempt, receipt: Receipt | None, outcome: type[R]) -> R | None:
+def _replay(tx: Reading, key: IdempotencyKey, receipt: Receipt | None, outcome: type[R]) -> R | None:
     if receipt is None:
         return None
-    if receipt.request != attempt.request:
+    if receipt.request != key.request:
         raise InvalidInputError.at(
             "Idempotency-Key",
             "was already used for another request; send a new key",

@@ -2,25 +2,76 @@
 
 import base64
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from memoryd.errors import InvalidInputError, NotFoundError
+from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Extent, Listing, Page, StatsRequest, View
 from memoryd.schemas.records import History, Record
-from memoryd.schemas.reports import Counts, Project, Projects, Stats
+from memoryd.schemas.reports import Counts, PolicyReport, Project, Projects, Stats
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
 from memoryd.store import meta, queries, rows, scans, scopes, selection
 from memoryd.store.selection import Place
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import from_micros, to_micros
+from memoryd.verbs import Call, Verbs
 
 PAGE_CHARACTERS = 16 * 2**20
 
 _READ_AT_A_TIME = 101
 _CURSOR = struct.Struct(">qq")
+
+
+class Reads(Service):
+    def __init__(self, core: Core, *, pending_embeddings: Callable[[Reading, Extent], int] | None) -> None:
+        super().__init__(core)
+        self._policy = core.policy
+        self._pending_embeddings = pending_embeddings
+
+    @reads(Verbs.get)
+    def get(self, tx: Reading, call: Call[None]) -> Record:
+        return self._policy.marked(require(tx, call.id, user=call.user).record, tx.now)
+
+    @reads(Verbs.history)
+    def history(self, tx: Reading, call: Call[None]) -> History:
+        stored = require(tx, call.id, user=call.user)
+        return History(versions=[*rows.earlier_versions(tx, stored.seq), self._policy.marked(stored.record, tx.now)])
+
+    @reads(Verbs.list)
+    def list(self, tx: Reading, call: Call[Listing]) -> Page:
+        return page(tx, self._policy, call.request)
+
+    @reads(Verbs.related)
+    def related(self, tx: Reading, call: Call[RelatedRequest]) -> Related:
+        return _neighbourhood(tx, self._policy, require(tx, call.id, user=call.user).record, call.request)
+
+    @reads(Verbs.stats)
+    def stats(self, tx: Reading, call: Call[StatsRequest]) -> Stats:
+        extent, last_compaction = call.request, meta.number(tx, meta.COMPACTED_AT)
+        return Stats(
+            **_summed(scans.count_by_kind(tx, extent)).model_dump(),
+            stale=scans.count_stale(tx, extent, self._policy.stale_ages),
+            pending_embeddings=self._pending_embeddings(tx, extent) if self._pending_embeddings else 0,
+            compacted_at=from_micros(last_compaction) if last_compaction else None,
+            by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
+        )
+
+    @reads(Verbs.projects)
+    def projects(self, tx: Reading, call: Call[Extent]) -> Projects:
+        by_scope = groupby(scans.count_by_kind(tx, call.request), key=lambda count: (count.user, count.project))
+        return Projects(
+            projects=[
+                Project(user=user, project=project, **_summed([*counts]).model_dump())
+                for (user, project), counts in by_scope
+            ]
+        )
+
+    @handles(Verbs.policy)
+    def policy(self, _: Call[None]) -> PolicyReport:
+        return self._policy.report()
 
 
 def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
@@ -29,15 +80,6 @@ def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
     if stored is None or user not in (None, stored.record.user):
         raise NotFoundError(f"No record has the id {shown(record_id)}. List or look up records to find ids.")
     return stored
-
-
-def get(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> Record:
-    return policy.marked(require(tx, record_id, user=user).record, tx.now)
-
-
-def history(tx: Reading, policy: Policy, record_id: str, *, user: str | None) -> History:
-    stored = require(tx, record_id, user=user)
-    return History(versions=[*rows.earlier_versions(tx, stored.seq), policy.marked(stored.record, tx.now)])
 
 
 def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
@@ -75,27 +117,6 @@ def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) ->
         before = some[-1].place
 
 
-def stats(tx: Reading, policy: Policy, extent: StatsRequest, *, pending_embeddings: int) -> Stats:
-    last_compaction = meta.number(tx, meta.COMPACTED_AT)
-    return Stats(
-        **_summed(scans.count_by_kind(tx, extent)).model_dump(),
-        stale=scans.count_stale(tx, extent, policy.stale_ages),
-        pending_embeddings=pending_embeddings,
-        compacted_at=from_micros(last_compaction) if last_compaction else None,
-        by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
-    )
-
-
-def projects(tx: Reading, extent: Extent) -> Projects:
-    by_scope = groupby(scans.count_by_kind(tx, extent), key=lambda count: (count.user, count.project))
-    return Projects(
-        projects=[
-            Project(user=user, project=project, **_summed(list(counts)).model_dump())
-            for (user, project), counts in by_scope
-        ]
-    )
-
-
 def _summed(counts: list[scans.KindCount]) -> Counts:
     kinds: dict[str, int] = {}
     for count in sorted(counts, key=lambda count: count.kind):
@@ -116,9 +137,8 @@ def _place(cursor: str) -> Place:
         raise InvalidInputError.at("cursor", "is not a next_cursor from an earlier page") from None
 
 
-def related(tx: Reading, policy: Policy, record_id: str, request: RelatedRequest) -> Related:
+def _neighbourhood(tx: Reading, policy: Policy, root: Record, request: RelatedRequest) -> Related:
     """The walk sees what a read of the record's own project sees, and never passes through anything else."""
-    root = require(tx, record_id, user=request.user).record
     scope_ids = scopes.visible(tx, View(user=root.user, project=root.project))
     reached = {root.id: (root, 0)}
     frontier, truncated = [root], False

@@ -38,12 +38,9 @@ class Request(BaseModel):
         unnamed = defaults.keys() & {"user", "project"}
         return {name: value for name, value in (data | defaults).items() if name not in unnamed}
 
-    @classmethod
-    def of(cls, fields: Mapping[str, Any], scope: Mapping[str, str] | None = None, **leading: Any) -> Self:
-        """From a method's keywords, its default scope, and those of its leading arguments that were given."""
-        return cls.parse(
-            with_scope(fields, scope or {}) | {name: one for name, one in leading.items() if one is not None}
-        )
+    def named(self, field: str) -> Any:
+        """The field's value if the caller gave one, or else None."""
+        return getattr(self, field) if field in self.model_fields_set else None
 
     @classmethod
     def parse(cls, data: Any) -> Self:
@@ -57,11 +54,6 @@ class Reply(BaseModel):
     """Output. Unknown fields are ignored, so that a client can talk to a newer server."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-def with_scope(fields: Mapping[str, Any], scope: Mapping[str, str]) -> dict[str, Any]:
-    """Fill in the default user and project where the caller names none."""
-    return {**fields, **{name: value for name, value in scope.items() if fields.get(name) is None}}
 
 
 def omitted_when_absent() -> Any:

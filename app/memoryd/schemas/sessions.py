@@ -1,5 +1,6 @@
 """Sessions: starting one, reporting on it, ending it, and its scratchpad."""
 
+import os
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -36,6 +37,10 @@ def _as_list(value: Any) -> Any:
     return [item for item in items if blank_as_absent(item) is not None] if isinstance(items, list) else items
 
 
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if type(value) is int else blank_as_absent(value)
 
@@ -53,7 +58,7 @@ class NewSession(Request):
     task: Prose = None
     ticket: OptionalName = None
     feature: OptionalName = None
-    project_root: OptionalText = None
+    project_root: Annotated[OptionalText, BeforeValidator(_path_as_text)] = None
     """The absolute path of the folder that gets the session's readable files."""
     phase: OptionalName = None
     """Defaults to the first of the `phases` setting."""

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 from pydantic import Field
 
@@ -12,6 +12,8 @@ from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
 from memoryd.schemas.values import Count, Name, OptionalKey, OptionalText, OptionalTimestamp
 
+Source = str | os.PathLike[str] | IO[bytes]
+"""A file to import: its path, or the file opened in binary mode."""
 ExportFormat = Literal["jsonl", "markdown", "toon"]
 OnConflict = Literal["newer", "keep", "replace"]
 

@@ -7,12 +7,14 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
 
 from memoryd.errors import InvalidInputError
+from memoryd.records.core import Core, Service, handles
+from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
@@ -29,6 +31,7 @@ from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, derived_id, name_for_id
 from memoryd.transfer.merging import Arrival, Outcome, merge_all
+from memoryd.verbs import Call, Verbs
 
 E = TypeVar("E", bound=LineFault)
 
@@ -50,7 +53,22 @@ class _RehearsalError(Exception):
         self.result = now, outcomes
 
 
-def import_file(
+class Imports(Service):
+    def __init__(self, core: Core, *, pause_compaction: Callable[[], AbstractContextManager[None]]) -> None:
+        super().__init__(core)
+        self._pause_compaction = pause_compaction
+
+    @handles(Verbs.import_)
+    def import_(self, call: Call[Import]) -> ImportReport:
+        core = self._core
+        assert call.source is not None
+        with _opened(call.source, spool_in=core.settings.state_dir) as file, self._pause_compaction():
+            key = idempotency_key_of(call, _digest_of(file)) if call.idempotency_key else None
+            work = partial(_import_file, core.store, core.policy, file, call.request, clean=core.redacted)
+            return idempotent_in_steps(core.store, key, ImportReport, work)
+
+
+def _import_file(
     store: Store, policy: Policy, file: IO[bytes], options: Import, *, clean: Callable[[Entry], Entry]
 ) -> ImportReport:
     source = Source(file, options.name)
@@ -196,7 +214,7 @@ def _list(report: ImportReport, listed: list[E], item: E) -> None:
 
 
 @contextmanager
-def opened(source: str | os.PathLike[str] | IO[bytes], *, spool_in: Path) -> Iterator[IO[bytes]]:
+def _opened(source: str | os.PathLike[str] | IO[bytes], *, spool_in: Path) -> Iterator[IO[bytes]]:
     if isinstance(source, io.TextIOBase):
         raise InvalidInputError.at("source", 'must be opened in binary mode ("rb")')
     with ExitStack() as stack:
@@ -208,7 +226,7 @@ def opened(source: str | os.PathLike[str] | IO[bytes], *, spool_in: Path) -> Ite
         yield file
 
 
-def digest_of(file: IO[bytes]) -> str:
+def _digest_of(file: IO[bytes]) -> str:
     start, digest = file.tell(), hashlib.sha256()
     while block := file.read(2**20):
         digest.update(block)

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from memoryd.config import Settings
 from memoryd.errors import UnavailableError
-from memoryd.records.lifetimes import Policy
-from memoryd.schemas.reports import CompactResult
+from memoryd.records.core import Core, Service, handles
+from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
+from memoryd.schemas.reports import Compact, CompactResult
 from memoryd.store import changes, expiry, meta, rows
-from memoryd.store.database import Store
 from memoryd.store.transaction import Writing
 from memoryd.system.clock import SECOND, to_micros
+from memoryd.verbs import Call, Verbs
 
 BATCH = 100
 
@@ -34,15 +34,18 @@ class CompactionSteps(NamedTuple):
     tidy_files: Callable[[], int]
 
 
-class Compactor:
-    def __init__(self, store: Store, policy: Policy, settings: Settings, *, steps: CompactionSteps) -> None:
-        self._store = store
-        self._policy = policy
-        self._settings = settings
+class Compactor(Service):
+    def __init__(self, core: Core, *, steps: CompactionSteps) -> None:
+        super().__init__(core)
+        self._store, self._policy, self._settings = core.store, core.policy, core.settings
         self._steps = steps
         self._holds: set[object] = set()
 
-    def run(self) -> CompactResult:
+    @handles(Verbs.compact)
+    def compact(self, call: Call[Compact]) -> CompactResult:
+        return idempotent_in_steps(self._store, idempotency_key_of(call), CompactResult, self._run)
+
+    def _run(self) -> CompactResult:
         with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
             if not held:
                 raise UnavailableError("Another compaction is still running; try again later.", code="busy")

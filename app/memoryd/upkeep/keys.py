@@ -1,54 +1,59 @@
-"""`memory.keys`: the API keys of a server on this store."""
+"""The API keys of a server on this store."""
 
 import hashlib
 import os
 import secrets
 from contextlib import suppress
-from typing import Unpack
 
 from memoryd.errors import NotFoundError
-from memoryd.records.core import Core
-from memoryd.schemas import keywords as kw
+from memoryd.records.core import Core, Service, handles, reads
 from memoryd.schemas.base import shown
-from memoryd.schemas.keys import ApiKey, CreatedKey, KeyList, NewKey
+from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.store import keys
+from memoryd.store.transaction import Reading
+from memoryd.verbs import Call, Verbs
+from memoryd.verbs.store import KeyVerbs
 
 _PREFIX = "memd_"
 
 
-class Keys:
+class Keys(Service):
     def __init__(self, core: Core) -> None:
+        super().__init__(core)
         self._store = core.store
-        self._are_local = core.store.is_local
+        self.are_local = core.store.is_local
         # It outlasts the database, so that one rebuilt from the files or from an old backup does not open the server.
         self._marker = core.settings.state_dir / "keys_required"
         self._marked = os.access(self._marker, os.F_OK)
-        self._may_mark = self._are_local or core.keeps_files
+        self._may_mark = self.are_local or core.keeps_files
 
-    def create(self, request: NewKey | None = None, /, **fields: Unpack[kw.Key]) -> CreatedKey:
-        """Make a key, which only this reply shows. From the first one on, every request to a server needs a key."""
-        new = request or NewKey.parse(fields)
+    @handles(KeyVerbs.create)
+    def create(self, call: Call[NewKey]) -> CreatedKey:
         key = _PREFIX + secrets.token_urlsafe(32)
-        made = self._store.write(lambda tx: keys.add(tx, new, _digest(key)))
+        made = self._store.write(lambda tx: keys.add(tx, call.request, _digest(key)))
         self._mark()
         return CreatedKey(**vars(made), key=key)
 
-    def list(self) -> KeyList:
-        """Oldest first, with those that were revoked."""
-        with self._store.read() as tx:
-            return KeyList(keys=keys.every(tx))
+    @reads(KeyVerbs.list)
+    def list(self, tx: Reading, _: Call[None]) -> KeyList:
+        return KeyList(keys=keys.every(tx))
 
-    def revoke(self, id: str) -> ApiKey:
-        """End a key at once, in every process. Harmless to repeat."""
-        if id.startswith(_PREFIX):
+    @handles(KeyVerbs.revoke)
+    def revoke(self, call: Call[None]) -> ApiKey:
+        if call.id.startswith(_PREFIX):
             raise NotFoundError("That is a key, not a key's id. List the keys to find its id.")
-        revoked = self._store.write(lambda tx: keys.revoke(tx, id)) if id.isprintable() else None
+        revoked = self._store.write(lambda tx: keys.revoke(tx, call.id)) if call.id.isprintable() else None
         if revoked is None:
-            raise NotFoundError(f"No key has the id {shown(id)}. List the keys to find ids.")
+            raise NotFoundError(f"No key has the id {shown(call.id)}. List the keys to find ids.")
         return revoked
 
-    def _any_made(self) -> bool:
-        """For the HTTP door, like `_live`: neither takes a connection from the pool."""
+    @handles(Verbs.access)
+    def access(self, _: Call[None]) -> Access:
+        """Whoever can open the store is its administrator."""
+        return Access.of_administrator(keys_required=bool(self._core.settings.api_key) or self.any_made())
+
+    def any_made(self) -> bool:
+        """The server asks this, or `live`, at each request. Neither takes a connection from the pool."""
         if not self._marked and self._store.keys.any_made():
             self._mark()
         return self._marked
@@ -59,7 +64,7 @@ class Keys:
             with suppress(OSError):  # the database says the same, and the next start tries again
                 self._marker.touch(mode=0o600)
 
-    def _live(self, key: str) -> ApiKey | None:
+    def live(self, key: str) -> ApiKey | None:
         return self._store.keys.live(_digest(key)) if key.startswith(_PREFIX) else None
 
 

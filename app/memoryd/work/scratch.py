@@ -1,16 +1,18 @@
-"""`memory.scratch`: a session's working values, as records of kind `scratch`."""
+"""A session's working values, as records of kind `scratch`."""
 
 import json
 from typing import Any
 
 from memoryd.errors import NotFoundError
-from memoryd.records.core import Core
-from memoryd.records.idempotency import attempt, once
+from memoryd.records.change import Changes
+from memoryd.records.core import Core, Service, handles, reads, writes
 from memoryd.schemas.base import shown
 from memoryd.schemas.records import Record, Upsert
-from memoryd.schemas.sessions import Scratch, ScratchDeleted, ScratchKey, Scratchpad, ScratchResult, ScratchValue
+from memoryd.schemas.sessions import Scratch, ScratchDeleted, Scratchpad, ScratchResult, ScratchValue
 from memoryd.store import queries, rows
-from memoryd.store.transaction import Writing
+from memoryd.store.transaction import Reading, Writing
+from memoryd.verbs import Call
+from memoryd.verbs.work import ScratchVerbs
 from memoryd.work.session_state import State
 from memoryd.work.session_steps import Steps
 
@@ -18,20 +20,14 @@ _KIND = "scratch"
 _IS_JSON = {"encoding": "json"}
 
 
-class Scratchpads:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+class Scratchpads(Service):
+    def __init__(self, core: Core, changes: Changes) -> None:
+        super().__init__(core)
+        self._changes = changes
 
-    def put(
-        self, session_id: str, key: str, value: Any, *, user: str | None = None, idempotency_key: str | None = None
-    ) -> ScratchResult:
-        """Set a value, which may be any JSON."""
-        core = self._core
-        ScratchKey.parse({"key": key})
-        sent = core.redacted(ScratchValue.parse({"value": value}))
-        value = sent.value
-        if not core.settings.enabled:
-            return ScratchResult(key=key, version=None, reason="disabled")
+    @handles(ScratchVerbs.put)
+    def put(self, call: Call[ScratchValue]) -> ScratchResult:
+        value = call.request.value
         plain = isinstance(value, str)
         stored_as = {
             "content": value if plain else json.dumps(value, ensure_ascii=False),
@@ -39,55 +35,46 @@ class Scratchpads:
         }
 
         def write(tx: Writing) -> ScratchResult:
-            state = Steps(tx, core.writes, session_id, user=user).state
-            upsert = Upsert.parse({**_address(state, key), "session": state.name, "title": key, **stored_as})
-            return ScratchResult(key="", version=core.writes.upsert(tx, upsert).version)
+            state = Steps(tx, self._changes, call.id, user=call.user).state
+            upsert = Upsert.parse({**_address(state, call), "session": state.name, "title": call.key, **stored_as})
+            return ScratchResult(key="", version=self._changes.put(tx, upsert).version)  # a receipt holds no text
 
-        retry = attempt(idempotency_key, "scratch", session_id, key, sent, user=user)
-        return core.store.write(once(retry, ScratchResult, write)).model_copy(update={"key": key})
+        return self._core.write(call, ScratchResult, write).model_copy(update={"key": call.key})
 
-    def get(self, session_id: str, key: str, *, user: str | None = None) -> Scratch:
-        ScratchKey.parse({"key": key})
-        with self._core.store.read() as tx:
-            stored = rows.by_key(tx, **_address(State.load(tx, session_id, user=user), key))
+    @reads(ScratchVerbs.get)
+    def get(self, tx: Reading, call: Call[None]) -> Scratch:
+        key, stored = call.key or "", _stored(tx, call)
         if stored is None:
             raise NotFoundError(
                 f"This session's scratchpad has no key {shown(key)}. It may have expired; put it again."
             )
         return Scratch(key=key, value=_value(stored.record))
 
-    def list(self, session_id: str, *, user: str | None = None) -> Scratchpad:
-        with self._core.store.read() as tx:
-            state = State.load(tx, session_id, user=user)
-            live = queries.of_session(tx, state.stored.scope_id, state.name)
-            records = queries.records(tx, [one.seq for one in live if one.kind == _KIND])
-        prefix = f"{state.name}/"
+    @reads(ScratchVerbs.list)
+    def list(self, tx: Reading, call: Call[None]) -> Scratchpad:
+        state = State.load(tx, call.id, user=call.user)
+        live, prefix = queries.of_session(tx, state.stored.scope_id, state.name), f"{state.name}/"
+        records = queries.records(tx, [one.seq for one in live if one.kind == _KIND])
         return Scratchpad(
             values={
                 one.key.removeprefix(prefix): _value(one) for one in records if one.key and one.key.startswith(prefix)
             }
         )
 
-    def delete(
-        self, session_id: str, key: str, *, user: str | None = None, idempotency_key: str | None = None
-    ) -> ScratchDeleted:
-        """Harmless to repeat."""
-        ScratchKey.parse({"key": key})
-        if not self._core.settings.enabled:
-            return ScratchDeleted(deleted=False)
-
-        def write(tx: Writing) -> ScratchDeleted:
-            stored = rows.by_key(tx, **_address(State.load(tx, session_id, user=user), key))
-            rows.remove(tx, [rows.handle(stored)] if stored else [])
-            return ScratchDeleted(deleted=stored is not None)
-
-        return self._core.store.write(
-            once(attempt(idempotency_key, "unscratch", session_id, key, user=user), ScratchDeleted, write)
-        )
+    @writes(ScratchVerbs.delete)
+    def delete(self, tx: Writing, call: Call[None]) -> ScratchDeleted:
+        stored = _stored(tx, call)
+        rows.remove(tx, [rows.handle(stored)] if stored else [])
+        return ScratchDeleted(deleted=stored is not None)
 
 
-def _address(state: State, key: str) -> dict[str, str]:
-    return {"user": state.record.user, "project": state.record.project, "kind": _KIND, "key": f"{state.name}/{key}"}
+def _stored(tx: Reading, call: Call[None]) -> rows.Stored | None:
+    return rows.by_key(tx, **_address(State.load(tx, call.id, user=call.user), call))
+
+
+def _address(state: State, call: Call[Any]) -> dict[str, str]:
+    session = state.record
+    return {"user": session.user, "project": session.project, "kind": _KIND, "key": f"{state.name}/{call.key}"}
 
 
 def _value(record: Record) -> Any:

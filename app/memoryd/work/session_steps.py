@@ -6,7 +6,8 @@ from typing import Any
 
 from memoryd.errors import ConflictError
 from memoryd.records import details
-from memoryd.records.change import Writes, key_holder
+from memoryd.records.change import Changes, key_holder
+from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import CLOSED, FINALIZED, OPEN, SESSION_KIND, Record
 from memoryd.schemas.sessions import EMPTY_PHASE, Finalize, Iteration, NewSession, PhaseChange
 from memoryd.schemas.values import MAX_INTEGER, MAX_ITEMS
@@ -39,23 +40,23 @@ def start(tx: Writing, new: NewSession, *, session_id: str, phase: str, prompt: 
     tx.name_last_change("session_start")
 
 
-def close_idle(tx: Writing, seqs: Sequence[int], writes: Writes) -> None:
+def close_idle(tx: Writing, seqs: Sequence[int], changes: Changes) -> None:
     for stored in rows.by_seqs(tx, seqs).values():
         if stored.record.status == OPEN and tx.now - State(tx, stored).active_at >= IDLE:
-            writes.revise(tx, stored, {"status": CLOSED})
+            changes.revise(tx, stored, {"status": CLOSED})
             tx.name_last_change("session_close")
 
 
 class Steps:
     """The writes to one session. Any of them opens a closed session again."""
 
-    def __init__(self, tx: Writing, writes: Writes, session_id: str, *, user: str | None) -> None:
+    def __init__(self, tx: Writing, changes: Changes, session_id: str, *, user: str | None) -> None:
         self._tx = tx
-        self._writes = writes
+        self._changes = changes
         self.state = State.load(tx, session_id, user=user)
         stored = self._live(self.state.stored)
         if stored.record.status not in (OPEN, FINALIZED):
-            stored = writes.revise(tx, stored, {"status": OPEN})
+            stored = changes.revise(tx, stored, {"status": OPEN})
         self.state = State(tx, stored)
 
     def iterate(self, report: Iteration) -> Record:
@@ -83,7 +84,7 @@ class Steps:
         self._update_handoff("phase change")
         return record
 
-    def finalize(self, sent: Finalize) -> tuple[Record, Record]:
+    def finalize(self, sent: Finalize, policy: Policy) -> tuple[Record, Record]:
         """Returns the run and the handoff."""
         before = self.state.single("run")
         said = _merged(before and before.record, sent)
@@ -105,7 +106,7 @@ class Steps:
                 self._close_phase(None)
             self._change_session("session_end", status=FINALIZED)
         handoff = self._update_handoff(FINALIZED)
-        self._end_scratch()
+        self._end_scratch(policy)
         return run, handoff
 
     def _close_phase(
@@ -175,8 +176,8 @@ class Steps:
             if point not in known:
                 self._add(kind, content=point, iteration=iteration, metadata=self._about())
 
-    def _end_scratch(self) -> None:
-        if self._writes.policy.lifetime("scratch").ends_with_session:
+    def _end_scratch(self, policy: Policy) -> None:
+        if policy.lifetime("scratch").ends_with_session:
             live = queries.of_session(self._tx, self.state.stored.scope_id, self.state.name)
             for one in rows.by_seqs(self._tx, [one.seq for one in live if one.kind == "scratch"]).values():
                 if not one.record.pinned:
@@ -193,7 +194,7 @@ class Steps:
         stored = self.state.single(kind)
         if stored is None:
             return self._add(kind, key=self.state.name, **fields)
-        return self._writes.revise(self._tx, self._live(stored), fields | {"phase": self.state.record.phase}).record
+        return self._changes.revise(self._tx, self._live(stored), fields | {"phase": self.state.record.phase}).record
 
     def _live(self, stored: rows.Stored) -> rows.Stored:
         if stored.record.archived_at is None or key_holder(self._tx, stored.record):
@@ -202,7 +203,7 @@ class Steps:
         return rows.replace(self._tx, stored, back)
 
     def _change_session(self, event: str, **changes: Any) -> None:
-        self.state = State(self._tx, self._writes.revise(self._tx, self.state.stored, changes))
+        self.state = State(self._tx, self._changes.revise(self._tx, self.state.stored, changes))
         self._tx.name_last_change(event)
 
     def _next_number(self, series: str) -> int:

@@ -23,7 +23,7 @@ def _little_patience(monkeypatch):
 def test_a_database_that_hangs_is_given_up_and_used_again_when_it_wakes(replica, own_server):
     memory = replica("one", database_url=f"{own_server.url}?connect_timeout=2")
     memory.add("before")
-    uses = [memory.health, memory.keys._any_made, lambda: memory.add("during")]
+    uses = [memory.health, memory._keys.any_made, lambda: memory.add("during")]
     for use in uses[:2]:
         use()
 

@@ -1,1 +1,1 @@
-"""The routes, a module for each subject. They translate, call `Memory`, and translate back."""
+"""The routes. Most are made from their verbs; those that stream, or are no verb, are written out."""

@@ -6,18 +6,16 @@ from functools import cached_property
 from typing import Annotated, Any, get_origin
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from starlette.requests import ClientDisconnect
 
 from memoryd.api.authentication import principal_of
-from memoryd.api.key_scope import confined
+from memoryd.api.key_scope import KeyScoped
 from memoryd.errors import InvalidInputError
-from memoryd.memory import Memory
 from memoryd.schemas.base import shown, suggestion
-from memoryd.schemas.values import Name
 
 
 class StrictRoute(APIRoute):
@@ -81,24 +79,15 @@ def _check_no_body(body: bytes) -> None:
         raise InvalidInputError.at(name, "is not expected: this route takes no body, only its query parameters")
 
 
-def router(tag: str) -> APIRouter:
-    return APIRouter(tags=[tag], route_class=StrictRoute, generate_unique_id_function=lambda route: route.name)
+def router() -> APIRouter:
+    return APIRouter(route_class=StrictRoute, generate_unique_id_function=lambda route: route.name)
 
 
-async def _unguarded(request: Request) -> Memory:
-    memory: Memory = request.app.state.memory
-    return memory
+async def _key_scoped(request: Request) -> KeyScoped:
+    return KeyScoped(request.app.state.memory, principal_of(request.scope).key)
 
 
-async def _memory(request: Request) -> Memory:
-    return confined(request.app.state.memory, principal_of(request.scope).key)
-
-
-OpenMemory = Annotated[Memory, Depends(_memory)]
-"""As far as the caller's key reaches."""
-UnguardedMemory = Annotated[Memory, Depends(_unguarded)]
-"""For the one route that needs no key."""
-Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
+OpenMemory = Annotated[KeyScoped, Depends(_key_scoped)]
 IdempotencyKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", description="For a day, a retry with this key has no second effect."),

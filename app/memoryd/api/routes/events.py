@@ -11,16 +11,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator, Field
 
-from memoryd.api.examples import PROJECT, body
-from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
+from memoryd.api.key_scope import KeyScoped
+from memoryd.api.routes.base import OpenMemory, router
 from memoryd.errors import UnavailableError
-from memoryd.memory import Memory
-from memoryd.schemas.events import EventPage, EventsRequest, NewEvent, Published
+from memoryd.schemas.events import EventPage, EventsRequest
 from memoryd.schemas.values import Count, blank_as_absent
 
 T = TypeVar("T")
 
-routes = router("events")
+routes = router()
 
 _POLL_SECONDS = 0.1
 _OUTAGE_POLL_SECONDS = 0.5
@@ -52,7 +51,10 @@ _FRAME = {
 
 
 @routes.get(
-    "/v1/events", response_class=EventStream, responses={200: {"content": {EventStream.media_type: {"schema": _FRAME}}}}
+    "/v1/events",
+    tags=["events"],
+    response_class=EventStream,
+    responses={200: {"content": {EventStream.media_type: {"schema": _FRAME}}}},
 )
 async def listen(
     memory: OpenMemory,
@@ -79,7 +81,7 @@ async def listen(
 
 
 async def _frames(
-    memory: Memory,
+    memory: KeyScoped,
     options: Listen,
     page: EventPage,
     *,
@@ -121,19 +123,3 @@ async def _through_outages(ask: Callable[[], Awaitable[T]], *, give_up: Callable
 
 def _one_line(data: str) -> str:
     return data.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"})
-
-
-@routes.get("/v1/events/page")
-def list_events(memory: OpenMemory, request: Annotated[EventsRequest, Query()]) -> EventPage:
-    """The same events as plain JSON, for a caller that polls."""
-    return memory.events.list(request)
-
-
-@routes.post("/v1/events", status_code=201)
-def publish(
-    memory: OpenMemory,
-    event: Annotated[NewEvent, body(type="skill_invoke", project=PROJECT, name="review")],
-    key: IdempotencyKey = None,
-) -> Published:
-    """Tell listeners of an `agent_invoke` or a `skill_invoke`."""
-    return memory.events.publish(event, idempotency_key=key)

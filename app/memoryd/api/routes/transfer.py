@@ -9,15 +9,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from memoryd.api import examples
 from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import Export, Import, ImportReport
 from memoryd.system.disk import spooling
 from memoryd.transfer.formats.exports import EXPORTS
 from memoryd.transfer.formats.json.jsonl import MEDIA_TYPE
+from memoryd.verbs import Call, Verbs, examples
 
-routes = router("export and import")
+routes = router()
 
 
 class JsonLines(StreamingResponse):
@@ -26,6 +26,7 @@ class JsonLines(StreamingResponse):
 
 @routes.get(
     "/v1/export",
+    tags=[Verbs.export.tag],
     response_class=JsonLines,
     responses={200: {"content": {one.media_type: {} for one in EXPORTS.values()}}},
 )
@@ -52,6 +53,7 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
 @routes.post(
     "/v1/import",
     name="import",
+    tags=[Verbs.import_.tag],
     openapi_extra={
         "requestBody": {
             "required": True,
@@ -68,12 +70,15 @@ async def import_file(
     """Import the file in the body, whatever its content type. A bad line is reported and the rest go in."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidInputError.at("body", "must be the file itself, not a form; with curl, use --data-binary @file")
-    take_in = memory.import_  # a read-only key is refused here, before its file is on our disk
+    # A read-only key is refused here, before its file is on our disk.
+    call = memory.confined(Call(Verbs.import_, options, idempotency_key=key))
     try:
-        with spooling(memory.settings.state_dir) as file:
+        with spooling(memory.unlimited.settings.state_dir) as file:
             async for block in request.stream():
                 await run_in_threadpool(file.write, block)
     except ClientDisconnect:
         raise InvalidInputError.at("body", "was cut off, so nothing was imported") from None
     with file:
-        return await run_in_threadpool(take_in, file, options, idempotency_key=key)
+        call.source = file
+        report: ImportReport = await run_in_threadpool(memory.unlimited._run, call)
+        return report

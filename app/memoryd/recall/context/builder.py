@@ -8,27 +8,31 @@ from memoryd.recall.context.carry_over import CarryOver, Position
 from memoryd.recall.context.packing import Section, most_entries, pack
 from memoryd.recall.lookup import Search
 from memoryd.recall.text.terms import query_terms
-from memoryd.records.lifetimes import Policy
+from memoryd.records.core import Core, Service, reads
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
 from memoryd.store import queries, rows, selection
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
+from memoryd.verbs import Call, Verbs
 
 # For an agent in a session these are chosen by rule. By their words, last month's would come up as well.
 _CHOSEN_BY_RULE = ("iteration", "handoff", "phase")
 
 
-class ContextBuilder:
-    def __init__(self, policy: Policy, search: Search, *, phases: Sequence[str]) -> None:
-        self._policy = policy
+class ContextBuilder(Service):
+    def __init__(self, core: Core, search: Search) -> None:
+        super().__init__(core)
         self._search = search
-        self._phases = phases
 
-    def context(self, tx: Reading, request: ContextRequest, position: Position | None = None) -> Context:
+    @reads(Verbs.context)
+    def context(self, tx: Reading, call: Call[ContextRequest]) -> Context:
+        return self.build(tx, call.request)
+
+    def build(self, tx: Reading, request: ContextRequest, position: Position | None = None) -> Context:
         if request.matches_only and not request.asks:
             return Context.empty()
-        chosen = selection.choose(tx, request, self._policy.stale_ages)
+        chosen = selection.choose(tx, request, self._core.policy.stale_ages)
         unseen = {*selection.hidden_seqs(tx, chosen)}
         shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
         position = position or _position(tx, request, chosen)
@@ -46,7 +50,7 @@ class ContextBuilder:
         sections = [section("Pinned and rules", pinned)]
         if position and not request.matches_only:
             left = CarryOver(tx, chosen.scope_ids, position, unseen)
-            phases = left.phases(self._phases)
+            phases = left.phases(self._core.settings.phases)
             sections += [
                 section(title, seqs, share=share, from_the_start=True)
                 for title, seqs, share in (

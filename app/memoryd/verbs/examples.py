@@ -3,12 +3,10 @@
 import json
 from typing import Any
 
-from fastapi import Body
-from fastapi.openapi.models import Example
-
 PROJECT = "docs-example"
 RECORD_ID = "01900000-0000-7000-8000-000000000001"
 SESSION_ID, ENDED_SESSION_ID, TASK_ID, BACKLOG_TASK_ID = (RECORD_ID[:-1] + digit for digit in "2345")
+SCRATCH_KEY = "branch"
 SCRATCH_ID = RECORD_ID[:-1] + "6"
 
 _SEEDS: list[dict[str, Any]] = [
@@ -32,7 +30,7 @@ _SEEDS: list[dict[str, Any]] = [
     {
         "id": SCRATCH_ID,
         "kind": "scratch",
-        "key": f"{SESSION_ID}/branch",
+        "key": f"{SESSION_ID}/{SCRATCH_KEY}",
         "session": SESSION_ID,
         "content": "main",
         "pinned": True,
@@ -50,11 +48,3 @@ IMPORT = "".join(
     json.dumps({**seed, "project": PROJECT, "created_at": "2026-01-05T09:30:00Z", "format_version": 1}) + "\n"
     for seed in _SEEDS
 )
-
-
-def example(value: Any) -> dict[str, Example]:
-    return {"example": Example(value=value)}
-
-
-def body(**fields: Any) -> Any:
-    return Body(openapi_examples=example(fields))

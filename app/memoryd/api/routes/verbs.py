@@ -1,0 +1,100 @@
+"""A route for each verb that takes JSON or a query string, and answers with JSON."""
+
+from functools import partial
+from inspect import Parameter, Signature
+from types import NoneType
+from typing import Annotated, Any
+
+from fastapi import Body, Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.openapi.models import Example
+
+from memoryd.api.key_scope import KeyScoped
+from memoryd.api.loop_bridge import outcome_of
+from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
+from memoryd.schemas.records import AddResult, NewRecord
+from memoryd.schemas.values import Name
+from memoryd.verbs import VERBS, Call, Reach, Verb, Verbs, examples
+
+routes = router()
+
+_WRITTEN_OUT = (Verbs.export, Verbs.import_, Verbs.access, Verbs.health)
+_NOT_ADDED: dict[int | str, dict[str, Any]] = {
+    200: {"model": AddResult, "description": "Not added: a duplicate, or memory is disabled"}
+}
+_LONGEST_ON_THE_LOOP = 4_000
+"""In characters. While the event loop turns a record into search terms, every other request waits."""
+
+_Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
+
+
+async def answer(memory: KeyScoped, call: Call[Any]) -> Response:
+    """A short add needs no thread: the event loop queues it for the writer, and awaits the commit."""
+    if call.verb is Verbs.add and _characters(call.request) <= _LONGEST_ON_THE_LOOP:
+        reply = await outcome_of(partial(memory.unlimited._submit_add, memory.confined(call)))
+        return _response(call, reply)
+    return await run_in_threadpool(lambda: _response(call, memory.run(call)))
+
+
+def _response(call: Call[Any], reply: Any) -> Response:
+    status = 200 if isinstance(reply, AddResult) and not reply.added else call.verb.rules.status
+    return Response(reply.model_dump_json(), status, media_type="application/json")
+
+
+def _characters(record: NewRecord) -> int:
+    return len(record.content) + sum(map(len, record.tags)) + sum(map(len, record.paths))
+
+
+def _add_route(verb: Verb[..., Any, Any]) -> None:
+    async def endpoint(memory: KeyScoped, request: Any = None, **parts: Any) -> Response:
+        return await answer(memory, Call(verb, verb.request() if request is None else request, **parts))
+
+    vars(endpoint)["__signature__"] = Signature(
+        [
+            Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+            for name, (annotation, default) in _parameters(verb).items()
+        ]
+    )
+    routes.add_api_route(
+        verb.path.replace("{key}", "{key:path}"),
+        endpoint,
+        methods=[verb.http_method],
+        name=verb.operation,
+        description=verb.description,
+        tags=[verb.tag],
+        status_code=verb.rules.status,
+        response_model=verb.reply,
+        responses=_NOT_ADDED if verb is Verbs.add else None,
+        # Trying the example of making a key in /docs would close an open server for good.
+        include_in_schema=verb.tag != "keys",
+    )
+
+
+def _parameters(verb: Verb[..., Any, Any]) -> dict[str, tuple[Any, Any]]:
+    """The annotation and the default of each, named as the parts of a `Call` are."""
+    rules, required = verb.rules, Parameter.empty
+    found: dict[str, tuple[Any, Any]] = {"memory": (OpenMemory, required)}
+    if "{id}" in verb.path:
+        usual = examples.SESSION_ID if verb.path.startswith("/v1/sessions") else examples.RECORD_ID
+        found["id"] = Annotated[str, Path(openapi_examples=_example(rules.example_id or usual))], required
+    if "{key}" in verb.path:
+        found["key"] = Annotated[str, Path(openapi_examples=_example(examples.SCRATCH_KEY))], required
+    if verb.takes_body:
+        model, default = (verb.request | None, None) if rules.body_is_optional else (verb.request, required)
+        found["request"] = Annotated[model, Body(openapi_examples=_example(rules.example))], default
+    elif verb.request is not NoneType:
+        found["request"] = Annotated[verb.request, Query()], required
+    if verb.reach is Reach.ID and "user" not in getattr(verb.request, "model_fields", ()):
+        found["user"] = _Owner, None
+    if verb.writes:
+        found["idempotency_key"] = IdempotencyKey, None
+    return found
+
+
+def _example(value: Any) -> dict[str, Example]:
+    return {"example": Example(value=value)}
+
+
+for _verb in VERBS.values():
+    if _verb not in _WRITTEN_OUT:
+        _add_route(_verb)

@@ -1,0 +1,32 @@
+"""Every verb, described once. `Memory`, both clients, the routes and the key checks are all made from these."""
+
+from functools import cached_property
+
+from memoryd.verbs.base import VERBS, Blocking, Call, Mode, Reach, Verb
+from memoryd.verbs.records import RecallVerbs, RecordVerbs
+from memoryd.verbs.store import KeyVerbs, TransferVerbs, UpkeepVerbs
+from memoryd.verbs.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
+
+__all__ = ["VERBS", "Blocking", "Call", "Reach", "Verb", "Verbs"]
+
+
+class Verbs(RecordVerbs[Mode], RecallVerbs[Mode], TransferVerbs[Mode], UpkeepVerbs[Mode]):
+    @cached_property
+    def sessions(self) -> SessionVerbs[Mode]:
+        return SessionVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def scratch(self) -> ScratchVerbs[Mode]:
+        return ScratchVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def tasks(self) -> TaskVerbs[Mode]:
+        return TaskVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def events(self) -> EventVerbs[Mode]:
+        return EventVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def keys(self) -> KeyVerbs[Mode]:
+        return KeyVerbs(self._run)

@@ -1,0 +1,133 @@
+"""The verbs that concern a store or a large part of it, and their keywords."""
+
+from types import NoneType
+from typing import IO, Literal, Unpack
+
+from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
+from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
+from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
+from memoryd.schemas.transfer import Export, Import, ImportReport, Source
+from memoryd.verbs.base import Group, Mode, Reach, verb
+from memoryd.verbs.examples import PROJECT
+from memoryd.verbs.records import ScopeFields
+
+
+class ExtentFields(ScopeFields, total=False):
+    all_projects: bool
+
+
+class StatsFields(ExtentFields, total=False):
+    by_day: bool
+
+
+class ExportFields(ExtentFields, total=False):
+    format: str | None
+
+
+class ImportFields(ScopeFields, total=False):
+    default_user: str | None
+    default_project: str | None
+    format: str | None
+    name: str | None
+    folder: str | None
+    on_conflict: str | None
+    dry_run: bool
+
+
+class ClearFields(ScopeFields, total=False):
+    all_projects: bool
+    session: str | None
+    kinds: list[str] | None
+    term: Literal["short", "long"] | None
+    dry_run: bool
+
+
+class KeyFields(ScopeFields, total=False):
+    all_users: bool
+    read_only: bool
+    name: str | None
+
+
+class TransferVerbs(Group[Mode]):
+    _tag = "export and import"
+
+    @verb("GET /v1/export", Export, Reach.EXTENT, slow=True)
+    def export(self, request: Export | None = None, /, **fields: Unpack[ExportFields]) -> IO[bytes]:
+        """Every record with its history, archive included, in the order of writing. The caller closes the file."""
+
+    @verb(
+        "POST /v1/import",
+        Import,
+        Reach.IMPORT,
+        receipt="import",
+        operation="import",
+        slow=True,
+        fallback=lambda call, _: ImportReport(format=call.request.format or "jsonl", reason="disabled"),
+        falls_back_when=("disabled",),
+    )
+    def import_(
+        self,
+        source: Source,
+        request: Import | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[ImportFields],
+    ) -> ImportReport:
+        """Import a file of any known format. A bad line is reported and the rest go in. Safe to run again."""
+
+
+class UpkeepVerbs(Group[Mode]):
+    _tag = "upkeep"
+
+    @verb(
+        "POST /v1/clear",
+        Clear,
+        Reach.CLEAR,
+        receipt="clear",
+        slow=True,
+        example={"user": "default", "project": PROJECT},
+    )
+    def clear(
+        self, request: Clear | None = None, /, *, idempotency_key: str | None = None, **fields: Unpack[ClearFields]
+    ) -> ClearResult:
+        """Delete a user's records in one project or in all, archive and history included."""
+
+    @verb("POST /v1/compact", Compact, Reach.STORE, receipt="compact", slow=True, body_is_optional=True)
+    def compact(self, *, idempotency_key: str | None = None) -> CompactResult:
+        """Archive what is due, tidy the files and erase deleted text, for the whole store. Answers when it is done."""
+
+    @verb("GET /v1/stats", StatsRequest, Reach.EXTENT)
+    def stats(self, request: StatsRequest | None = None, /, **fields: Unpack[StatsFields]) -> Stats:
+        """Counts. An omitted `user` or `project` means all that the caller may read."""
+
+    @verb("GET /v1/projects", Extent, Reach.EXTENT, lists_projects=True)
+    def projects(self, request: Extent | None = None, /, **fields: Unpack[ExtentFields]) -> Projects:
+        """Counts by user, project and kind."""
+
+    @verb("GET /v1/policy", NoneType, Reach.NOTHING)
+    def policy(self) -> PolicyReport:
+        """The lifetimes and other rules in force."""
+
+    @verb("GET /v1/access", NoneType, Reach.NOTHING)
+    def access(self) -> Access:
+        """What the caller's key may do. Where no key is needed, everyone is the administrator."""
+
+    @verb("GET /health", NoneType, Reach.NOTHING)
+    def health(self) -> Health:
+        """Readiness. It needs no key, fails if the database cannot be read, and is `degraded` if a job is failing."""
+
+
+class KeyVerbs(Group[Mode]):
+    _prefix, _tag = "keys.", "keys"
+
+    @verb("POST /v1/keys", NewKey, Reach.STORE, operation="create_key", status=201)
+    def create(self, request: NewKey | None = None, /, **fields: Unpack[KeyFields]) -> CreatedKey:
+        """Make a key, which only this reply shows. From the first one on, every request to a server needs a key."""
+
+    @verb("GET /v1/keys", NoneType, Reach.STORE, operation="list_keys")
+    def list(self) -> KeyList:
+        """Oldest first, with those that were revoked."""
+
+    @verb("DELETE /v1/keys/{id}", NoneType, Reach.STORE, operation="revoke_key")
+    def revoke(self, id: str) -> ApiKey:
+        """End a key at once, in every process. Harmless to repeat."""
