@@ -79,7 +79,20 @@ def test_the_installed_hooks_remember_with_no_path_and_never_run_the_project_s_c
 
     fire("Stop", session_id="monday", last_assistant_message="Moved the cart to Redis.")
     assert "Moved the cart to Redis." in fire("SessionStart", session_id="tuesday", source="startup")
-    assert list(read(home / SETTINGS)["hooks"]) == ["SessionStart", "UserPromptSubmit", "PostCompact", "Stop"]
+    events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart", "Stop", "PostCompact", "SessionEnd"]
+    assert list(read(home / SETTINGS)["hooks"]) == events
+
+
+def test_install_says_that_it_turns_capture_on_and_how_to_turn_it_off(command, home):
+    assert "Capture is on" not in command("install", "claude-code", "--no-capture").stdout
+    without = (home / SETTINGS).read_text()
+    assert "--capture" not in without
+
+    assert "memoryd install claude-code --no-capture" in command("install", "claude-code").stdout
+    assert commands(home / SETTINGS, "Stop")[0].endswith(" hook --capture")
+
+    command("install", "claude-code", "--no-capture")
+    assert (home / SETTINGS).read_text() == without
 
 
 def test_a_moved_installation_is_followed_and_a_person_s_additions_stay(command, home, monkeypatch):
@@ -94,7 +107,7 @@ def test_a_moved_installation_is_followed_and_a_person_s_additions_stay(command,
 
     (line,) = commands(home / SETTINGS, "Stop")
     assert "old" not in line.replace(python, "")
-    assert line.endswith(" -P -m memoryd hook -u kim")
+    assert line.endswith(" -P -m memoryd hook --capture -u kim")
     arguments = ["-P", "-m", "memoryd", "mcp", "-u", "kim"]
     assert read(home / CLAUDE)["mcpServers"] == {
         "memoryd": {"type": "stdio", "command": python, "args": arguments, "env": {"A": "b"}}

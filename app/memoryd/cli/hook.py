@@ -3,16 +3,17 @@
 import json
 import sys
 from getopt import GetoptError, getopt
+from typing import Any
 
 from memoryd.cli.output import abandon_output, warn
 
 
 def hook() -> None:
-    """Answer the Claude Code hook event on standard input. Takes --user and --project, and always exits with 0."""
+    """Answer an agent's hook event on standard input. Takes --user, --project, --capture and --host."""
     from memoryd.agents.hooks.main import respond
 
     try:
-        overrides = _scope_in(sys.argv[2:])
+        overrides = _overrides_in(sys.argv[2:])
     except GetoptError as error:
         warn(f"hook: {error}")
         return
@@ -25,9 +26,14 @@ def hook() -> None:
             abandon_output()
 
 
-def _scope_in(arguments: list[str]) -> dict[str, str]:
-    flags, rest = getopt(arguments, "u:p:", ["user=", "project=", "json"])
+def _overrides_in(arguments: list[str]) -> dict[str, Any]:
+    flags, rest = getopt(arguments, "u:p:", ["user=", "project=", "host=", "capture", "json"])
     if rest:
         raise GetoptError(f"unexpected argument {rest[0]}")
-    # Like every command it takes --json, which is all that it ever prints.
-    return {"user" if flag in ("-u", "--user") else "project": value for flag, value in flags if flag != "--json"}
+    overrides: dict[str, Any] = {"host": "claude-code"}
+    for flag, value in flags:
+        if flag == "--capture":
+            overrides["capture"] = True
+        elif flag != "--json":  # like every command it takes --json, which is all that it ever prints
+            overrides[{"-u": "user", "-p": "project"}.get(flag, flag.removeprefix("--"))] = value
+    return overrides

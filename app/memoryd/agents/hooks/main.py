@@ -25,7 +25,8 @@ def respond(data: bytes, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
         return None
     seen = None
     try:
-        settings = quick_settings()._replace(**overrides)
+        settings = quick_settings()
+        settings = settings._replace(**{name: value for name, value in overrides.items() if name in settings._fields})
         seen = Seen(settings.state_dir, event.session)
         context = answer(event, settings, seen) if settings.enabled else ""
     except Exception as error:  # noqa: BLE001 - this is the door

@@ -7,7 +7,6 @@ from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from memoryd.agents.hooks.event import TEXT_FIELDS
 from memoryd.agents.install.config_files import Table
 
 NAME = "memoryd"
@@ -17,8 +16,19 @@ NAME = "memoryd"
 _ARGUMENTS = ["-P", "-m", "memoryd"]
 _HOOK_SECONDS = 20  # with no server the hook opens the store, and may wait its turn to write
 
+# Each event, with what narrows it.
+_EVENTS: dict[str, dict[str, str]] = {
+    "SessionStart": {},
+    "UserPromptSubmit": {},
+    "PostToolUse": {"matcher": "Read|Edit|MultiEdit|Write|NotebookEdit"},
+    "SubagentStart": {},
+    "Stop": {},
+    "PostCompact": {},
+    "SessionEnd": {},
+}
+
 _RUNS_THE_HOOK = re.compile(r"""(^|[\s/\\'"])memoryd(\.exe)?['"]?\s+hook(\s|$)""")
-_AS_INSTALLED = re.compile(r"""(?:'[^']*'|"'"|[^\s'"])++(?= -P -m memoryd hook)""")
+_AS_INSTALLED = re.compile(r"""(?:'[^']*'|"'"|[^\s'"])++ -P -m memoryd hook""")
 
 
 def add_server(document: Table, *, under: str, fields: Mapping[str, str], env: Mapping[str, str]) -> None:
@@ -47,25 +57,25 @@ def remove_server(document: Table, *, under: str) -> None:
         del servers[NAME]
 
 
-def add_hooks(document: Table) -> None:
+def add_hooks(document: Table, *, capture: bool) -> None:
     python = shlex.quote(Path(sys.executable).as_posix())  # Claude Code uses a POSIX shell on Windows too
     events = document["hooks"] = _table(document, "hooks")
-    for event in TEXT_FIELDS:
+    command = " ".join([python, *_ARGUMENTS, "hook", *["--capture"] * capture])
+    for event, narrowed in _EVENTS.items():
         groups = events[event] = _list(events, event)
         present = [hook for group in groups for hook in _hooks_in(group) if _runs_the_hook(hook)]
         for hook in present:
             if installed := _AS_INSTALLED.match(hook["command"]):
-                hook["command"] = python + hook["command"][installed.end() :]
+                hook["command"] = command + re.sub(r" --capture(?!\S)", "", hook["command"][installed.end() :])
         if not present:
-            command = " ".join([python, *_ARGUMENTS, "hook"])
-            groups.append({"hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS}]})
+            groups.append({**narrowed, "hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS}]})
 
 
 def remove_hooks(document: Table) -> None:
     """A group, an event or the whole table goes only when it is this removal that empties it."""
     events = _table(document, "hooks")
     had_events = bool(events)
-    for event in TEXT_FIELDS:
+    for event in _EVENTS:
         groups = _list(events, event)
         for group in [group for group in groups if any(map(_is_only_ours, _hooks_in(group)))]:
             group["hooks"] = [hook for hook in group["hooks"] if not _is_only_ours(hook)]

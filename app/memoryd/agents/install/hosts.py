@@ -9,27 +9,28 @@ from memoryd.agents.install.config_files import Change, Edit, plan
 from memoryd.project.detection import WORKSPACE_VARIABLE
 
 
-def changes_for(agent: str, *, remove: bool) -> list[Change]:
+def changes_for(agent: str, *, remove: bool, capture: bool = True) -> list[Change]:
     """Every file is read before any is written, so one that cannot be understood leaves all as they were."""
-    planned = (plan(path, undo if remove else do) for path, (do, undo) in _AGENTS[agent]().items())
+    planned = (plan(path, undo if remove else do) for path, (do, undo) in _AGENTS[agent](capture).items())
     return [change for change in planned if change]
 
 
-def _claude_code() -> dict[Path, tuple[Edit, Edit]]:
+def _claude_code(capture: bool) -> dict[Path, tuple[Edit, Edit]]:
     moved = _folder_in("CLAUDE_CONFIG_DIR")
+    add_hooks = partial(entries.add_hooks, capture=capture)
     return {
-        (moved or Path.home() / ".claude") / "settings.json": (entries.add_hooks, entries.remove_hooks),
+        (moved or Path.home() / ".claude") / "settings.json": (add_hooks, entries.remove_hooks),
         (moved or Path.home()) / ".claude.json": _server("mcpServers", fields={"type": "stdio"}, env={}),
     }
 
 
-def _cursor() -> dict[Path, tuple[Edit, Edit]]:
+def _cursor(_capture: bool) -> dict[Path, tuple[Edit, Edit]]:
     # Cursor starts a user's servers in the home folder, where every workspace would be one project.
     env = {WORKSPACE_VARIABLE: "${workspaceFolder}"}
     return {Path.home() / ".cursor" / "mcp.json": _server("mcpServers", fields={"type": "stdio"}, env=env)}
 
 
-def _codex() -> dict[Path, tuple[Edit, Edit]]:
+def _codex(_capture: bool) -> dict[Path, tuple[Edit, Edit]]:
     folder = _folder_in("CODEX_HOME") or Path.home() / ".codex"
     return {folder / "config.toml": _server("mcp_servers", fields={}, env={})}
 
