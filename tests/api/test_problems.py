@@ -163,7 +163,7 @@ def test_a_failure_inside_is_a_problem_document_too(memory, monkeypatch, error, 
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(memory, "lookup", fail)
+    monkeypatch.setattr(memory, "_run", fail)
     http = TestClient(create_app(memory), base_url="http://localhost", raise_server_exceptions=False)
     response = http.post("/v1/lookup", json={})
     assert "s3cret" not in problem(response, status, code)["detail"]

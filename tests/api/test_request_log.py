@@ -81,7 +81,7 @@ def test_a_crash_is_counted_and_logged_under_its_id_without_what_it_said(memory,
     def fail(*_, **__):
         raise KeyError(SECRET) from ValueError(SECRET)
 
-    monkeypatch.setattr(memory, "lookup", fail)
+    monkeypatch.setitem(memory._core._handlers, ("lookup", False), fail)
     api = TestClient(create_app(memory), base_url="http://localhost", raise_server_exceptions=False)
     api.get("/v1/stats")
     reply = api.post("/v1/lookup", json={})

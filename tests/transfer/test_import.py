@@ -77,7 +77,7 @@ def test_entries_that_name_no_scope_take_the_configured_one(open_memory):
     memory = open_memory(user="kim", project="shop")
     load(memory, [{"content": "a"}, {"content": "b", "user": None, "project": None}, {"content": "c", "user": "lee"}])
 
-    assert [(line["user"], line["project"]) for line in parsed(exported(memory))] == [
+    assert [(line["user"], line["project"]) for line in parsed(exported(open_memory()))] == [
         ("kim", "shop"),
         ("kim", "shop"),
         ("lee", "shop"),

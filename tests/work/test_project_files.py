@@ -199,7 +199,7 @@ def test_keys_close_the_default_root_to_other_users(open_memory, root, user, key
     if keys:
         memory.keys.create(user=user)
 
-    assert memory.sessions.iterate(memory.sessions.start(user=user).session_id).written
+    assert memory.sessions.iterate(memory.sessions.start(user=user).session_id, user=user).written
     assert bool(tree(root)) == shares
 
 
