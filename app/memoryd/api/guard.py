@@ -12,17 +12,10 @@ from memoryd.api.web import is_static
 from memoryd.errors import ForbiddenError, MemorydError
 from memoryd.schemas.base import shown
 from memoryd.schemas.problems import to_problem
+from memoryd.system.loopback import is_loopback
 from memoryd.system.memo import Memo
 
 _AUTHORITY = re.compile(r"(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(:\d{1,5})?")
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Guard:
@@ -61,7 +54,7 @@ class Guard:
         """A web page can point a name of its own at this machine (DNS rebinding), but not hide that name."""
         if not (name := _name_in(host)):
             return False
-        if name in _LOOPBACK_NAMES or is_loopback(name) or self._is_listed(name):
+        if is_loopback(name) or self._is_listed(name):
             return True
         # With a key the server is meant to be reached from elsewhere, and an address cannot be rebound.
         return "*" in self._allowed_hosts or (self._any_address and _is_address(name))

@@ -14,13 +14,13 @@ from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memoryd.api.app import create_app
-from memoryd.api.guard import is_loopback
 from memoryd.config import Settings
 from memoryd.config.discovery import Server, announced
 from memoryd.errors import ConfigError
 from memoryd.memory import Memory
 from memoryd.schemas.problems import MEDIA_TYPE, problem
 from memoryd.system.disk import replacing
+from memoryd.system.loopback import is_loopback
 
 _BACKLOG = 2048
 _SHUTDOWN_SECONDS = 8  # under the ten that Docker allows

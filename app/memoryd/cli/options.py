@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import json
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, get_type_hints
@@ -11,6 +10,7 @@ from typing import Annotated, Any, get_type_hints
 import typer
 
 from memoryd.errors import InvalidInputError
+from memoryd.system.json_text import parse_json
 
 
 def option(*names: str, help: str) -> Any:
@@ -79,8 +79,8 @@ def given(*groups: Any, **more: Any) -> dict[str, Any]:
 
 def json_value(name: str, text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         raise InvalidInputError.at(name, 'must be JSON, such as {"ref": "a1"}') from None
 
 

@@ -15,6 +15,7 @@ from memoryd.errors import ConfigError, MemorydError
 from memoryd.project.placing import without_root_warning, write_returned
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.sessions import NewSession, SessionWrite, Started
+from memoryd.system.loopback import is_loopback
 from memoryd.verbs import Blocking, Call, Verbs
 from memoryd.verbs.base import Awaiting, Mode
 
@@ -50,7 +51,7 @@ class _Client(Verbs[Mode]):
             base_url=address,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
             # A proxy named in the environment must not see traffic to this machine.
-            trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=not is_loopback(address.host),
             transport=transport,
         )
 

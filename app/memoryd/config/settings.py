@@ -1,6 +1,5 @@
 """Every setting, with its default and its bounds."""
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -16,6 +15,7 @@ from memoryd.schemas.base import Request
 from memoryd.schemas.queries import MAX_MATCHES
 from memoryd.schemas.reports import Days, Lifetime
 from memoryd.schemas.values import Label, Name
+from memoryd.system.json_text import parse_json
 
 _VARIABLE = re.compile(r"\$[{A-Za-z_]|%\w+%")
 
@@ -59,24 +59,15 @@ def _absolute(path: Path) -> Path:
 Folder = Annotated[Path, BeforeValidator(_as_meant), AfterValidator(_absolute)]
 
 
-def _from_json_text(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"is not valid JSON: {error}") from None
-
-
 def _mapping_from_text(value: Any) -> Any:
-    value = _from_json_text(value)
+    value = parse_json(value)
     return {name: item for name, item in value.items() if item is not None} if isinstance(value, dict) else value
 
 
 def _list_from_text(value: Any) -> Any:
     if isinstance(value, str) and not value.lstrip().startswith(('["', "[{", "[ ", "[]")):
         return [item.strip() for item in value.split(",") if item.strip()]
-    return _from_json_text(value)
+    return parse_json(value)
 
 
 def _host(name: str) -> str:

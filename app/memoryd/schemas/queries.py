@@ -1,6 +1,5 @@
 """Requests that select records (lookup, context, list, clear) and their replies."""
 
-import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -20,6 +19,7 @@ from memoryd.schemas.values import (
     PrNumber,
     storable,
 )
+from memoryd.system.json_text import parse_json
 
 MAX_QUERY = 10_000
 MAX_MATCHES = 200
@@ -33,12 +33,7 @@ ContextFormat = Literal["markdown", "toon"]
 
 def _decoded(value: Any) -> Any:
     """A query string can carry an object only as JSON text."""
-    if not isinstance(value, str):
-        return value
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
-        raise ValueError('must be a JSON object, such as {"ref": "a1"}') from None
+    return parse_json(value, problem='must be a JSON object, such as {"ref": "a1"}')
 
 
 class View(Request):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from memoryd.system.loopback import is_loopback
 
 
 class Request(NamedTuple):
@@ -20,7 +20,7 @@ class Request(NamedTuple):
 def exchange(request: Request, deadline: float) -> tuple[int, bytes]:
     """The reply's status and body. Raises OSError or ValueError if there is none."""
     address = urlsplit(request.url)
-    send = _over_loopback if address.scheme == "http" and address.hostname in _LOOPBACK else _over_network
+    send = _over_loopback if address.scheme == "http" and is_loopback(address.hostname or "") else _over_network
     seconds = max(deadline - time.monotonic(), 0.001)
     outcomes: list[tuple[int, bytes] | Exception] = []
 
@@ -69,7 +69,7 @@ def _over_network(request: Request, seconds: float) -> tuple[int, bytes]:
     address = urlsplit(request.url)
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.HTTPSHandler() if address.scheme == "https" else urllib.request.HTTPHandler())
-    if address.hostname not in _LOOPBACK:
+    if not is_loopback(address.hostname or ""):
         opener.add_handler(urllib.request.ProxyHandler())
     sent = urllib.request.Request(request.url, request.body, dict(request.headers), method=request.method)
     try:

@@ -9,12 +9,13 @@ from typing import Annotated, TypeVar
 from fastapi import Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
 from pydantic import BeforeValidator, Field
 
 from memoryd.api.key_scope import KeyScoped
 from memoryd.api.routes.base import OpenMemory, router
 from memoryd.errors import UnavailableError
-from memoryd.schemas.events import EventPage, EventsRequest
+from memoryd.schemas.events import Event, EventPage, EventsRequest
 from memoryd.schemas.values import Count, blank_as_absent
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ routes = router()
 _POLL_SECONDS = 0.1
 _OUTAGE_POLL_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
+# JSON allows these in a string, but some clients split lines at them.
+_LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
 
 
 class EventStream(StreamingResponse):
@@ -87,21 +90,19 @@ async def _frames(
     *,
     stopping: Callable[[], bool],
     admitted: Callable[[], Awaitable[object]],
-) -> AsyncIterator[str]:
+) -> AsyncIterator[bytes]:
     """Each listener reads the log at its own pace, so a slow one holds no buffer, lock or transaction."""
     patiently = partial(_through_outages, give_up=lambda: stopping() or not options.follow)
     if options.after is None:
         # No event, only a place to resume from: without it, a listener cut off before its first event misses some.
-        yield f"id: {page.position}\n\n"
+        yield format_sse_event(id=str(page.position))
     quiet_until = 0.0
     while await patiently(admitted):  # asked after each read, so nothing that follows a revocation is sent
         if page.events:
-            yield "".join(
-                f"id: {one.id}\nevent: {one.type}\ndata: {_one_line(one.model_dump_json())}\n\n" for one in page.events
-            )
+            yield b"".join(map(_frame, page.events))
         elif time.monotonic() >= quiet_until:
             quiet_until = time.monotonic() + _KEEP_ALIVE_SECONDS
-            yield ": listening\n\n"
+            yield format_sse_event(comment="listening")
         if stopping() or not (page.more or options.follow):
             return
         if not page.more:
@@ -121,5 +122,7 @@ async def _through_outages(ask: Callable[[], Awaitable[T]], *, give_up: Callable
         await asyncio.sleep(_OUTAGE_POLL_SECONDS)
 
 
-def _one_line(data: str) -> str:
-    return data.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"})
+def _frame(event: Event) -> bytes:
+    """FastAPI would put the id last. It goes first, for clients that act as soon as they have the data line."""
+    body = format_sse_event(event=event.type, data_str=event.model_dump_json().translate(_LINE_BREAKS))
+    return format_sse_event(id=str(event.id)).removesuffix(b"\n") + body

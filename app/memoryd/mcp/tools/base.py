@@ -1,8 +1,6 @@
 """What a tool is, how leniently its arguments are read, and how briefly they are advertised."""
 
-import json
 from abc import abstractmethod
-from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
@@ -13,6 +11,7 @@ from memoryd.mcp.replies import Json
 from memoryd.schemas.base import Request
 from memoryd.schemas.records import Relation
 from memoryd.schemas.values import Count, blank_as_absent
+from memoryd.system.json_text import parse_if_json
 
 MAX_BUDGET = 8_000
 
@@ -23,10 +22,7 @@ Effect = Literal["reads", "writes", "destroys"]
 
 def _decoded(value: Any) -> Any:
     """Some hosts send every list and object as JSON text."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return blank_as_absent(value)
+    return parse_if_json(blank_as_absent(value))
 
 
 def _texts(value: Any) -> Any:

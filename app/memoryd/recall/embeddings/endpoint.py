@@ -8,6 +8,7 @@ import numpy as np
 
 from memoryd.errors import UnavailableError
 from memoryd.recall.embeddings.models import RefusedError, Vectors, failure, unit_vectors
+from memoryd.system.loopback import is_loopback
 
 # How servers say that a text or a batch is too long for the model. llama.cpp's says 500.
 _REFUSALS = (400, 413, 422, 500)
@@ -25,7 +26,7 @@ class Endpoint:
         self.name = f"{self._url.copy_with(userinfo=b'', query=None)}#{model}"
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-            trust_env=url.host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=not is_loopback(url.host),
         )
 
     def embed(self, texts: Sequence[str], *, patience: float) -> Vectors:

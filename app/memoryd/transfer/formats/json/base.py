@@ -1,13 +1,13 @@
 """What the readers of other tools' JSON have in common."""
 
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from memoryd.schemas.tasks import Stage
+from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Format, Found, Item, header_remark
 from memoryd.transfer.formats.field_values import Fields
@@ -126,16 +126,6 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
 
-def decoded(value: Any) -> Any:
-    """Tools that export from SQL leave an object or a list as its JSON text."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            return value
-    return value
-
-
 def own_id(tool: str, value: Any) -> str | None:
     """Led by the tool's name, since two tools may both count from 1."""
     name = word(value)
@@ -155,7 +145,7 @@ def found(number: int, fields: Fields, /, **mapped: Any) -> Found:
             mapped[name] = take_text(fields, name, *others)
     for name, others in _USUAL_VALUES.items():
         if mapped.get(name) is None:
-            mapped[name] = decoded(fields.take(name, *others))
+            mapped[name] = parse_if_json(fields.take(name, *others))  # SQL exports keep lists as JSON text
     for name, others in jsonl.TIME_NAMES.items():
         if mapped.get(name) is None:
             mapped[name] = fields.take_time(name, *others)

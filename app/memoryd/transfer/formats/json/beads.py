@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from memoryd.schemas.tasks import TASK
+from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Found, Item, Tombstone, header_remark
 from memoryd.transfer.formats.field_values import Fields
@@ -48,7 +49,7 @@ def _convert(number: int, fields: Fields) -> Iterator[Item]:
 
 def _issue(number: int, fields: Fields, own: str | None) -> Found:
     status, reference = take_text(fields, "status"), word(fields.peek("external_ref")) or ""
-    kept = field_values.record(base.decoded(fields.take("metadata")), {"original_status": status} if status else None)
+    kept = field_values.record(parse_if_json(fields.take("metadata")), {"original_status": status} if status else None)
     return base.found(
         number,
         fields,

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memoryd.errors import TooLargeError
 from memoryd.schemas.values import MAX_ITEMS, MAX_NAME, Timestamp
+from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.entries import Format, Found, Item, header_remark
 from memoryd.transfer.formats.field_values import Fields
@@ -79,7 +80,7 @@ class _Graph:
             self._names_by_id[own] = name
         entity.types += filter(None, [take_text(fields, "entity_type", "type")])
         entity.observations += filter(None, [take_text(fields, "description", "summary", "content")])
-        entity.observations += base.listed(base.decoded(fields.take("observations")))
+        entity.observations += base.listed(parse_if_json(fields.take("observations")))
         entity.values = field_values.record(fields.rest(), entity.values).get("metadata", {})
 
     def _add_edge(self, number: int, fields: Fields) -> bool:
