@@ -3,7 +3,7 @@ from string import ascii_letters, digits
 
 import pytest
 
-from memoryd.system.redaction import redact
+from memoryd.system.redaction import redact, without_private
 from tests.contents import exported, load
 
 # Joined here, so that no scanner takes this file for a leak.
@@ -127,3 +127,19 @@ def test_the_setting_covers_every_way_of_writing(open_memory):
     assert [memory.upsert(text, key="k").version for _ in range(2)] == [1, 1]
     assert TAIL not in exported(memory).decode() + memory.events.list(after=0).model_dump_json()
     assert TOKEN in open_memory().get(open_memory().add(text).id).content
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("a <private>b</private>c", "a c"),
+        ("a <PRIVATE>b\nb</Private >c <private>d</private>e", "a c e"),
+        ("a <private>b <private>c</private> d</private>e", "a e"),
+        ("a <private>b", "a "),
+        ('a <private reason="pay">b</private>', "a "),
+        ("a</private> b", "a b"),
+        ("a private <privateKey>b</privateKey>", "a private <privateKey>b</privateKey>"),
+    ],
+)
+def test_private_text_is_left_out(text, kept):
+    assert without_private(text) == kept

@@ -83,6 +83,19 @@ def _looks_random(run: str) -> bool:
     return changes * _MOST_CHARACTERS_PER_CHANGE >= sum(map(len, words))
 
 
+def without_private(text: str) -> str:
+    """Leave out `<private>…</private>`, in any case. Such parts may nest, and one left open runs to the end."""
+    if "private" not in text.lower():
+        return text
+    kept, start, depth = [], 0, 0
+    for tag in re.finditer(r"(?i)<(/?)private(?:\s[^<>]{0,200})?>", text):
+        if not depth:
+            kept.append(text[start : tag.start()])
+        depth = max(depth - 1, 0) if tag[1] else depth + 1
+        start = tag.end()
+    return "".join(kept) + ("" if depth else text[start:])
+
+
 def redact_json(value: Any) -> Any:
     """Every text in a JSON value. One under a name such as `password` goes whatever its shape."""
     if isinstance(value, dict):
