@@ -1,3 +1,4 @@
+import time
 from random import Random
 from string import ascii_letters, digits
 
@@ -62,6 +63,54 @@ def test_a_secret_goes_whole_whatever_it_holds(template, secret):
     assert redact(template.format(secret)) == template.format("[REDACTED]")
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "mysql -u app -p{} shop",
+        "docker exec db /usr/bin/mysqldump -h db \\\n  -uroot -p{} shop | gzip",
+        "sshpass -p {} ssh -p2222 kim@host",
+        "mongosh -u app -p {}",
+        "docker login -u kim -p {} registry.example.org",
+        "redis-cli -h cache -a {} ping",
+        "sqlcmd -S db -U sa -P {}",
+        "unzip -P {} a.zip",
+        "7z x -p{} a.7z",
+        "ldapsearch -D cn=admin -w {}",
+        "smbclient //files/a -U kim%{}",
+        "htpasswd -bc users kim {}",
+        "keytool -list -storepass {}",
+        "openssl rsa -passin pass:{}",
+        "密码：{}",
+        "数据库密码是{}，不要外传",
+        "パスワードは{}です",
+        "비밀번호: {}",
+        "contraseña: {}",
+        "La contraseña es {}.",
+        "Das Passwort lautet `{}`",
+        "mot de passe : {}",
+        "Пароль {}",
+        "**Hasło:** {}",
+        "password：{}",
+    ],
+)
+def test_a_password_goes_from_a_command_line_and_in_any_language(template):
+    clean = template.format("[REDACTED]")
+
+    assert redact(template.format("Maple73q")) == clean
+    assert redact(clean) == clean
+
+
+def test_a_quoted_password_on_a_command_line_goes_whole():
+    assert redact("mysql -p'two words' shop") == "mysql -p[REDACTED] shop"
+
+
+@pytest.mark.parametrize("piece", ["mysql ", "mysql -p'", "htpasswd -b a", "密码：", "密码a", "<private ", "<private>"])
+def test_time_grows_no_faster_than_the_text(piece):
+    started = time.process_time()
+    without_private(redact(piece * (50_000 // len(piece))))
+    assert time.process_time() - started < 2
+
+
 def test_a_random_key_of_an_unknown_maker_goes():
     chance = Random(1)
     keys = ["acme_" + "".join(chance.choices(ascii_letters + digits + "+/-_", k=48)) for _ in range(200)]
@@ -102,6 +151,13 @@ def test_known_shapes_go_wherever_they_stand(secret):
         "01a2acaf-8e8b-7586-a75d-16b507b3ae77 and 01A2ACAF-8E8B-7586-A75D-16B507B3AE77",
         f"https://docs.example.org/document/d/{TAIL}/edit has integrity sha512-{TAIL}==",
         "http://localhost:3000/@vite/client, http://[::1]:3000/@fs and http://localhost:3000?to=kim@example.org",
+        "mkdir -p build && ssh -p2222 kim@host && cp -pr a b; find . -print",
+        "mysql -u app -p shop, mysql -P3306 --port=3306 --protocol=tcp, mysql -p$DB_PASSWORD, mysql -p<password>",
+        "docker run --name mysql -p3306:3306 mysql:8; docker run --name mongo -p 27017:27017 mongo",
+        "start mysql and then ssh -p2222 host; mongod is up, so mkdir -p data; mysql shop | grep -pattern",
+        "docker run --name mongo -p 127.0.0.1:27017:27017 mongo, and a rare flag is -pedantic",
+        "密码：必须至少8位。密码是bcrypt加密的。La contraseña es obligatoria. Passwort: mindestens 12 Zeichen",
+        "la clave user_id2 del mapa",
         "npm_config_registry_URL_value for pypi-jsonschema-specifications, PWD=/home/kim/shop2",
     ],
 )

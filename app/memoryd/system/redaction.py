@@ -51,12 +51,53 @@ _AFTER_A_NAME = (
     r"[\w.~+/=!@#%^&*$-]{7,500}[\w=!]",
     r"(?P<keep>(?i:key|auth|sig|signature|sessionid)[\"']? ?[:=] ?[\"']?)[0-9a-f]{32,}+\b",
 )
+# `-p` is a password only to certain programs: to `mkdir` it means parents, and to `ssh` a port.
+_PASSWORD_FLAGS = (
+    ("mysql|mariadb|7z|unrar", "-p"),
+    ("sshpass", "-p ?"),
+    ("mongo|cqlsh|docker login|podman login|registry login|az login|oc login|cf login", "-p[ =]?"),
+    ("redis-cli|valkey-cli", "(?:-a|--pass) "),
+    ("sqlcmd|bcp|zip|unzip|mosquitto_|ipmitool", "-P ?"),
+    ("ldap", "-w ?"),
+    ("smbclient", r"-U ?[^\s%]{1,100}%"),
+    ("htpasswd", r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} (?:[^\s-]\S{0,200} ){2}"),
+    ("keytool|jarsigner", "-(?:src|dest)?(?:store|key)pass "),
+    ("openssl", "-pass(?:in|out|word)? pass:"),
+)
+# The same command goes on over a backslash, and ends at a pipe, or where prose goes on or names another command.
+_ARGUMENTS = r"(?:(?![,.] | (?:mkdir|ssh|scp|cp|docker) )[^\n|;&`]|(?<=\\)\n){0,300}?"
+_ARGUMENT = r"(?![\"']?[$<{\[])(?:\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|(?!-|[\d.]{1,15}:\d)[^\s\"'`;|]{1,200})"
+_ON_A_COMMAND_LINE = tuple(
+    (
+        tuple(programs.split("|")),
+        (rf"(?P<keep>(?<![\w.-])(?:{programs})[a-z.-]{{0,12}}(?= ){_ARGUMENTS}(?<=\s){flag}){_ARGUMENT}",),
+    )
+    for programs, flag in _PASSWORD_FLAGS
+)
+
+_NAMES_ABROAD = (
+    "passwort|kennwort|contraseña|contrasena|senha|palavra-passe|mot de passe|wachtwoord|hasło|heslo|jelszó|lösenord"
+    "|passord|adgangskode|salasana|şifre|parola|пароль|токен|κωδικός|kata sandi|mật khẩu|كلمة المرور|كلمة السر|סיסמה"
+    "|密码|密碼|口令|密钥|密鑰|令牌|パスワード|トークン|비밀번호|암호|पासवर्ड|รหัสผ่าน"
+)
+_IS_ABROAD = (
+    r"[*`\"']{0,3}(?: {0,3}[:：=＝]| (?:ist|lautet|es|est|é|è|is|to|är|er|[—–-]):? |[是为為は는은][:：]?| )"
+    r"[ *`\"'「“«]{0,5}"
+)
+# As in English prose, the value must hold a letter and a digit. It ends where ASCII does, since Chinese has no spaces.
+_AFTER_A_NAME_ABROAD = (
+    rf"(?P<keep>(?i:{_NAMES_ABROAD}){_IS_ABROAD}|{_NAME} ?：[ `]{{0,3}})"
+    rf"{_NOT_A_PLACEHOLDER}{_NOT_CODE}{_NOT_A_TERM}(?=[!-~]{{0,100}}\d)(?=[!-~]{{0,100}}[A-Za-z]|\d{{6}})"
+    r"(?a:[\w.~+/=!@#%^&*$-]{5,500}[\w=!@#%$])",
+)
 # Each group of shapes, after the lower-case words of which a text must hold one to be worth searching.
 _SHAPES = (
     (("",), _SELF_EVIDENT),
     (("://", "/services/"), _IN_AN_ADDRESS),
     (("authorization", "bearer", "curl"), _IN_A_REQUEST),
     (("pass", "pwd", "secret", "token", "credential", "key", "auth", "sig", "sessionid"), _AFTER_A_NAME),
+    ((*_NAMES_ABROAD.split("|"), "："), _AFTER_A_NAME_ABROAD),
+    *_ON_A_COMMAND_LINE,
 )
 
 # The path of a web address is passed over, since documents have random ids too. So is a package's checksum.
