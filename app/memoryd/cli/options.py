@@ -57,7 +57,7 @@ class Provenance:
 @dataclasses.dataclass
 class Filters(Provenance):
     kinds: Kinds = None
-    term: Annotated[str | None, option(help="short (messages and scratch) or long.")] = None
+    term: Annotated[str | None, option(help="short (messages, exchanges and scratch) or long.")] = None
     since: Annotated[str | None, option(help="Created at or after this time.")] = None
     until: Annotated[str | None, option(help="Created at or before this time.")] = None
     all_projects: AllProjects = False

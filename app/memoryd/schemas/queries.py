@@ -52,7 +52,7 @@ class Filters(View):
     tags: list[Label] = Field(default_factory=list, max_length=MAX_FILTER_VALUES)
     """All of them must be on the record."""
     term: Term | None = None
-    """`short` is messages and scratch; `long` is the rest."""
+    """`short` is messages, exchanges and scratch; `long` is the rest."""
     session: OptionalKey = None
     phase: OptionalText = None
     author: OptionalText = None

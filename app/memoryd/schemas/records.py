@@ -27,7 +27,8 @@ from memoryd.schemas.values import (
 DEFAULT_USER = "default"
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
-SHORT_TERM_KINDS = ("message", "scratch")
+EXCHANGE = "exchange"
+SHORT_TERM_KINDS = ("message", "scratch", EXCHANGE)
 SESSION_KIND = "session"
 OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"
 MAX_BATCH = 1_000

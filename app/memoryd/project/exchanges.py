@@ -1,0 +1,122 @@
+"""One turn of a coding session as a record: what was asked, what came of it, and where.
+
+Hooks and the import of transcripts both come through here, so a turn has the same key whichever sees it first.
+Nothing else is stored for such a session: it is listed for as long as it has an exchange.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from memoryd.system.prose import is_trivial, shortened
+from memoryd.system.redaction import redact
+
+# This repeats the schemas, which would bring pydantic into a hook. A test holds the two together.
+EXCHANGE = "exchange"
+
+LONGEST_PROMPT = 2_000
+LONGEST_REPLY = 4_000
+MOST_FILES = 100
+
+_ASKED, _REPLY = "Asked: ", "Reply: "
+_LONGEST_NAME = 200
+# What hosts put into a prompt that the user did not type. Some of it is the output of tools.
+_HOST_TAGS = (
+    r"<(task-notification|system-reminder|ide_[a-z_]+|hook_context|local-command-[a-z]+|bash-std(?:out|err)"
+    r"|environment_context|user_instructions|turn_aborted)(?: [^<>]*)?>(?s:.*?)(?:</\1>|\Z)"
+)
+# JavaScript cuts strings between the halves of an emoji, and a record can hold neither a half nor a NUL.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Turn(NamedTuple):
+    host: str
+    session: str
+    prompt: str
+    """As the host gave it. Empty if the agent spoke unasked."""
+    reply: str = ""
+    """The agent's last message. Empty if it was interrupted."""
+    files: Sequence[str] = ()
+    """Those edited, each from `path_in`."""
+    branch: str | None = None
+    commit: str | None = None
+    at: str | None = None
+    """When the prompt was sent, in ISO 8601. None is now."""
+
+
+def without_private(text: str) -> str:
+    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "", text)
+
+
+def typed_by_user(prompt: str) -> str:
+    """The prompt without what the host added to it, and without its private parts."""
+    return without_private(re.sub(_HOST_TAGS, "", prompt) if "<" in prompt else prompt).strip()
+
+
+def kept_text(text: str, limit: int) -> str:
+    """Text as it may be stored: without secrets, private parts or blank lines, and within `limit`."""
+    # Redacted before it is cut, since half a key no longer looks like one.
+    plain = redact(without_private(storable(text))).strip()
+    return shortened(re.sub(r"\r?\n\s*\n", "\n", plain), limit)
+
+
+def kept_prompt(prompt: str) -> str:
+    return kept_text(typed_by_user(prompt), LONGEST_PROMPT)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def path_in(root: PurePath, file: str) -> str | None:
+    """A file as records name it: from the top of the working tree. None for one outside it."""
+    path = root / file
+    if not path.is_relative_to(root) or ".." in path.parts or path == root:
+        return None
+    return storable(path.relative_to(root).as_posix())
+
+
+def exchange_key(turn: Turn, earlier_keys: Sequence[str] = ()) -> str:
+    """It follows from the prompt, which a hook and a transcript see alike. A prompt that is repeated gets a number."""
+    words = (kept_prompt(turn.prompt) or kept_text(turn.reply, LONGEST_REPLY)).split()
+    stem = f"{turn.session[:_LONGEST_NAME]}:{zlib.crc32(' '.join(words).encode()):08x}"
+    repeats = sum(key.startswith(stem) for key in earlier_keys)
+    return f"{stem}.{repeats + 1}" if repeats else stem
+
+
+def exchange_fields(turn: Turn, key: str) -> dict[str, Any] | None:
+    """The record's fields, but for its user and project. None for a turn that neither said nor changed anything."""
+    prompt, reply = kept_prompt(turn.prompt), kept_text(turn.reply, LONGEST_REPLY)
+    if not turn.files and is_trivial(prompt, fewest_terms=2) and is_trivial(reply):
+        return None
+    parts = [label + text for label, text in ((_ASKED, prompt), (_REPLY, reply)) if text]
+    fields = {
+        "kind": EXCHANGE,
+        "key": key,
+        "session": turn.session[:_LONGEST_NAME],
+        "source": turn.host,
+        "content": "\n\n".join(parts) or "Edited files.",
+        "paths": list(dict.fromkeys(turn.files))[:MOST_FILES],
+        "sha": turn.commit,
+        "metadata": {"branch": storable(turn.branch)} if turn.branch and turn.branch != "HEAD" else None,
+        "created_at": turn.at,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def exchanges_of(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+    """The records of one session's turns, which must be all of them, in order."""
+    keys: list[str] = []
+    for turn in turns:
+        keys.append(exchange_key(turn, keys))
+    return [fields for fields in map(exchange_fields, turns, keys) if fields]
+
+
+def asked_and_reply(content: str) -> tuple[str, str]:
+    """The two parts of an exchange's content. Text in any other form counts as a reply."""
+    if not content.startswith(_ASKED):
+        return "", content.removeprefix(_REPLY)
+    asked, _, reply = content.removeprefix(_ASKED).partition("\n\n")
+    return asked, reply.removeprefix(_REPLY)
