@@ -28,6 +28,19 @@ def tree(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
+def test_a_legacy_encoding_is_named_in_the_report_or_by_the_flag(command, tmp_path):
+    polish = "Wdrożenie w piątek"
+    (tmp_path / RUN).mkdir(parents=True)
+    (tmp_path / RUN / "summary.json").write_text(f'{{"changes_made": "{polish}"}}', encoding="cp1250")
+    (tmp_path / "notes.md").write_text(f"# Plan\n\n{polish}", encoding="cp1250")
+
+    remarks = imported(command, "syntheticMemory", "notes.md", "--dry-run")["remarks"]
+    imported(command, "syntheticMemory", "notes.md", "--encoding", "windows-1250")
+
+    assert ["windows-1252" in one["reason"] for one in remarks] == [True, True]
+    assert [polish in line["content"] for line in lines(command)] == [True, True]
+
+
 def test_a_projects_root_gives_its_known_memory_and_nothing_else(command, write_file, tmp_path):
     write_file("shop/memory-bank/progress.md", "# Progress", "Search works.")
     write_file("shop/.beads/issues.jsonl", '{"id": "s-1", "title": "Rank it", "status": "open", "issue_type": "task"}')

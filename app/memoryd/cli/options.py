@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, get_type_hints
@@ -11,6 +12,7 @@ import typer
 
 from memoryd.errors import InvalidInputError
 from memoryd.system.json_text import parse_json
+from memoryd.system.text import UNDECODED, open_text
 
 
 def option(*names: str, help: str) -> Any:
@@ -88,11 +90,9 @@ def text_or_stdin(text: str | None, *, optional: bool = False) -> str | None:
     """`-` is standard input. So is no text at all, unless it is optional or someone is at the keyboard."""
     if text != "-" and (text is not None or optional or sys.stdin.isatty()):
         return text
-    data = sys.stdin.buffer.read()
-    try:
-        decoded = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInputError.at("standard input", f"is not UTF-8 text, at byte {error.start}") from None
+    decoded = open_text(io.BytesIO(sys.stdin.buffer.read()), newline="").read()
+    if bad := UNDECODED.search(decoded):
+        raise InvalidInputError.at("standard input", f"is not UTF-8 text, at character {bad.start() + 1}")
     return decoded.removesuffix("\n").removesuffix("\r")  # the line end that `echo` adds
 
 

@@ -1,10 +1,9 @@
 """A progress bar for whoever is watching. Scripts and pipes see nothing of it."""
 
-import logging
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, cast
 
 from memoryd.cli.output import inert
@@ -40,37 +39,31 @@ def waiting(description: str) -> Iterator[None]:
 
 
 @contextmanager
-def reading(file: IO[bytes], description: str, *, then_storing: bool = False) -> Iterator[IO[bytes]]:
-    """The same file, with a bar that follows its position. An import gets a second bar, for what comes after."""
+def reading(file: IO[bytes], description: str) -> Iterator[IO[bytes]]:
+    """The same file, with a bar that follows its position."""
     if not sys.stderr.isatty():
         yield file
         return
-    with _bar() as bar, ExitStack() as stack:
-        task = bar.add_task(inert(description), total=None)
-        if file.seekable():
-            start = file.tell()
-            bar.update(task, total=file.seek(0, os.SEEK_END) or 1)
-            file.seek(start)
-            file = cast(IO[bytes], bar.wrap_file(file, task_id=task))  # type: ignore[arg-type]
-        if then_storing:
-            stack.enter_context(_following_the_import(bar))
-        yield file
+    with _bar() as bar:
+        yield _tracked(bar, file, description)
 
 
 @contextmanager
-def _following_the_import(bar: "Progress") -> Iterator[None]:
-    """An import in this process logs its batches. One in a server does not, and its bar only pulses."""
-    task, log = bar.add_task("Storing", total=None), logging.getLogger("memoryd.import.progress")
+def importing(file: IO[bytes], description: str) -> Iterator[tuple[IO[bytes], Callable[[int, int], None] | None]]:
+    """Like `reading`, with an `on_progress` callback that moves a second bar. With a server, that bar only pulses."""
+    if not sys.stderr.isatty():
+        yield file, None
+        return
+    with _bar() as bar:
+        file, storing = _tracked(bar, file, description), bar.add_task("Storing", total=None)
+        yield file, lambda done, total: bar.update(storing, completed=done, total=total)
 
-    def follow(record: logging.LogRecord) -> bool:
-        done, total = cast(tuple[int, int], record.args)
-        bar.update(task, completed=done, total=total)
-        return False
 
-    log.addFilter(follow)
-    log.setLevel(logging.DEBUG)
-    try:
-        yield
-    finally:
-        log.setLevel(logging.NOTSET)
-        log.removeFilter(follow)
+def _tracked(bar: "Progress", file: IO[bytes], description: str) -> IO[bytes]:
+    task = bar.add_task(inert(description), total=None)
+    if not file.seekable():
+        return file
+    start = file.tell()
+    bar.update(task, total=file.seek(0, os.SEEK_END) or 1)
+    file.seek(start)
+    return cast(IO[bytes], bar.wrap_file(file, task_id=task))  # type: ignore[arg-type]

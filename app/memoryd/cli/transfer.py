@@ -39,33 +39,39 @@ def import_files(
         OnConflict, typer.Option(help="When a stored record differs from the file's.")
     ] = OnConflict.NEWER,
     format: Annotated[str | None, option(help="Detected if omitted.")] = None,
+    encoding: Annotated[str | None, option(help="Such as windows-1250. Detected if omitted.")] = None,
     dry_run: Annotated[bool, option("--dry-run", help="Report what would happen, and write nothing.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import memory in any known format. --user and --project move every record into that scope."""
-    from memoryd.schemas.transfer import ImportReport, LineFault
+    from memoryd.schemas.transfer import Import, ImportReport, LineFault
 
+    encoding = Import.parse({"encoding": encoding}).encoding
     inputs = list({(one.folder, one.name): one for path in paths for one in _inputs_at(path)}.values())
-    options = given(user=user, project=project, format=format, dry_run=dry_run)
-    rivals = {}
+    options = given(user=user, project=project, format=format, encoding=encoding, dry_run=dry_run)
+    conflicts = {}
     if len(inputs) > 1 and on_conflict == OnConflict.NEWER:
-        from memoryd.transfer.conflicts import earlier_rivals
+        from memoryd.transfer.conflicts import conflicting_files
 
-        rivals = earlier_rivals(inputs, format=format, moved=list(given(user=user, project=project)))
+        conflicts = conflicting_files(
+            inputs, format=format, encoding=encoding, moved=list(given(user=user, project=project))
+        )
     reports = {}
     with connect() as link:
         options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
         for one in inputs:
             path = one.path
-            options["on_conflict"] = "keep" if path in rivals else on_conflict.value
-            if path in rivals:
-                warn(f"{path} and {rivals[path]} differ under one id or key, so {path} is imported with keep")
+            options["on_conflict"] = "keep" if path in conflicts else on_conflict.value
+            if path in conflicts:
+                warn(f"{path} and {conflicts[path]} differ under one id or key, so {path} is imported with keep")
             try:
                 with (
-                    nullcontext(sys.stdin.buffer) if path == _STDIN else one.open() as opened,
-                    progress.reading(opened, f"Reading {path.name[-30:]}", then_storing=True) as file,
+                    nullcontext(sys.stdin.buffer) if path == _STDIN else one.open(encoding) as opened,
+                    progress.importing(opened, f"Reading {path.name[-30:]}") as (file, on_progress),
                 ):
-                    reports[path] = link.memory.import_(file, name=one.name, folder=one.folder, **options)
+                    reports[path] = link.memory.import_(
+                        file, name=one.name, folder=one.folder, on_progress=on_progress, **options
+                    )
             except (InvalidInputError, TooLargeError) as error:
                 if len(inputs) == 1 or (format and error.code == "unknown_format"):
                     raise
@@ -99,10 +105,10 @@ def export(
                 shutil.copyfileobj(file, sys.stdout.buffer)
             sys.stdout.buffer.flush()
             return
-        from memoryd.transfer.export_folder import write_bank
+        from memoryd.transfer.export_folder import write_folder
 
         with progress.reading(snapshot, "Writing") as file:
-            count = write_bank(file, out, wanted)
+            count = write_folder(file, out, wanted)
     if as_json:
         print_json({"exported": count, "out": str(out)})
     else:
@@ -113,7 +119,7 @@ def _inputs_at(path: Path) -> "list[Input]":
     from memoryd.transfer.import_folder import Input, Unread, inputs_at, places_in_project
 
     if path == _STDIN:
-        return [Input(path, "", lambda: sys.stdin.buffer)]
+        return [Input(path, "")]
     if path.is_dir() and (places := places_in_project(path)):
         warn(f"{path} is a project's root, so only these are read: {', '.join(map(str, places))}. Name any others.")
     found = inputs_at(path)

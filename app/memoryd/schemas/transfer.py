@@ -1,10 +1,11 @@
 """Export and import: their options, the shape of a JSONL line, and the import report."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
@@ -14,8 +15,18 @@ from memoryd.schemas.values import Count, Name, OptionalKey, OptionalText, Optio
 
 Source = str | os.PathLike[str] | IO[bytes]
 """A file to import: its path, or the file opened in binary mode."""
+OnProgress = Callable[[int, int], None]
+"""Called after each batch of an import, with the number of entries done and the total."""
 ExportFormat = Literal["jsonl", "markdown", "toon"]
 OnConflict = Literal["newer", "keep", "replace"]
+
+
+def _text_encoding(name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise ValueError("is not a known encoding; try a name such as windows-1250 or shift_jis") from None
+    return name
 
 
 class Export(Extent):
@@ -33,6 +44,8 @@ class Import(Request):
     """The project of entries that name none."""
     format: OptionalText = None
     """Detected when omitted."""
+    encoding: Annotated[OptionalText, AfterValidator(_text_encoding)] = None
+    """Such as `windows-1250`. When omitted: UTF-8 or UTF-16, and Windows-1252 for a line that is not UTF-8."""
     name: OptionalText = None
     """The file's name."""
     folder: OptionalText = None
@@ -97,7 +110,7 @@ class ImportReport(Reply):
     conflicts: list[LineConflict] = Field(default_factory=list)
     errors: list[LineFault] = Field(default_factory=list)
     remarks: list[LineFault] = Field(default_factory=list)
-    """Why something that is not an error became no record."""
+    """Notes that are not errors: why something became no record, or that a legacy encoding was assumed."""
     unlisted: int = 0
     """Conflicts, errors and remarks beyond the first 1,000 of each."""
     reason: Literal["disabled"] | None = omitted_when_absent()

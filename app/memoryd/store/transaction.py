@@ -1,6 +1,7 @@
 """Transactions, and statements compiled once for the hot paths."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
@@ -219,6 +220,13 @@ class Writing(Reading):
         self.keep_part()
         del self.pending[mark:]
         self.scope_ids.clear()
+
+    @contextmanager
+    def undone(self) -> Iterator[None]:
+        """For a dry run: undo the block's writes when it ends. After an error, the writer undoes them."""
+        mark = self.begin_part()
+        yield
+        self.undo_part(mark)
 
 
 def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:

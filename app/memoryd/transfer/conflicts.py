@@ -15,24 +15,28 @@ from memoryd.transfer.formats.source import Source
 from memoryd.transfer.import_folder import MARKDOWN, Input
 
 
-def earlier_rivals(inputs: Sequence[Input], *, format: str | None, moved: Sequence[str]) -> dict[Path, Path]:
+def conflicting_files(
+    inputs: Sequence[Input], *, format: str | None, encoding: str | None, moved: Sequence[str]
+) -> dict[Path, Path]:
     """For each such file, an earlier one that it contradicts. `moved` names the parts of the scope that are set."""
     # Markdown is told apart by its folder, and a pipe can be read only once.
     files = [one for one in inputs if one.path.is_file() and not one.name.lower().endswith(MARKDOWN)]
-    claims: dict[int, tuple[int, Path]] = {}
-    rivals: dict[Path, Path] = {}
+    seen: dict[int, tuple[int, Path]] = {}
+    conflicts: dict[Path, Path] = {}
     for one in files if len(files) > 1 else ():
-        for name, said in _claims(one, format, [part for part in ("user", "project") if part not in moved]):
-            first_said, first = claims.setdefault(name, (said, one.path))
+        for name, said in _entry_hashes(
+            one, format, encoding, [part for part in ("user", "project") if part not in moved]
+        ):
+            first_said, first = seen.setdefault(name, (said, one.path))
             if first != one.path and first_said != said:
-                rivals.setdefault(one.path, first)
-    return rivals
+                conflicts.setdefault(one.path, first)
+    return conflicts
 
 
-def _claims(one: Input, format: str | None, scope: list[str]) -> Iterator[tuple[int, int]]:
+def _entry_hashes(one: Input, format: str | None, encoding: str | None, scope: list[str]) -> Iterator[tuple[int, int]]:
     """Hashes of each name that the file uses, and of what it says under that name."""
-    with suppress(MemorydError), one.open() as file:  # the import reports what is wrong with it
-        source = Source(file, one.name)
+    with suppress(MemorydError), one.open(encoding) as file:  # the import reports what is wrong with it
+        source = Source(file, one.name, encoding)
         for item in format_of(source, format).read(source):
             if not isinstance(item, Found):
                 continue

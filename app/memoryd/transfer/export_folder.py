@@ -28,7 +28,7 @@ def is_index(path: Path) -> bool:
         return _MARK.encode() in file.read(len(_MARK) + 3)
 
 
-def write_bank(export: IO[bytes], folder: Path, request: Export) -> int:
+def write_folder(export: IO[bytes], folder: Path, request: Export) -> int:
     """From a JSONL export. Returns the number of records. It replaces only an earlier export of the same scopes."""
     groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
     while line := export.readline():

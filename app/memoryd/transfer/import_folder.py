@@ -2,8 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -44,8 +43,11 @@ class Input(NamedTuple):
     path: Path
     name: str
     """Part of the identity of entries that have none of their own."""
-    open: Callable[[], IO[bytes]]
     folder: str | None = None
+
+    def open(self, encoding: str | None) -> IO[bytes]:
+        """A run's folder is joined into one file."""
+        return io.BytesIO(ticket_document(self.path, encoding)) if self.path.is_dir() else open_to_read(self.path)
 
 
 class Unread(NamedTuple):
@@ -57,7 +59,7 @@ def inputs_at(path: Path) -> list[Input | Unread]:
     if not path.exists():
         raise InvalidInputError.at(str(path), "does not exist")
     if not path.is_dir():
-        return [_file(path)]
+        return [Input(path, **named_after(path))]
     found = list(_walk(path, within=path.resolve()))
     if not any(isinstance(one, Input) for one in found):
         raise InvalidInputError.at(str(path), _why_nothing(path, found))
@@ -107,7 +109,7 @@ def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
     elif not path.is_file() or not path.name.lower().removesuffix(".gz").endswith(_SUFFIXES):
         yield Unread(path, "it is not a file with a known ending; name it to import it")
     elif not is_index(path):
-        yield _file(path)
+        yield Input(path, **named_after(path))
 
 
 def _children(folder: Path) -> Iterator[Path | Input]:
@@ -121,21 +123,13 @@ def _children(folder: Path) -> Iterator[Path | Input]:
             one for one in folder.iterdir() if not one.name.startswith(".") and one.name != "node_modules"
         )
         if _is_run(folder, {one.name for one in children}):
-            yield Input(folder, open=partial(_joined, folder), **named_after(folder.resolve()))
+            yield Input(folder, **named_after(folder.resolve()))
             children = [one for one in children if one.is_dir() and one.name != "runs"]
         yield from children
 
 
 def _is_run(folder: Path, names: set[str]) -> bool:
     return _RUN_FILES[1] in names or (_RUN_FILES[0] in names and "features" in folder.resolve().parts)
-
-
-def _file(path: Path) -> Input:
-    return Input(path, open=partial(open_to_read, path), **named_after(path))
-
-
-def _joined(folder: Path) -> IO[bytes]:
-    return io.BytesIO(ticket_document(folder))
 
 
 def _why_nothing(folder: Path, found: list[Input | Unread]) -> str:

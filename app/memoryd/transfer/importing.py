@@ -2,12 +2,11 @@
 
 import hashlib
 import io
-import logging
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
@@ -17,7 +16,7 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import Record
-from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault
+from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
 from memoryd.store import rows
 from memoryd.store.database import Store
 from memoryd.store.staging import Staging, temporary_staging
@@ -27,7 +26,7 @@ from memoryd.system.disk import open_to_read, spooling
 from memoryd.transfer import documents, links
 from memoryd.transfer.formats.detection import format_of
 from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, validated
-from memoryd.transfer.formats.lines import BadLine
+from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, derived_id, name_for_id
 from memoryd.transfer.merging import Arrival, Outcome, merge_all
@@ -37,20 +36,11 @@ E = TypeVar("E", bound=LineFault)
 
 LISTED = 1_000
 
-_progress = logging.getLogger("memoryd.import.progress")
-
 _BATCH_ENTRIES = 256
 _BATCH_CHARACTERS = 2**20
 
 _Placed = Found | Deletion | Remark | BadLine
 _Batch = list[Arrival]
-
-
-class _RehearsalError(Exception):
-    """Carries a dry run's outcomes out of the write that it undoes."""
-
-    def __init__(self, now: int, outcomes: list[Outcome]) -> None:
-        self.result = now, outcomes
 
 
 class Imports(Service):
@@ -64,14 +54,28 @@ class Imports(Service):
         assert call.source is not None
         with _opened(call.source, spool_in=core.settings.state_dir) as file, self._pause_compaction():
             key = idempotency_key_of(call, _digest_of(file)) if call.idempotency_key else None
-            work = partial(_import_file, core.store, core.policy, file, call.request, clean=core.redacted)
+            work = partial(
+                _import_file,
+                core.store,
+                core.policy,
+                file,
+                call.request,
+                clean=core.redacted,
+                on_progress=call.on_progress,
+            )
             return idempotent_in_steps(core.store, key, ImportReport, work)
 
 
 def _import_file(
-    store: Store, policy: Policy, file: IO[bytes], options: Import, *, clean: Callable[[Entry], Entry]
+    store: Store,
+    policy: Policy,
+    file: IO[bytes],
+    options: Import,
+    *,
+    clean: Callable[[Entry], Entry],
+    on_progress: OnProgress | None,
 ) -> ImportReport:
-    source = Source(file, options.name)
+    source = Source(file, options.name, options.encoding)
     reader = format_of(source, options.format)
     report = ImportReport(format=reader.name)
     with temporary_staging() as staging:
@@ -84,10 +88,8 @@ def _import_file(
             )
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
-            outcomes = merge_all(tx, batch, identities, options.on_conflict)
-            if options.dry_run:
-                raise _RehearsalError(tx.now, outcomes)
-            return tx.now, outcomes
+            with tx.undone() if options.dry_run else nullcontext():
+                return tx.now, merge_all(tx, batch, identities, options.on_conflict)
 
         done, total = 0, staging.count()
         batches = _batches(staging, identities, store.analyze)
@@ -98,15 +100,15 @@ def _import_file(
                 upcoming = next(batches, None)  # made ready while this one is written
             finally:
                 wait([writing])
-            try:
-                now, outcomes = writing.result()
-            except _RehearsalError as rehearsal:
-                now, outcomes = rehearsal.result
+            now, outcomes = writing.result()
             _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
             done += len(batch)
-            _progress.debug("Settled %d of %d entries", done, total)
+            if on_progress:
+                on_progress(done, total)
     if report == ImportReport(format=reader.name) and source.head.strip():
         report.remarks.append(LineFault(line=1, reason=f"Read as {reader.name}, the file holds no entries."))
+    if source.first_legacy_line:
+        report.remarks.insert(0, LineFault(line=source.first_legacy_line, reason=f"The text {LEGACY_REMARK}"))
     return report
 
 

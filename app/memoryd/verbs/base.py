@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 from memoryd.schemas.base import NotStored, Request
 from memoryd.schemas.records import Batch
 from memoryd.schemas.sessions import ScratchKey
-from memoryd.schemas.transfer import Source, named_after
+from memoryd.schemas.transfer import OnProgress, Source, named_after
 
 P = ParamSpec("P")
 Q = TypeVar("Q")
@@ -62,6 +62,8 @@ class Call(Generic[Q]):
     idempotency_key: str | None = None
     source: Source | None = None
     """The file to import."""
+    on_progress: OnProgress | None = None
+    """Only `Memory` calls it: a server sends no progress."""
 
     def __post_init__(self) -> None:
         if self.key is not None:
@@ -200,7 +202,10 @@ class Verb(Generic[P, Q, R]):
 
 
 # The parameters that are no field of a request, each with the part of the call that it gives.
-_PARTS = {"session_id": "id", **{name: name for name in ("id", "key", "user", "idempotency_key", "source")}}
+_PARTS = {
+    "session_id": "id",
+    **{name: name for name in ("id", "key", "user", "idempotency_key", "source", "on_progress")},
+}
 
 
 def verb(

@@ -6,7 +6,7 @@ from typing import IO, Literal, Unpack
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
-from memoryd.schemas.transfer import Export, Import, ImportReport, Source
+from memoryd.schemas.transfer import Export, Import, ImportReport, OnProgress, Source
 from memoryd.verbs.base import Group, Mode, Reach, verb
 from memoryd.verbs.examples import PROJECT
 from memoryd.verbs.records import ScopeFields
@@ -28,6 +28,7 @@ class ImportFields(ScopeFields, total=False):
     default_user: str | None
     default_project: str | None
     format: str | None
+    encoding: str | None
     name: str | None
     folder: str | None
     on_conflict: str | None
@@ -71,6 +72,7 @@ class TransferVerbs(Group[Mode]):
         request: Import | None = None,
         *,
         idempotency_key: str | None = None,
+        on_progress: OnProgress | None = None,
         **fields: Unpack[ImportFields],
     ) -> ImportReport:
         """Import a file of any known format. A bad line is reported and the rest go in. Safe to run again."""

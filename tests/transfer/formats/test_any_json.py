@@ -54,8 +54,12 @@ def test_a_time_with_one_reading_is_read_however_it_is_spelled(memory):
         "March 4, 2026 09:30",
         "4 Mar 2026, 09:30",
         "/Date(1772616600000)/",
+        "Wed Mar 04 2026 10:30:00 GMT+0100 (Central European Time)",
+        "4-Mar-2026 13:30 PM +04:00",
     ]
     doubtful = ["04.03.2026", "2026-03-04 09:30 CST", "2026/13/01", "4 Smarch 2026"]
+    doubtful += ["March 2026", "Mon March 2026", "March 4", "25/12/26", "09:30", "20260304", "4 Mar 2026 9"]
+    doubtful += ["2026/3/4 09:30 GMT+3", "2026/3/4-05:00", "4 Mar 2026-05:00", "2026/3/4 09:30 +9900"]
     report = load(memory, [{"text": one, "created_at": one} for one in [*spellings, *doubtful]])
 
     assert {one["content"]: one["created_at"] for one in stored(memory)} == dict.fromkeys(

@@ -38,10 +38,47 @@ def test_a_file_reads_the_same_however_it_was_saved(memory, data):
     assert contents(memory) == TEXTS
 
 
-def test_western_text_saved_by_windows_is_read(memory):
-    load(memory, '{"content": "Größe “café” – 5 €"}'.encode("cp1252"))
+@pytest.mark.parametrize("text", ["Größe “café” – 5 €", "naïve", "price: £5", "mañana", "à la carte", "5 µs"])
+def test_western_text_saved_by_windows_is_read_and_the_report_says_so(memory, text):
+    report = load(memory, '{"content": "记忆"}\n'.encode() + f'{{"content": "{text}"}}'.encode("cp1252"))
 
-    assert contents(memory) == ["Größe “café” – 5 €"]
+    assert contents(memory) == ["记忆", text]
+    assert [(one.line, "read as windows-1252" in one.reason) for one in report.remarks] == [(2, True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Wdrożenie w piątek", "windows-1250"), ("привет", "cp1251"), ("表示する", "Shift_JIS")]
+)
+def test_a_named_encoding_is_used(memory, text, encoding):
+    report = load(memory, f'{{"content": "{text}"}}'.encode(encoding), encoding=encoding)
+
+    assert (contents(memory), report.errors, report.remarks) == ([text], [], [])
+
+
+def test_a_line_that_does_not_fit_the_named_encoding_is_refused(memory):
+    report = load(memory, b'{"content": "caf\xe9"}\n{"content": "tea"}', encoding="utf-8")
+
+    assert [(one.line, "is not UTF-8" in one.reason) for one in report.errors] == [(1, True)]
+    assert contents(memory) == ["tea"]
+
+
+@pytest.mark.parametrize("encoding", ["polish", "base64", "idna", "utf-16"])
+def test_an_encoding_that_cannot_read_the_file_is_refused(memory, encoding):
+    with pytest.raises(InvalidInputError, match="encoding"):
+        load(memory, b'{"content": "ab"}\n', encoding=encoding)
+
+
+def test_damaged_utf_16_costs_only_its_line(memory):
+    data = '{"content": "a\ud800"}\n{"content": "b"}\n'.encode("utf-16", "surrogatepass")
+
+    assert ([one.line for one in load(memory, data).errors], contents(memory)) == ([1], ["b"])
+
+
+def test_progress_is_reported_after_each_batch(memory):
+    seen = []
+    load(memory, [{"content": f"n{number}"} for number in range(300)], on_progress=lambda *step: seen.append(step))
+
+    assert seen == [(256, 300), (300, 300)]
 
 
 @pytest.mark.parametrize(
@@ -130,10 +167,10 @@ def test_a_file_that_gives_no_record_says_why(memory):
 
 def test_a_dry_run_reports_the_same_and_writes_nothing(memory):
     entries = [{"content": "a", "id": "1"}, {"content": "b"}, {}]
-    rehearsed = load(memory, entries, dry_run=True)
+    predicted = load(memory, entries, dry_run=True)
 
     assert (exported(memory), memory.projects().projects) == (b"", [])
-    assert rehearsed == load(memory, entries)
+    assert predicted == load(memory, entries)
 
 
 def test_a_gzip_bomb_is_refused(memory, monkeypatch):

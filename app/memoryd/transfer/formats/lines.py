@@ -1,24 +1,27 @@
 """A file's bytes as numbered lines of text, however the file was saved."""
 
-import codecs
 import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
-from typing import IO, NamedTuple
+from collections.abc import Generator
+from contextlib import suppress
+from typing import IO, NamedTuple, cast
 
-from memoryd.errors import TooLargeError
+from memoryd.errors import InvalidInputError, TooLargeError
+from memoryd.system.text import UNDECODED, open_text
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_EXPANSION = 200
 """How many times its own size a gzip file may unpack to, beyond the size of one line."""
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+LEGACY_ENCODING = "windows-1252"
+"""For lines that are not UTF-8. Statistical detectors misread short Western texts, and UTF-8 with one damaged line."""
+# Some valid UTF-8 means that the line is damaged. Four high bytes in a row are Cyrillic, Greek or East Asian text.
+_NOT_LEGACY = re.compile("[^\x00-\x7f\udc80-\udcff]|[\udca1-\udcff]{4}")
+LEGACY_REMARK = (
+    f"is not UTF-8, so it was read as {LEGACY_ENCODING}. If that gives wrong letters, name the file's encoding, "
+    "as in --encoding windows-1250."
 )
 
 
@@ -27,18 +30,24 @@ class Line(NamedTuple):
     text: str
 
 
+class LegacyLine(Line):
+    """A line that was read as `LEGACY_ENCODING`."""
+
+
 class BadLine(NamedTuple):
     number: int
     reason: str
 
 
-def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
-    """`file` must be seekable. U+2028 and its kin are text here, where `str.splitlines` would break at them."""
+def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line | BadLine]:
+    """`file` must be seekable. Only CR and LF end a line: `str.splitlines` would also break at U+2028."""
     number = 0
     start = file.tell()
     room = MAX_LINE_BYTES + MAX_EXPANSION * (file.seek(0, io.SEEK_END) - file.seek(start))
+    is_gzip = file.read(2) == b"\x1f\x8b"
+    file.seek(start)
     try:
-        text = _as_text(file)
+        text = open_text(cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if is_gzip else file, encoding)
 
         def next_piece(most: int) -> str:
             nonlocal room
@@ -53,62 +62,27 @@ def read_lines(file: IO[bytes]) -> Iterator[Line | BadLine]:
             while line := next_piece(MAX_LINE_BYTES):
                 number += 1
                 if len(line) < MAX_LINE_BYTES or line.endswith("\n"):
-                    yield _decoded(number, line.removesuffix("\n"))
+                    yield _decoded(number, line.removesuffix("\n"), text.encoding, is_detected=encoding is None)
                     continue
                 while (rest := next_piece(2**20)) and not rest.endswith("\n"):
                     pass
                 yield BadLine(number, f"is longer than {MAX_LINE_BYTES // 2**20} MB")
         finally:
-            if not text.closed:  # after a failure elsewhere, the caller may have got there first
+            if not text.closed:  # after an error, the caller may already have closed the file
                 text.detach()  # the file is the caller's to close
     except (EOFError, zlib.error, gzip.BadGzipFile):
         yield BadLine(number + 1, "the gzip data is cut off or damaged here; the rest could not be read")
+    except UnicodeError as error:  # such as "utf-16" for a file with no byte-order mark
+        raise InvalidInputError.at("encoding", f"does not fit the file: {error}") from None
 
 
-def _as_text(file: IO[bytes]) -> io.TextIOWrapper:
-    binary: IO[bytes] | gzip.GzipFile = (
-        gzip.GzipFile(fileobj=file, mode="rb") if _peek(file)[:2] == b"\x1f\x8b" else file
-    )
-    head = _peek(binary)
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-    if (
-        encoding is None
-        and len(head) == 4
-        and head.count(0) == 2
-        and (head[0] == head[2] == 0 or head[1] == head[3] == 0)
-    ):
-        encoding = "utf-16-be" if head[0] == 0 else "utf-16-le"
-    errors = _KEEP_DAMAGE if encoding else "surrogateescape"
-    return io.TextIOWrapper(binary, encoding=encoding or "utf-8", errors=errors, newline=None)
-
-
-def _peek(file: IO[bytes] | gzip.GzipFile) -> bytes:
-    start = file.tell()
-    head = file.read(4)
-    file.seek(start)
-    return head
-
-
-def _decoded(number: int, line: str) -> Line | BadLine:
-    """Bytes that are not UTF-8 arrive as escapes. They are read as Windows-1252 only where that is plausible."""
+def _decoded(number: int, line: str, encoding: str, *, is_detected: bool) -> Line | BadLine:
     line = line.removeprefix("\ufeff")  # on any line, since files get concatenated
-    if line.isascii() or not (stray := _STRAY_BYTE.search(line)):
+    if line.isascii() or not (bad := UNDECODED.search(line)):
         return Line(number, line)
-    repaired = line.translate(_WINDOWS_1252)
-    if _BEYOND_ASCII.search(line) or _NOT_WESTERN.search(repaired):
-        return BadLine(number, f"is not UTF-8 at column {stray.start() + 1}, or is cut off; save the file as UTF-8")
-    return Line(number, repaired)
-
-
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-# A line that also holds valid UTF-8 is damaged, not in a code page.
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
-# Cyrillic, Greek and East Asian code pages come out as long runs of accented letters, or as bytes with no letter.
-_NOT_WESTERN = re.compile("[\xa1-\xff]{4}|[\udc80-\udcff]")
-_WINDOWS_1252 = {
-    0xDC00 + byte: char for byte in range(0x80, 0x100) if (char := bytes([byte]).decode("cp1252", "ignore"))
-}
-
-# Damaged UTF-16 becomes a lone surrogate, which validation then reports on its line.
-_KEEP_DAMAGE = "memoryd.keep_damage"
-codecs.register_error(_KEEP_DAMAGE, lambda error: ("\ud800", getattr(error, "end", 0)))
+    encoding = encoding.removesuffix("-sig")
+    if is_detected and encoding == "utf-8" and not _NOT_LEGACY.search(line):
+        with suppress(UnicodeDecodeError):
+            return LegacyLine(number, line.encode(errors="surrogateescape").decode(LEGACY_ENCODING))
+    advice = "name the file's encoding (--encoding), or save it as UTF-8"
+    return BadLine(number, f"is not {encoding.upper()} at column {bad.start() + 1}, or is cut off; {advice}")

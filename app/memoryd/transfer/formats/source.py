@@ -9,7 +9,7 @@ from typing import IO, Any
 from memoryd.errors import InvalidInputError, TooLargeError
 from memoryd.transfer.formats.json import json_values
 from memoryd.transfer.formats.json.json_values import MAX_DOCUMENT, JsonValue
-from memoryd.transfer.formats.lines import BadLine, Line, read_lines
+from memoryd.transfer.formats.lines import BadLine, LegacyLine, Line, read_lines
 
 _HEAD_CHARACTERS = 2**16
 _FIRST_VALUES = 20
@@ -18,15 +18,22 @@ _FIRST_VALUES = 20
 class Source:
     """Each way of reading starts from the top, so only one may be under way at a time."""
 
-    def __init__(self, file: IO[bytes], name: str | None) -> None:
+    def __init__(self, file: IO[bytes], name: str | None, encoding: str | None = None) -> None:
         self._file = file
         self._start = file.tell()
+        self._encoding = encoding
+        self.first_legacy_line: int | None = None
+        """The first line so far that was read as `LEGACY_ENCODING`."""
         self.name = (name or "").replace("\\", "/")
         """The file's name, with its folders where they matter. Empty if it has none."""
 
     def lines(self) -> Generator[Line | BadLine]:
         self._file.seek(self._start)
-        yield from read_lines(self._file)
+        with closing(read_lines(self._file, self._encoding)) as lines:
+            for line in lines:
+                if isinstance(line, LegacyLine):
+                    self.first_legacy_line = self.first_legacy_line or line.number
+                yield line
 
     @cached_property
     def head(self) -> str:

@@ -2,28 +2,19 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
-from email.utils import parsedate_to_datetime
+from datetime import UTC, datetime, time, timedelta, timezone
 from typing import Any
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATES = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)(?!\d)",
-        r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})\.?[ ,-]+(?P<year>\d{4})(?!\d)",
-        r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})(?!\d)",
-        # A number above 12 can only be the day.
-        r"(?P<day>1[3-9]|[23]\d)[/.-](?P<month>\d\d?)[/.-](?P<year>\d{4})(?!\d)",
-        r"(?P<month>\d\d?)[/.-](?P<day>1[3-9]|[23]\d)[/.-](?P<year>\d{4})(?!\d)",
-    )
-]
-# Go prints a zone's name after its offset.
-_CLOCK = re.compile(
-    r"(?:,?[T ](?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?)(?:\s?(?P<half>[AaPp])[Mm])?"
-    r" ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d:?\d\d)(?: [A-Z]{2,5})?)?)?"
-)
-_MAIL = re.compile(r"\w{3}, \d\d? \w{3} \d{4} [\d:]{5,8} (?:GMT|[+-]\d{4})")
+from dateutil import parser
+
+# A part that the text lacks comes from the default, so it differs between these two.
+_DEFAULTS = (datetime(2001, 1, 1, tzinfo=UTC), datetime(2002, 3, 28, tzinfo=UTC))
+# Go and JavaScript print a name beside the offset. dateutil refuses the first, and reads GMT+0100 as -0100.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC)?([+-]\d\d:?\d\d)(?: [A-Z]{2,5}| \(.*\))?$")
+# dateutil refuses 13:30 PM.
+_NEEDLESS_PM = re.compile(r"([T ](?:1[3-9]|2\d):[\d:.]+)\s?[Pp][Mm]")
+# dateutil would misread GMT+3, 2026-03-04-01 and 4 Mar 2026-05:00.
+_MISREAD = re.compile(r"(?:GMT|UTC|Z)[+-]|^\d+(?:[/.-]\d+){3}| \d{4}-\d\d:", re.IGNORECASE)
 _DATE_LIKE = re.compile(r"\d[/.-]\d\d?[/.-]\d|^\s*\d{9,}(?:\.\d*)?\s*$")
 _POWERSHELL = re.compile(r"/Date\((\d{12,13})(?:[+-]\d{4})?\)/")
 _LONGEST = 60
@@ -36,19 +27,25 @@ def respelled(value: Any) -> Any:
     text = value.strip()
     if millis := _POWERSHELL.fullmatch(text):
         return int(millis[1])
-    with suppress(ValueError):
-        if _MAIL.fullmatch(text):
-            return parsedate_to_datetime(text).isoformat()
-        for pattern in _DATES:
-            if (date := pattern.match(text)) and (clock := _CLOCK.fullmatch(text, date.end())):
-                month = int(date["month"]) if date["month"].isdigit() else _MONTHS.index(date["month"][:3].lower()) + 1
-                day = f"{date['year']}-{month:02}-{int(date['day']):02}"
-                hour = int(clock["hour"] or 0)
-                if clock["half"] and hour <= 12:
-                    hour = hour % 12 + 12 * (clock["half"] in "Pp")
-                moment = f"{day}T{hour:02}{clock['rest'] or ':00'}{clock['zone'] or 'Z'}"
-                return datetime.fromisoformat(moment).isoformat()
+    text = _NAMED_OFFSET.sub(r"\1", _NEEDLESS_PM.sub(r"\1", text))
+    if _MISREAD.search(text):
+        return value
+    with suppress(ValueError, ArithmeticError):
+        moment = parser.parse(text, default=_DEFAULTS[0], tzinfos=_zone)
+        year = re.search(rf"(?<!\d){moment.year:04}(?!\d)", text)
+        # The year must be written in full, and a bare number after the date need not be an hour.
+        if year and (":" in text or moment.time() == time()):
+            # 03/04/2026 changes with `dayfirst`. A date that starts with its year has only one order.
+            other = parser.parse(text, default=_DEFAULTS[1], tzinfos=_zone, dayfirst=year.start() > 0)
+            return moment.isoformat() if moment == other else value
     return value
+
+
+def _zone(name: str | None, offset: int | None) -> timezone:
+    """No zone means UTC. Other names are refused: CST is used in both America and China."""
+    if name not in (None, "UTC", "GMT", "Z") or (name and offset):
+        raise ValueError(name)
+    return timezone(timedelta(seconds=offset or 0))
 
 
 def looks_like_one(value: Any) -> bool:

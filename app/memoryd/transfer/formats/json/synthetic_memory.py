@@ -13,7 +13,7 @@ from memoryd.transfer.formats.entries import Format, Found, Item, Remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base, json_values
 from memoryd.transfer.formats.json.base import take_text, word
-from memoryd.transfer.formats.lines import BadLine, Line
+from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine, Line
 from memoryd.transfer.formats.source import Source
 
 _FOLDER = "synthetic_memory_folder"
@@ -30,9 +30,9 @@ class _Place(NamedTuple):
     ticket: str | None
 
 
-def ticket_document(folder: Path) -> bytes:
+def ticket_document(folder: Path, encoding: str | None = None) -> bytes:
     """One ticket's files as one file to import, with those of its earlier runs. Symbolic links are not followed."""
-    texts, unread = {}, {}
+    texts, unread, legacy = {}, {}, []
     for path in sorted([*folder.glob("*"), *folder.glob("runs/[0-9]*/*")]):
         name = path.relative_to(folder).as_posix()
         if path.name.startswith(".") or path.is_dir():
@@ -42,12 +42,17 @@ def ticket_document(folder: Path) -> bytes:
             continue
         try:
             with path.open("rb") as file:
-                texts[name] = Source(file, name).text
+                source = Source(file, name, encoding)
+                texts[name] = source.text
+            if source.first_legacy_line:
+                legacy.append(name)
         except (OSError, MemorydError) as error:
             unread[name] = getattr(error, "strerror", None) or str(error)
     whole = folder.resolve()
     place = _below_features(whole.as_posix()) or whole.name
-    return json.dumps({_FOLDER: place, "texts": texts, "unread": unread}, indent=0).encode()
+    return json.dumps({_FOLDER: place, "texts": texts, "unread": unread, "legacy": legacy}, indent=0).encode(
+        encoding or "utf-8"
+    )
 
 
 def _below_features(path: str) -> str:
@@ -99,6 +104,7 @@ def _read(source: Source) -> Iterator[Item]:
 def _folder(number: int, document: dict[str, Any]) -> Iterator[Item]:
     texts, unread = (one if isinstance(one := document.get(name), dict) else {} for name in ("texts", "unread"))
     yield from (BadLine(number, f"{name!a} was not read: {reason!a}") for name, reason in unread.items())
+    yield from (Remark(number, f"{name!a} {LEGACY_REMARK}") for name in base.listed(document.get("legacy")))
     runs: dict[str, dict[str, Any]] = {}
     for path, text in texts.items():
         within, _, name = path.rpartition("/")
