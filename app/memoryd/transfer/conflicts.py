@@ -34,14 +34,14 @@ def conflicting_files(
 
 
 def _entry_hashes(one: Input, format: str | None, encoding: str | None, scope: list[str]) -> Iterator[tuple[int, int]]:
-    """Hashes of each name that the file uses, and of what it says under that name."""
+    """For each id or key in the file: a hash of it, and a hash of its entry."""
     with suppress(MemorydError), one.open(encoding) as file:  # the import reports what is wrong with it
         source = Source(file, one.name, encoding)
         for item in format_of(source, format).read(source):
             if not isinstance(item, Found):
                 continue
             fields = item.fields
-            if "format_version" in fields:  # versions settle which of two exports is the later
+            if "format_version" in fields:  # our own exports have version numbers, which decide which is later
                 return
             said, place = hash(json.dumps(fields, sort_keys=True)), [fields.get(part) for part in scope]
             if "id" in fields:

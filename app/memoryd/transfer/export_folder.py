@@ -29,7 +29,7 @@ def is_index(path: Path) -> bool:
 
 
 def write_folder(export: IO[bytes], folder: Path, request: Export) -> int:
-    """From a JSONL export. Returns the number of records. It replaces only an earlier export of the same scopes."""
+    """Split a JSONL export into files, and count the records. Only an earlier export of these scopes is replaced."""
     groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
     while line := export.readline():
         fields = json.loads(line)

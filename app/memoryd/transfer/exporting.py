@@ -22,5 +22,5 @@ class Exports(Service):
             closing(scans.texts_in(tx, call.request)) as texts,
         ):
             for part in converted((jsonl.record_line(text.body, text.history) for text in texts), call.request.format):
-                spool.write(part)  # one by one, which is when a spool moves from memory to disk
+                spool.write(part)  # a spool checks its size, and moves to disk, only between writes
         return spool

@@ -33,7 +33,7 @@ class Identities:
         return self._staging.shares_its_key(staged)
 
     def _name(self, entry: Entry, found: Found) -> str:
-        """What tells an entry from the others in its file. Of several lines with one name, the last wins."""
+        """What identifies an entry within its file. Of several lines with one name, the last wins."""
         if entry.id is not None:
             return name_for_id(entry.id)
         if entry.key is not None:
@@ -58,7 +58,7 @@ class Identities:
         """The ids that an entry may have. It takes the first that no other scope holds."""
         if entry.id is not None and self._may_keep_id(entry):
             yield entry.id
-        # A derived id can be foreseen, so another scope may have imported a record under it.
+        # A derived id is predictable, so another scope may already have imported a record under it.
         for turn in count():
             yield derived_id(self.scope(entry), f"{turn}:{name}" if turn else name)
 

@@ -23,13 +23,13 @@ from memoryd.store.staging import Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
 from memoryd.system.clock import from_micros
 from memoryd.system.disk import open_to_read, spooling
-from memoryd.transfer import documents, links
+from memoryd.transfer import documents
 from memoryd.transfer.formats.detection import format_of
 from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, validated
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, derived_id, name_for_id
-from memoryd.transfer.merging import Arrival, Outcome, merge_all
+from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
 from memoryd.verbs import Call, Verbs
 
 E = TypeVar("E", bound=LineFault)
@@ -40,7 +40,7 @@ _BATCH_ENTRIES = 256
 _BATCH_CHARACTERS = 2**20
 
 _Placed = Found | Deletion | Remark | BadLine
-_Batch = list[Arrival]
+_Batch = list[PreparedEntry]
 
 
 class Imports(Service):
@@ -122,7 +122,7 @@ def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_d
 
 
 def _placed(store: Store, items: Iterable[Item], options: Import, report: ImportReport) -> Iterator[_Placed]:
-    """Settle the entries whose identity depends on what the store holds."""
+    """Resolve the entries whose identity depends on what the store holds."""
     scope = options.user or options.default_user, options.project or options.default_project
     passages = []
     for item in items:
@@ -146,16 +146,16 @@ def _of_document(
     for one in identified:
         if isinstance(one, documents.AlreadyHere):
             report.skipped += 1
-        elif not isinstance(one, links.Alias):
+        elif not isinstance(one, documents.Alias):
             yield one
         elif not options.dry_run:
             with suppress(InvalidInputError):  # each passage is refused for the same reason, and reported
                 options.check_target(*scope)
-                store.write(partial(links.mend, scope=scope, alias=one))
+                store.write(partial(documents.redirect_links, scope=scope, alias=one))
 
 
 def _withdrawn(store: Store, scope: tuple[str, str], tombstone: Tombstone) -> Iterator[_Placed]:
-    """An earlier import's record goes to the archive, as an edit of its source: an import never deletes."""
+    """Archive the record that an earlier import made from a now deleted entry. An import never deletes."""
     number, own_id, fields = tombstone
     with store.read() as tx:
         stored, now = rows.by_id(tx, derived_id(scope, name_for_id(own_id))), from_micros(tx.now)
@@ -199,7 +199,7 @@ def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Ite
     size = 0
     for staged in staging:
         entry = Entry.model_validate_json(staged.payload)
-        batch.append(Arrival(staged, entry, next(identities.choices(staged.name, entry)), analyze(entry)))
+        batch.append(PreparedEntry(staged, entry, next(identities.choices(staged.name, entry)), analyze(entry)))
         size += len(staged.payload)
         if len(batch) == _BATCH_ENTRIES or size > _BATCH_CHARACTERS:
             yield batch

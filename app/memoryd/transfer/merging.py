@@ -1,4 +1,4 @@
-"""Settle one imported entry against what the store holds."""
+"""Merge an imported entry into the store: add it, update a record, skip it, or report a conflict."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,8 +22,8 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-class Arrival(NamedTuple):
-    """An entry, with the work on it that need not hold the write lock."""
+class PreparedEntry(NamedTuple):
+    """An entry, with its id and search terms worked out before the write lock is taken."""
 
     staged: Staged
     entry: Entry
@@ -31,8 +31,10 @@ class Arrival(NamedTuple):
     document: Document
 
 
-def merge_all(tx: Writing, batch: Sequence[Arrival], identities: Identities, on_conflict: OnConflict) -> list[Outcome]:
-    """In order. New entries that depend on no other record, which are most, go in together."""
+def merge_all(
+    tx: Writing, batch: Sequence[PreparedEntry], identities: Identities, on_conflict: OnConflict
+) -> list[Outcome]:
+    """Merge entries in order. Most are new and depend on no other record, and those are inserted together."""
     taken = set(rows.seqs_of(tx, [one.likely_id for one in batch]))
     outcomes: list[Outcome] = []
     waiting: list[rows.Addition] = []
@@ -110,7 +112,7 @@ def _merge_into(
 
 
 def _merge_state(tx: Writing, stored: Stored, incoming: Record, on_conflict: OnConflict) -> Outcome:
-    """One version on both sides, which either may since have verified, archived or restored."""
+    """Both sides have the same version, but either may since have verified, archived or restored it."""
     state = {name: getattr(incoming, name) for name in ("verified_at", "expires_at", "archived_at")}
     record = stored.record.model_copy(update=state)
 
@@ -125,7 +127,7 @@ def _merge_state(tx: Writing, stored: Stored, incoming: Record, on_conflict: OnC
 
 def _says_the_same(one: Record, other: Record, *, same_lineage: bool) -> bool:
     if same_lineage and one.verified_at != other.verified_at and None in (one.expires_at, other.expires_at):
-        one = one.model_copy(update={"expires_at": other.expires_at})  # verifying drops it and makes no version
+        one = one.model_copy(update={"expires_at": other.expires_at})  # verifying clears it, with no new version
     return one.says_the_same_as(other if same_lineage else other.model_copy(update={"created_at": one.created_at}))
 
 
@@ -138,7 +140,7 @@ def _difference(incoming: Record, current: Record, *, same_lineage: bool) -> str
 
 
 def _as_stored(incoming: Record, current: Record, entry: Entry) -> Record:
-    """Fill in from the stored record what the entry leaves unsaid."""
+    """Fill the fields that the entry omits from the stored record."""
     unsaid: dict[str, datetime | None] = {} if entry.created_at else {"created_at": current.created_at}
     if entry.format_version is None:
         unsaid |= {
@@ -150,7 +152,7 @@ def _as_stored(incoming: Record, current: Record, entry: Entry) -> Record:
 
 
 def _was_verified_past(record: Record, expiry: datetime | None) -> bool:
-    """Verifying dropped that expiry here, and a source that still carries it has not changed."""
+    """Whether verifying the record removed this expiry. If so, a file that still has it is not an edit."""
     return bool(record.expires_at is None and expiry and record.verified_at and expiry <= record.verified_at)
 
 

@@ -51,7 +51,7 @@ def format_of(source: Source, named: str | None) -> Format:
     if named is not None:
         if named not in FORMATS:
             raise InvalidInputError.at("format", f"is not known; {known}", code="unknown_format")
-        if named == markdown_export.FORMAT.name:  # people mean any Markdown by it
+        if named == markdown_export.FORMAT.name:  # `--format markdown` means any Markdown, not only our export
             return next((one for one in _MARKDOWN if one.recognises(source)), memory_bank.FORMAT)
         return FORMATS[named]
     if not source.head.strip():

@@ -1,4 +1,4 @@
-"""The one interface behind which every format is read, and the step from a reader's fields to a valid entry."""
+"""What every format's reader yields, and how a reader's fields become a valid entry."""
 
 import json
 import re
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from memoryd.transfer.formats.source import Source
 
 _TIMES = {"created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
-# Guessing at one of these would store something else, somewhere else or at another time.
+# An invalid value in one of these refuses the entry. In any other field, it is moved to metadata.
 _ESSENTIAL = {"content", "user", "project", "metadata", *_TIMES}
 
 
@@ -71,7 +71,7 @@ Item = Found | Passage | Deletion | Tombstone | Remark | BadLine
 class Format(NamedTuple):
     name: str
     recognises: Callable[["Source"], bool]
-    """By content. It should look only at the start of the file."""
+    """Whether a file is in this format. It should look only at the start of the file."""
     read: Callable[["Source"], Iterable[Item]]
 
 

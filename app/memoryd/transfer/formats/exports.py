@@ -30,7 +30,7 @@ EXPORTS: dict[ExportFormat, Exported] = {
 
 
 def converted(lines: Iterable[bytes], format: ExportFormat) -> Iterator[bytes]:
-    """From the lines of a JSONL export."""
+    """Convert the lines of a JSONL export to `format`."""
     write = EXPORTS[format].write
     if write is None:
         yield from lines

@@ -1,4 +1,4 @@
-"""Read an object's fields as people really write them."""
+"""Read an object's fields leniently: any letter case, and a number or a list where text is expected."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ _NOT_A_LETTER = re.compile(r"(?<!^)[\s_-]+")
 
 @lru_cache(maxsize=4_096)
 def spelling(name: str) -> str:
-    """The same for `created_at`, `createdAt` and `Created At`."""
+    """Normalise a name, so that `created_at`, `createdAt` and `Created At` are equal."""
     return _NOT_A_LETTER.sub("", name.strip()).casefold()
 
 
@@ -31,7 +31,7 @@ class Fields:
         return None if found is None else self._left[found]
 
     def take(self, *names: str) -> Any:
-        """The first of these that holds something. The others that do stay, for `rest`."""
+        """Remove and return the first of these fields that is not empty. Later ones stay, for `rest`."""
         for name in names:
             if (found := self._find(name)) is not None and (value := self._left.pop(found)) not in (None, ""):
                 return value
@@ -51,7 +51,7 @@ class Fields:
 
 
 def text(value: Any) -> Any:
-    """A number where text is meant."""
+    """Turn a number into text. Any other value is unchanged."""
     return str(value) if type(value) in (int, float) else value
 
 
@@ -62,7 +62,7 @@ def prose(value: Any) -> str | None:
 
 
 def labels(value: Any) -> Any:
-    """A list, or `"a, b"`."""
+    """A list of labels, from a list or from `"a, b"`."""
     items = [item.strip() for item in value.split(",")] if isinstance(value, str) else value
     return [text(item) for item in items if item not in (None, "")] if isinstance(items, list) else items
 

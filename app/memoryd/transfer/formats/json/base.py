@@ -34,9 +34,9 @@ class Dialect:
 
     name: str
     is_typical: Callable[[Fields], bool]
-    """One such object near the start tells the format."""
+    """Whether an object is typical of the format. One near the start of a file identifies it."""
     convert: Callable[[int, Fields], Iterable[Item]]
-    """Gives nothing for an object that it cannot read, which is then read as any JSON is."""
+    """Yields nothing for an object that it cannot read, which then goes to the generic JSON reader."""
     wrappers: Sequence[str] = ()
 
     @property
@@ -122,12 +122,12 @@ def take_text(fields: Fields, *names: str) -> str | None:
 
 
 def listed(value: Any) -> list[Any]:
-    """One value where a list is meant."""
+    """Wrap a single value in a list. An empty value gives an empty list."""
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
 
 def own_id(tool: str, value: Any) -> str | None:
-    """Led by the tool's name, since two tools may both count from 1."""
+    """Prefix an id with the tool's name, since two tools may both count from 1."""
     name = word(value)
     if name and len(name) > _LONGEST_ID:
         name = hashlib.sha256(name.encode(errors="replace")).hexdigest()

@@ -139,7 +139,7 @@ def _number_items(value: dict[str, Any], text: str, start: int, number: int) -> 
 
 
 def _salvaged(text: str, number: int) -> tuple[dict[str, Any], list[BadLine]]:
-    """What is whole in a broken wrapper such as `{"results": [...]}`, if it has each item on lines of its own."""
+    """Recover the intact items of a broken wrapper such as `{"results": [...]}`, if each has lines of its own."""
     heads = list(islice(_LIST_OF_OBJECTS.finditer(text), _MOST_LISTS))
     lists = [one for one in heads if len(one["margin"]) == len(heads[0]["margin"])]
     outermost = rf'^\{{?[ \t]{{0,{len(heads[0]["margin"]) if heads else 0}}}"(?:{_KEYS_OF_AN_ENTRY})"'
@@ -177,7 +177,7 @@ def _fault(error: Exception, text: str, start: int, end: int, number: int) -> Ba
 
 
 def _next_value(text: str, start: int) -> int:
-    """Where a broken value ends: before the next line that is no further in, and does not continue it."""
+    """Where a broken value ends: before the next line that is indented no deeper and does not continue it."""
     line = text[text.rfind("\n", 0, start) + 1 : start]
     margin = min(len(line) - len(line.lstrip()), 200)
     found = re.compile(rf"""\n[ \t]{{0,{margin}}}[^\s}}\]",]""").search(text, start)

@@ -115,7 +115,7 @@ def _with_ids_within(place: str, found: dict[str, Any]) -> dict[str, Any]:
 
 
 def _within(place: str, own_id: Any) -> Any:
-    """Every list and file may count from 1, so such an id names an entry only together with its place."""
+    """Prefix a numeric id with its file and list, since each of those may count from 1."""
     name = field_values.text(own_id)
     return f"{place[-150:]}#{name}" if place and isinstance(name, str) and _COUNTER.fullmatch(name) else own_id
 

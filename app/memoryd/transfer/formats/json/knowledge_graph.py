@@ -106,7 +106,7 @@ class _Graph:
     def _entry(self, name: str, entity: _Entity, edges: list[_Edge]) -> Found:
         fitting = [(edge.type, edge.end) for edge in edges if len(edge.type) <= MAX_NAME and edge.type.isprintable()]
         pairs = dict.fromkeys(list(dict.fromkeys(fitting))[:MAX_ITEMS])
-        # Where no record stands at the other end, only the text can say what the relation was.
+        # If the target has no record, the relation is also written into the text.
         loose_ends = [edge for edge in edges if edge.end not in self._entities or (edge.type, edge.end) not in pairs]
         lines = [*map(_text, entity.observations), *map(_sentence, loose_ends)]
         details = {

@@ -133,7 +133,7 @@ def _run(number: int, place: _Place, files: dict[str, Any], *, alone: str | None
     fields = Fields(joined)
     inner = fields.take("metadata")
     extra = Fields(inner if isinstance(inner, dict) else {"metadata": inner})
-    # Only memoryd names the session at the top, and there the folder's name may be a stand-in for a ticket.
+    # Only memoryd writes a top-level session_id, and its folder names need not be real tickets or features.
     ours = take_text(fields, "session_id")
     ticket = take_text(fields, "ticket_id") or (None if ours else place.ticket)
     feature = take_text(fields, "feature_id") or (None if ours else place.feature)
@@ -177,7 +177,7 @@ def _paths(fields: Fields, name: str) -> list[str]:
 
 
 def _content(about: dict[str, str | None], fields: Fields, paths: list[str], others: dict[str, str]) -> str:
-    """What was changed comes first, since a cut keeps the beginning."""
+    """The changes come first, because truncation keeps the beginning."""
     prompt = (word(fields.peek("full_prompt")) or "")[:_LONGEST_REQUEST]
     lines = base.labelled(
         ("Changed", about["changes_made"]),

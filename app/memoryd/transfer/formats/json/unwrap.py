@@ -28,7 +28,7 @@ class Unwrapped(NamedTuple):
     number: int
     value: dict[str, Any]
     kind: str | None
-    """What the name of its list shows it to be."""
+    """The kind that the name of its list implies."""
     place: str
     """Its file, and the keys that lead to it."""
 
@@ -45,7 +45,7 @@ def objects_in(number: int, value: dict[str, Any], place: str) -> _Objects:
 
 def listed(items: Iterable[tuple[int, Any]], name: str, place: str = "", depth: int = 0) -> _Objects:
     kind = KEPT_KINDS.get(field_values.spelling(name).replace("ies", "y").removesuffix("s"))
-    # Any other name says something about its items: it may be a person's, or `goals`.
+    # Keep any other list name in metadata: it may be meaningful, such as a person's name or `goals`.
     label = {} if kind or field_values.spelling(name) in _WRAPPERS else {"list": name}
     within = f"{place}/{name}"
     for number, one in items:
@@ -59,7 +59,7 @@ def listed(items: Iterable[tuple[int, Any]], name: str, place: str = "", depth: 
 
 
 def _has_text(value: dict[str, Any]) -> bool:
-    """Of its own. A `description` may as well be a wrapper's, so it counts only where no objects are listed."""
+    """Whether an object has text of its own. A `description` counts only if the object is not a wrapper."""
     if says_something(value) or is_ours(value):
         return True
     fields = field_values.Fields(value)

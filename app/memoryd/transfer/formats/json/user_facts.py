@@ -10,7 +10,7 @@ from memoryd.transfer.formats.json.unwrap import TEXT_FIELDS
 
 
 def _is_typical(fields: Fields) -> bool:
-    """With a role it is a turn of a chat, which nobody chose to keep."""
+    """An object with a `role` is a chat message, not a saved fact."""
     return fields.has("user_id", "content") and not fields.has("role")
 
 

@@ -44,7 +44,7 @@ def read(lines: list[str]) -> FrontMatter:
 
 
 def _as_yaml(text: str) -> dict[str, Any] | None:
-    """Only if no word is lost: to YAML, the end of `fixed in PR #12` is a comment."""
+    """Parse as YAML, unless that loses a word: to YAML, the end of `fixed in PR #12` is a comment."""
     if len(_NESTING.findall(text)) <= _MOST_NESTING:
         with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
             if not any(isinstance(one, yaml.AliasEvent) for one in yaml.parse(text, yaml.BaseLoader)):

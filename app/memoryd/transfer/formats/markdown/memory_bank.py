@@ -46,7 +46,7 @@ def links_in(sections: Iterable[Section]) -> list[str]:
 
 
 def passages(number: int, file: str, text: str, fields: dict[str, Any], links: list[str]) -> Iterator[Passage]:
-    """One, unless the text is more than a record may hold."""
+    """The text as one passage, or as several if it is too long for one record."""
     while True:
         end = len(text) if len(text) <= MAX_CONTENT else text.rfind("\n", 0, MAX_CONTENT) + 1 or MAX_CONTENT
         yield Passage(number, file, fields | {"kind": "document", "content": text[:end]}, links)
@@ -55,7 +55,7 @@ def passages(number: int, file: str, text: str, fields: dict[str, Any], links: l
 
 
 def of_section(section: Section, file: str, shared: dict[str, Any]) -> Iterator[Passage]:
-    """A heading with nothing but other headings under it lives on in their titles."""
+    """A heading with only subheadings under it gets no record. It appears in their titles."""
     text = section.text
     if text or (section.path and not section.has_children):
         title = " > ".join(section.path) or file.rsplit(".", 1)[0] or None

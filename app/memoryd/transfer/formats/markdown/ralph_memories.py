@@ -14,7 +14,7 @@ _ENTRY = re.compile(r"(mem-(\d{1,19})(?:-\w{1,60}){0,8})[\s:-]*(.*)")
 _COMMENT = re.compile(r"\s*<!--\s*((?:tags|created):.*)-->\s*", re.IGNORECASE)
 _NEXT_LABEL = re.compile(r"\||,(?= ?(?:created|updated):)")
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?")
-# These were kept on purpose, so none becomes a `pattern`, which is stale in a week.
+# These are meant to last, so none gets the kind `pattern`, which goes stale in a week.
 _KINDS = {"patterns": "learning", "decisions": "decision", "fixes": "learning", "context": "fact"}
 _FRAME = {"memories", *_KINDS}
 

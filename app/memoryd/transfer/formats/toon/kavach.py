@@ -209,11 +209,11 @@ def _kind(part: _Part, fields: _Fields, place: _Place, stage: str | None) -> str
     if token(part.block.word) in _ABOUT_THE_FILE:
         return "document"
     if place.kind == "note" and not part.name:
-        return "note"  # the [TASK] of a scratchpad is no card for the board
+        return "note"  # a scratchpad's [TASK] does not belong on the board
     if named == "fact" and (place.kind == "research" or fields.find("ttl", "expires")):
         return "research"
     if named in ("research", "pattern") and part.block.shape == "section" and part.name == part.block.name:
-        named = None  # a mere heading, such as [RESEARCH:TOPICS], is no reason to let what is under it expire
+        named = None  # a heading such as [RESEARCH:TOPICS] must not give its entries a kind that expires
     return named or (TASK if stage and part.name else place.kind or "document")
 
 
@@ -239,7 +239,7 @@ def _record(
     if phase := re.fullmatch(r"PHASE_(\w+)_CARDS", block.word, re.IGNORECASE):
         mapped["phase"] = mapped["phase"] or phase[1]
     value = fields.take(*_VALUES)
-    is_card = block.shape == "cards"  # what is left of one is counters, which are no prose
+    is_card = block.shape == "cards"  # a card's other fields are counters, not text
     content = "\n".join(filter(None, [value, *(one.text for one in fields.left if not is_card)]))
     url = mapped["source"] or ""
     return Found(
