@@ -72,7 +72,7 @@ def migrated(state_dir, tmp_path_factory):
 
 @pytest.fixture
 def api(memory):
-    """The REST door of `memory`, in this process."""
+    """The REST interface of `memory`, in this process."""
     with TestClient(create_app(memory), base_url="http://localhost") as client:
         yield client
 

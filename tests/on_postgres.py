@@ -7,7 +7,7 @@ import sys
 from benchmarks.postgres_server import postgres_server
 from tests.databases import SERVER_VARIABLE
 
-# The doors' own workings and the parsers, which never see which database it is. tests/contract covers each door.
+# The interfaces' own code and the parsers, which never see which database it is. tests/contract covers each one.
 _LEFT_OUT = (
     *("cli", "client", "config", "transfer/formats", "agents", "mcp", "project", "system/test_redaction.py"),
     *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "examples")),

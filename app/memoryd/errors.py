@@ -1,4 +1,4 @@
-"""Every failure memoryd reports. Each door translates this tree in one place."""
+"""Every failure memoryd reports. Each interface translates this tree in one place."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict

@@ -125,10 +125,10 @@ class Memory(Verbs[Blocking]):
         return self._store.load()
 
     def _lags(self) -> dict[str, int]:
-        """How many changes each follower of the change log is behind."""
-        followers = {"files": self._mirror if self._core.keeps_files else None, "embedding": self._embedder}
+        """How many changes each reader of the change log is behind."""
+        readers = {"files": self._mirror if self._core.keeps_files else None, "embedding": self._embedder}
         with self._store.read() as tx:
-            return {name: follower.lag(tx) for name, follower in followers.items() if follower}
+            return {name: reader.lag(tx) for name, reader in readers.items() if reader}
 
     def close(self) -> None:
         """Finish accepted writes, do the upkeep that is due, and bring the files up to date."""

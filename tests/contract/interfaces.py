@@ -1,4 +1,4 @@
-"""Each door behind one small interface: a verb and REST's fields in, REST's reply or the error's code out."""
+"""An adapter for each interface: a verb and REST's fields in, REST's reply or the error's code out."""
 
 import json
 from operator import attrgetter
@@ -8,13 +8,13 @@ from memoryd.cli.output import ExitCode
 
 
 class RefusedError(Exception):
-    """Its text starts with the sort of failure, which every door must be able to tell."""
+    """Its text starts with the sort of failure, which every interface must be able to tell."""
 
 
 _SORTS = {"invalid_input": "bad input", "not_found": "not found"}
 
 
-class PythonDoor:
+class PythonInterface:
     """The embedded library or a client."""
 
     def __init__(self, target, finish=lambda result: result):
@@ -28,7 +28,7 @@ class PythonDoor:
             raise RefusedError(f"{_SORTS.get(error.code, 'conflict')}: {error.detail}") from error
 
 
-class McpDoor:
+class McpInterface:
     def __init__(self, host):
         self._host = host
 
@@ -60,7 +60,7 @@ _TOOLS = {
 }
 
 
-class CommandDoor:
+class CommandInterface:
     def __init__(self, command):
         self._command = command
 

@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from memoryd import AsyncClient, Client, Memory
-from tests.contract.interfaces import CommandDoor, McpDoor, PythonDoor, RefusedError
+from tests.contract.interfaces import CommandInterface, McpInterface, PythonInterface, RefusedError
 from tests.mcp.hosts import connected
 from tests.processes import running_server
 
@@ -22,80 +22,84 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(params=["library", "client", "async client", "MCP", "command", "command over HTTP"])
-def door(request, server, command, monkeypatch):
-    """Each test has a user of its own, set the way that its door sets a default."""
+def interface(request, server, command, monkeypatch):
+    """Each test has a user of its own, set the way that its interface sets a default."""
     user = next(_users)
     monkeypatch.setenv("MEMORY_USER", user)
     match request.param:
         case "library":
             with Memory(background=False) as memory:
-                yield PythonDoor(memory)
+                yield PythonInterface(memory)
         case "client":
             with Client(server.url) as client:
-                yield PythonDoor(client)
+                yield PythonInterface(client)
         case "async client":
             with asyncio.Runner() as runner:
-                yield PythonDoor(client := AsyncClient(server.url), runner.run)
+                yield PythonInterface(client := AsyncClient(server.url), runner.run)
                 runner.run(client.close())
         case "MCP":
             with connected(f"{server.url}/mcp?user={user}") as host:
-                yield McpDoor(host)
+                yield McpInterface(host)
         case _:
             if request.param == "command over HTTP":
                 monkeypatch.setenv("MEMORY_URL", server.url)
-            yield CommandDoor(command)
+            yield CommandInterface(command)
 
 
-def found(door, *query, **filters):
-    return [one["content"] for one in door("lookup", *query, **{"limit": 10, **filters})["results"]]
+def found(interface, *query, **filters):
+    return [one["content"] for one in interface("lookup", *query, **{"limit": 10, **filters})["results"]]
 
 
-def test_a_record_is_added_once_found_read_and_deleted(door):
+def test_a_record_is_added_once_found_read_and_deleted(interface):
     text = 'the pipe is 3"wide — 用户'
-    first = door("add", text, kind="fact", tags=["a"], metadata={"n": 1})
+    first = interface("add", text, kind="fact", tags=["a"], metadata={"n": 1})
 
-    assert door("add", text, kind="fact") == {"added": False, "reason": "duplicate", "existing_id": first["id"]}
-    assert found(door, '3"wide') == found(door, "用户") == [text]
-    record = door("get", first["id"])
+    assert interface("add", text, kind="fact") == {"added": False, "reason": "duplicate", "existing_id": first["id"]}
+    assert found(interface, '3"wide') == found(interface, "用户") == [text]
+    record = interface("get", first["id"])
     assert (record["content"], record["tags"], record["metadata"]) == (text, ["a"], {"n": 1})
-    assert door("delete", first["id"])["id"] == first["id"]
+    assert interface("delete", first["id"])["id"] == first["id"]
     with pytest.raises(RefusedError, match=r"^not found"):
-        door("get", first["id"])
-    assert door("add", text, kind="fact")["added"]
+        interface("get", first["id"])
+    assert interface("add", text, kind="fact")["added"]
 
 
-def test_an_upsert_keeps_what_it_does_not_send_and_checks_the_version(door):
-    first = door("upsert", "timeout is 30", kind="fact", key="t", tags=["net"])
+def test_an_upsert_keeps_what_it_does_not_send_and_checks_the_version(interface):
+    first = interface("upsert", "timeout is 30", kind="fact", key="t", tags=["net"])
 
-    assert door("upsert", "timeout is 60", kind="fact", key="t") == {"id": first["id"], "version": 2, "created": False}
-    assert door("get", first["id"])["tags"] == ["net"]
+    assert interface("upsert", "timeout is 60", kind="fact", key="t") == {
+        "id": first["id"],
+        "version": 2,
+        "created": False,
+    }
+    assert interface("get", first["id"])["tags"] == ["net"]
     with pytest.raises(RefusedError, match=r"^conflict.*version 2"):
-        door("upsert", "timeout is 90", kind="fact", key="t", expected_version=1)
-    assert found(door, "timeout") == ["timeout is 60"]
+        interface("upsert", "timeout is 90", kind="fact", key="t", expected_version=1)
+    assert found(interface, "timeout") == ["timeout is 60"]
 
 
-def test_every_filter_narrows_a_lookup(door):
+def test_every_filter_narrows_a_lookup(interface):
     marks = {"session": "s", "phase": "p", "author": "ana", "sha": "abc", "pr_number": 5, "metadata": {"n": 1}}
-    door("add", "cache marked", kind="incident", tags=["a", "b"], paths=["src/x.py"], fingerprint="f", **marks)
-    door("add", "cache plain", kind="message", tags=["a"])
+    interface("add", "cache marked", kind="incident", tags=["a", "b"], paths=["src/x.py"], fingerprint="f", **marks)
+    interface("add", "cache plain", kind="message", tags=["a"])
 
     for name, value in (marks | {"kinds": ["incident"], "tags": ["a", "b"], "term": "long"}).items():
-        assert found(door, "cache", **{name: value}) == ["cache marked"], name
-    assert found(door, paths=["src"]) == found(door, fingerprint="f") == found(door) == ["cache marked"]
-    assert found(door, "cache", since="2999-01-01") == found(door, "cache", until="2000-01-01") == []
-    assert found(door, "cache", archived=True) == []
+        assert found(interface, "cache", **{name: value}) == ["cache marked"], name
+    assert found(interface, paths=["src"]) == found(interface, fingerprint="f") == found(interface) == ["cache marked"]
+    assert found(interface, "cache", since="2999-01-01") == found(interface, "cache", until="2000-01-01") == []
+    assert found(interface, "cache", archived=True) == []
 
 
-def test_a_read_sees_its_project_and_global(door):
+def test_a_read_sees_its_project_and_global(interface):
     for project in ("3f2a", "3F2A", "3f%", "global"):
-        door("add", f"in {project}", project=project)
-    theirs = door("add", "in another user's", project="3f2a", user="kim@example.org", fingerprint=next(_users))
+        interface("add", f"in {project}", project=project)
+    theirs = interface("add", "in another user's", project="3f2a", user="kim@example.org", fingerprint=next(_users))
 
-    assert found(door, project="3f2a") == ["in global", "in 3f2a"]
-    assert found(door, project="3f%", include_global=False) == ["in 3f%"]
-    assert len(found(door, all_projects=True)) == 4
+    assert found(interface, project="3f2a") == ["in global", "in 3f2a"]
+    assert found(interface, project="3f%", include_global=False) == ["in 3f%"]
+    assert len(found(interface, all_projects=True)) == 4
     with pytest.raises(RefusedError, match=r"^not found"):
-        door("delete", theirs["id"], user="someone-else")
+        interface("delete", theirs["id"], user="someone-else")
 
 
 @pytest.mark.parametrize(
@@ -106,43 +110,43 @@ def test_a_read_sees_its_project_and_global(door):
         ("add", {"tagz": "a"}, "tagz"),
     ],
 )
-def test_bad_input_is_refused_by_name(door, verb, fields, named):
+def test_bad_input_is_refused_by_name(interface, verb, fields, named):
     with pytest.raises(RefusedError, match=rf"(?s)^bad input.*{named}"):
-        door(verb, "text", **fields)
+        interface(verb, "text", **fields)
 
-    assert found(door) == []
+    assert found(interface) == []
 
 
-def test_context_keeps_to_its_budget(door):
-    ids = [door("add", f"cache note {number}")["id"] for number in range(4)]
+def test_context_keeps_to_its_budget(interface):
+    ids = [interface("add", f"cache note {number}")["id"] for number in range(4)]
 
-    context = door("context", "cache", max_chars=300)
+    context = interface("context", "cache", max_chars=300)
 
-    assert 0 < door("context", "cache", budget_tokens=130)["tokens"] <= 130
+    assert 0 < interface("context", "cache", budget_tokens=130)["tokens"] <= 130
     assert len(context["text"]) <= 300
     assert (context["record_ids"], context["omitted"]) == (ids[:1:-1], 2)
 
 
-def test_a_session_hands_its_work_to_the_next(door):
-    session = door("sessions.start", "Add search", ticket="T")["session_id"]
+def test_a_session_hands_its_work_to_the_next(interface):
+    session = interface("sessions.start", "Add search", ticket="T")["session_id"]
 
-    assert door("sessions.iterate", session, "Read it.", decisions=["Use BM25."])["iteration"] == 1
-    assert door("sessions.phase", session, "planning")["phase"] == "planning"
-    assert "Read it." in door("sessions.get", session)["context"]
-    assert door("sessions.finalize", session, feedback="It works.")["changes_made"] == "It works."
+    assert interface("sessions.iterate", session, "Read it.", decisions=["Use BM25."])["iteration"] == 1
+    assert interface("sessions.phase", session, "planning")["phase"] == "planning"
+    assert "Read it." in interface("sessions.get", session)["context"]
+    assert interface("sessions.finalize", session, feedback="It works.")["changes_made"] == "It works."
     with pytest.raises(RefusedError, match=r"^conflict"):
-        door("sessions.iterate", session, "more")
-    prompt = door("sessions.start", "Other work")["prompt"]
+        interface("sessions.iterate", session, "more")
+    prompt = interface("sessions.start", "Other work")["prompt"]
     assert ("Use BM25." in prompt, "It works." in prompt) == (True, True)
 
 
-def test_the_board_obeys_its_rules(door):
-    task = door("tasks.add", "Ship it")["id"]
-    assert [one["id"] for one in door("tasks.board")["ready"]] == [task]
+def test_the_board_obeys_its_rules(interface):
+    task = interface("tasks.add", "Ship it")["id"]
+    assert [one["id"] for one in interface("tasks.board")["ready"]] == [task]
 
-    assert door("tasks.claim", task, "ana")["status"] == "in_progress"
+    assert interface("tasks.claim", task, "ana")["status"] == "in_progress"
     for verb, argument in (("tasks.claim", "bo"), ("tasks.move", "done")):
         with pytest.raises(RefusedError, match=r"^conflict"):
-            door(verb, task, argument)
-    door("tasks.move", task, "testing")
-    assert door("tasks.move", task, "verified", verified_by="ci")["status"] == "verified"
+            interface(verb, task, argument)
+    interface("tasks.move", task, "testing")
+    assert interface("tasks.move", task, "verified", verified_by="ci")["status"] == "verified"

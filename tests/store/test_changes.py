@@ -53,7 +53,7 @@ def test_positions_keep_rising_after_the_log_was_emptied(memory, store, clock):
     assert [change.op for change in after(store, old.position)] == ["add"]
 
 
-def test_followers_that_fell_behind_start_afresh(memory, store, clock, state_dir):
+def test_readers_that_fell_behind_start_afresh(memory, store, clock, state_dir):
     first = memory.add("walrus one").id
     memory.compact()
     assert found(memory, "walrus") == ["walrus one"]

@@ -55,7 +55,7 @@ def create_app(
     api_key = settings.api_key.get_secret_value() if settings.api_key else api_key
     app.state.authenticator = authenticator = Authenticator(memory, api_key=api_key, owner_key=owner_key)
     app.state.metrics = Metrics(memory)
-    # From the inside out.
+    # Middleware, from the innermost to the outermost.
     app.add_middleware(FastPath, routes=app.routes)
     app.add_middleware(Limits, requests_per_minute=settings.requests_per_minute)
     app.add_middleware(

@@ -49,7 +49,7 @@ class Authenticator:
         return self._closed_for_good
 
     async def principal(self, scope: Scope) -> Principal | None:
-        """As of now: ask again to learn whether a request that lasts may go on."""
+        """Who the caller is now. A long request calls this again to notice a revoked key."""
         if key := _bearer(scope):
             if any(hmac.compare_digest(key, known) for known in self._administrators):
                 return _ADMINISTRATOR
@@ -68,8 +68,8 @@ class Authenticator:
     def _fresh(self, question: str | None, ask: Callable[[], T]) -> T:
         """Ask the database once for all the requests of one turn of the event loop.
 
-        The loop runs its callbacks in order. Whatever runs before the one that forgets the answer was waiting
-        before the question was put, so no request gets an answer that is older than the request itself.
+        The answer is dropped by a callback queued when the query is made. Callbacks run in order, so every request
+        that shares the answer arrived before the query, and none gets an answer older than itself.
         """
         loop = asyncio.get_running_loop()
         if (loop, question) not in self._answers:

@@ -20,7 +20,7 @@ from memoryd.verbs import Blocking, Call, Reach, Verbs
 
 Q = TypeVar("Q")
 
-# Asking as a user who owns nothing gives the very reply that an unknown id gets.
+# A user who owns nothing, so that a record out of reach gets the same reply as an unknown id.
 _NOBODY = secrets.token_hex(16)
 
 
@@ -64,9 +64,9 @@ class KeyScoped(Verbs[Blocking]):
         if rights.project is None:
             return
         try:
-            project = self.unlimited.get(call.id, user=call.user).project  # which never changes
+            project = self.unlimited.get(call.id, user=call.user).project  # a record's project never changes
         except NotFoundError:
-            return  # the verb says so itself, or repeats the reply to a delete that is being retried
+            return  # the verb raises this itself, or replays the reply to a retried delete
         if project not in (rights.project, GLOBAL):
             call.user = _NOBODY
         elif project != rights.project and call.verb.writes:

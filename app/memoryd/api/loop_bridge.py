@@ -36,7 +36,7 @@ _INBOXES: WeakKeyDictionary[asyncio.AbstractEventLoop, _Inbox] = WeakKeyDictiona
 
 
 class LoopFuture(Generic[T]):
-    """Any thread may give it the outcome of the loop's `future`."""
+    """Lets any thread set the outcome of the loop's `future`."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.future: asyncio.Future[T] = loop.create_future()

@@ -51,6 +51,6 @@ class _Gauges(Collector):
             yield GaugeMetricFamily("memoryd_wal_bytes", "The size of SQLite's write-ahead log.", load.wal_bytes)
         lag = GaugeMetricFamily("memoryd_follower_lag_changes", "Changes not yet followed.", labels=["follower"])
         with suppress(MemorydError):  # the other metrics matter most when the database is down
-            for follower, changes in self._memory._lags().items():
-                lag.add_metric([follower], changes)
+            for reader, changes in self._memory._lags().items():
+                lag.add_metric([reader], changes)
         yield lag

@@ -55,7 +55,7 @@ def _invalid_input(request: Request, error: RequestValidationError) -> InvalidIn
 
 
 def _allowed_methods(request: Request) -> str:
-    """Starlette names only those of the first route with this path."""
+    """The methods allowed on a path. Starlette lists only those of the first route that matches."""
     path = request.scope["path"]
     methods: set[str] = set()
     for route in iter_route_contexts(request.app.routes):

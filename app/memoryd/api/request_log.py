@@ -25,7 +25,7 @@ _random = random.Random()
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
-# Their messages are known to quote nothing of a request. The MCP SDK's, for one, do.
+# Loggers whose messages never quote a request. Others, such as the MCP SDK's, may.
 _TRUSTED = ("memoryd", "uvicorn")
 
 
@@ -105,7 +105,7 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def _named(error: BaseException) -> str:
-    """What an unforeseen error says may be the very value that it failed on."""
+    """An unexpected error's message is left out, because it may quote a caller's data."""
     kind = type(error).__name__
     return f"{kind}: {error}" if isinstance(error, MemorydError | OSError) else kind
 

@@ -1,4 +1,4 @@
-"""One call's dealings with the server, apart from the waiting: the request, the reply, and whether to try again."""
+"""The part of a call that both clients share: building the request, reading the reply and deciding to retry."""
 
 import io
 import json

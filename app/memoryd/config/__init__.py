@@ -13,7 +13,7 @@ __all__ = ["Settings", "config_file", "load_settings"]
 
 
 def __getattr__(name: str) -> Any:
-    """These bring pydantic, which a hook that imports `config.quick` has no time for."""
+    """Imported late: they load pydantic, which is too slow for a hook that only needs `config.quick`."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("memoryd.config.loading"), name)

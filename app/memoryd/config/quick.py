@@ -1,6 +1,6 @@
 """The few settings that lead a hook to its server, read without pydantic.
 
-Only plainly written values are read here. Anything in doubt goes to `load_settings`, which has the rules and the words.
+Only plainly written values are read here. Anything in doubt goes to `load_settings`, which validates it.
 """
 
 import os

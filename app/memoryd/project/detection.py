@@ -17,7 +17,7 @@ Rule = Literal["given", "git remote", "git folder", "claude project", "known nam
 WORKSPACE_VARIABLE = "MEMORYD_WORKSPACE"
 """Names the working folder to an MCP server whose host starts it elsewhere."""
 
-# These repeat the schemas, which would bring pydantic with them. A test holds the two together.
+# Copied from the schemas, to avoid importing pydantic. A test checks that they match.
 GLOBAL = "global"
 _MAX_NAME = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -16,7 +16,7 @@ _MARK = re.compile(r"<!-- memoryd: (\S+) -->\s*\Z")
 
 
 def file_name(name: str) -> str:
-    """The name itself where any file system takes it; otherwise a likeness of it, kept distinct by a hash."""
+    """A name that any file system accepts: `Q3: Plan` becomes `Q3_ Plan~` and eight digits of a hash."""
     plain = _FORBIDDEN.sub("_", name).encode()[:_LONGEST_NAME].decode(errors="ignore")
     if plain and plain == name and not _RESERVED_ON_WINDOWS.fullmatch(name):
         return name

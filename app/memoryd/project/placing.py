@@ -102,7 +102,7 @@ def write_returned(result: W, root: Path) -> W:
 
 
 def without_root_warning(warnings: Sequence[str]) -> list[str]:
-    """A caller that writes the files itself need not hear that the server may not."""
+    """Drop the warning that the server may not write the files, for a caller that writes them itself."""
     return [warning for warning in warnings if not warning.startswith(ROOT_NOT_ALLOWED)]
 
 
@@ -127,11 +127,11 @@ def _place_note(root: Root, file: ProjectFile) -> str:
 def _place_numbered(root: Root, file: ProjectFile, folder: str, stem: str, proposed: int) -> str:
     live, archived = _numbers(root, folder, stem), _numbers(root, _ARCHIVE, stem)
     owner = owner_of(file.content)
-    # Its own earlier copy is at the number proposed, or at a later one if that was taken.
+    # An earlier copy of this file has the proposed number, or a higher one if that was taken.
     above = sorted((number, path) for number, path in [*live.items(), *archived.items()] if number >= proposed)
     path = next((path for _, path in above if owner and owner_of(root.read(path) or "") == owner), None)
     if path is None:
-        # Ids sort by time. A later record that merely got here first has left this one's number free.
+        # Ids sort by time. If the next file is of a later record that was written first, the proposed number is free.
         overtaken = above and above[0][0] > proposed and (owner_of(root.read(above[0][1]) or "") or "") > (owner or "")
         number = above[-1][0] + 1 if above and not overtaken else proposed
         path = live[number] = f"{folder}/{stem}-{number:03}.md"

@@ -20,7 +20,7 @@ from memoryd.verbs import Call, Verbs
 
 
 class Draft(NamedTuple):
-    """A new record, with the work on it that need not wait for the write lock, or hold it."""
+    """A new record, with the work that can be done before the write lock is taken."""
 
     new: NewRecord
     document: Document
@@ -61,7 +61,7 @@ class Adds(Service):
             for run in _runs(drafts):
                 results += self._add_run(tx, run)
         except ConflictError as error:
-            # A holder from this same batch is about to be undone, so it is no stored record to show.
+            # If the key's holder is in this batch, it is about to be rolled back, so the error must not show it.
             earlier = error.record is not None and any(one.id == error.record.id for one in results)
             reason = "An earlier record in this batch has the same key." if earlier else error.detail
             raise ConflictError(
@@ -95,7 +95,7 @@ class Adds(Service):
         return results
 
     def _store(self, tx: Writing, added: Sequence[rows.Addition]) -> None:
-        """A session wakes straight after the record that wakes it, so that the events come in that order."""
+        """Reopen a closed session right after the first record written in it, so that events come in that order."""
         stored = 0
         for index in _first_of_each_session([one.record for one in added]):
             if closed_session(tx, added[index].record):
@@ -106,7 +106,7 @@ class Adds(Service):
 
 
 def _runs(drafts: Sequence[Draft]) -> Iterator[Sequence[Draft]]:
-    """A key depends on the records before it, a relation can free a dedup key, a stage can be refused: each alone."""
+    """Split into runs to insert together. A record with a key, a relation or a task stage is a run by itself."""
     start = 0
     for index, draft in enumerate(drafts):
         new = draft.new

@@ -147,7 +147,7 @@ class Changes(Service):
         return rows.replace(tx, stored, _verified(tx, stored.record)).record
 
     def _needs_renewal(self, tx: Writing, record: Record) -> bool:
-        """Once an hour is enough, and spares the files a line each time."""
+        """Renew at most once an hour, because each renewal appends a line to the JSONL file."""
         ages = record.expires_at is None and self._core.policy.archived_from(record) is not None
         return self._core.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
 

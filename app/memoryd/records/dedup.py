@@ -1,4 +1,4 @@
-"""What makes two records the same. Similar text never does."""
+"""What makes two records duplicates. Text that is only similar never does."""
 
 import hashlib
 import json

@@ -68,7 +68,7 @@ def idempotent_each(
     keys = [key.key for key, _ in requests if key]
     if not keys:
         return work(tx, [item for _, item in requests])
-    if len(set(keys)) < len(keys):  # a retry has caught up with its first try
+    if len(set(keys)) < len(keys):  # a request and its retry are in the same group
         return [idempotent_each(tx, [request], outcome=outcome, work=work)[0] for request in requests]
     stored = receipts.find(tx, keys)
     replayed = [key and _replay(tx, key, stored.get(key.key), outcome) for key, _ in requests]

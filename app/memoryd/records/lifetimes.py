@@ -67,7 +67,7 @@ class Policy:
         if record.expires_at is not None:
             return to_micros(record.expires_at) + self.grace
         if (record.kind, record.status) == (SESSION_KIND, OPEN):
-            return None  # in the archive it would no longer shield its iterations and handoffs
+            return None  # an open session keeps its iterations and handoffs from being archived
         span = self._span(record.kind, record.category)
         return None if span is None else to_micros(record.touched_at) + span
 

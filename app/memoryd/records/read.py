@@ -75,7 +75,7 @@ class Reads(Service):
 
 
 def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
-    """The record with this id. Another user's record is as absent as one that never was."""
+    """The record with this id. Another user's record gives the same error as an unknown id."""
     stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
     if stored is None or user not in (None, stored.record.user):
         raise NotFoundError(f"No record has the id {shown(record_id)}. List or look up records to find ids.")

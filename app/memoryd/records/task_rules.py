@@ -15,7 +15,7 @@ def stage_of(task: Record) -> Stage:
 
 
 def check_task_rules(before: Record | None, after: Record) -> Record:
-    """`after` as the board allows it to be stored. A new task may start at any stage."""
+    """Check a change to a task, and return the record to store. A new task may start at any stage."""
     if after.kind != TASK:
         return after
     if before is not None and before.kind != TASK:

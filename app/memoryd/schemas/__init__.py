@@ -1,1 +1,1 @@
-"""The shapes of requests and replies, shared by every door."""
+"""The request and reply models, shared by every interface."""

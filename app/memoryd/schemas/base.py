@@ -105,7 +105,7 @@ def _reason(error: Mapping[str, Any], known: Mapping[str, FieldInfo]) -> str:
 
 
 def _fields_at(location: Sequence[str | int], fields: Mapping[str, FieldInfo]) -> Mapping[str, FieldInfo]:
-    """Those of the object nested there, such as a batch's record or one of its links."""
+    """The fields of the model nested at `location`, such as a batch's record or one of its links."""
     for part in location:
         if isinstance(part, str):
             model = next(_models_in(fields[part].annotation), None) if part in fields else None
@@ -121,7 +121,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _unknown_field(name: str, known: Collection[str]) -> str:
-    """A record that was read and is sent back holds real fields, for which the nearest spelling would mislead."""
+    """Why a field is refused. One that the server sets gets its own message, not a spelling suggestion."""
     if "content" in known:
         if name == "version" and "expected_version" in known:
             return "is set by the server; to write only over that version, send expected_version"

@@ -95,7 +95,7 @@ def _plain_json(value: Any) -> Any:
 
 
 def fits_in_metadata(value: Any) -> Any:
-    """It will lie one level deeper there, and must still pass when its record is imported."""
+    """Check a value that will be nested one level down in metadata, so that its record can be imported again."""
     _check_json(value, 1)
     return value
 

@@ -1,4 +1,4 @@
-"""What the store needs from a database, beyond the SQL that both speak."""
+"""The operations that SQLite and PostgreSQL each implement in their own way."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -20,13 +20,13 @@ class Backend(Protocol):
         """The first write transaction, which waits for any other process that is migrating."""
 
     def reading(self) -> AbstractContextManager[Connection]:
-        """A transaction that sees one moment of the database."""
+        """A read transaction on one consistent snapshot."""
 
     def writing(self) -> AbstractContextManager[Connection]:
         """The only write transaction in any process, so that the change log is in the order of commits."""
 
     def open_reader(self) -> Connection:
-        """One for the caller to keep, on which each statement is its own transaction."""
+        """A connection in autocommit mode, for the caller to keep."""
 
     def lease(self, name: str, *, wait: float) -> AbstractContextManager[bool]: ...
 

@@ -1,4 +1,4 @@
-"""The change log: ids and no text, written with each change, and followed by cursor."""
+"""The change log. Each write appends ids, never text, and each reader keeps a cursor into it."""
 
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ def first_added_after(tx: Reading, scope_id: int, position: int) -> int | None:
 
 
 def scopes_with_deletions(tx: Reading, position: int) -> set[int]:
-    """Where text was deleted after a cursor."""
+    """The scopes in which text was deleted after a cursor."""
     deletions = select(CHANGES.c.scope_id).where(CHANGES.c.position > position, CHANGES.c.op.in_(("delete", "retract")))
     return {row[0] for row in tx.rows(deletions)}
 

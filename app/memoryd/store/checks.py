@@ -27,9 +27,9 @@ _DERIVED = (RELATIONS, VECTORS, CLAIMS)
 class Inspection:
     records: int = 0
     damage: list[str] = field(default_factory=list)
-    """What is wrong with the records themselves, which nothing in the database can put right."""
+    """Faults in the records themselves, which cannot be repaired from the database."""
     misfiled: list[int] = field(default_factory=list)
-    """The seqs of records whose columns or relations say something other than their text."""
+    """The seqs of records whose columns or relations disagree with their JSON."""
     leftovers: int = 0
     """Derived rows that belong to no record."""
 
@@ -81,7 +81,7 @@ def drop_leftovers(tx: Writing) -> None:
 
 
 def index_agrees(tx: Reading, analyze: Analyzer) -> bool:
-    """Whether each token lists exactly the records that hold it. A sum stands for each list, to keep memory flat."""
+    """Whether each token lists exactly the records that hold it. Compares checksums, to save memory."""
     pairs = 0
     for scope in scopes.matching(tx):
         for partition in (Partition(scope.id, archived=False), Partition(scope.id, archived=True)):
@@ -99,7 +99,7 @@ def index_agrees(tx: Reading, analyze: Analyzer) -> bool:
 
 
 def _scrambled(seq: int) -> int:
-    """So that 1 and 4 do not pass for 2 and 3."""
+    """Hash a seq before it is summed, so that {1, 4} and {2, 3} get different checksums."""
     return hash((seq, seq * seq))
 
 
@@ -121,7 +121,7 @@ def _parsed(body: str) -> Record | None:
 
 def _is_misfiled(row: Any, record: Record, document: Document) -> bool:
     expected = rows.columns_of(record, row.scope_id) | {"length": document.length, "traits": document.traits}
-    # Another release may spell the same record differently.
+    # Another release may serialise the same record differently.
     return any(getattr(row, name) != value for name, value in expected.items() if name != "body")
 
 

@@ -23,7 +23,7 @@ NOW = bindparam("now", type_=BigInteger)
 
 
 class Shape(NamedTuple):
-    """A number is the length of a list of parameters: `scope`, `kind`, `label` or `hiding`."""
+    """Which filters a request uses. Each number is how many scopes, kinds or labels it passes as parameters."""
 
     scopes: int
     archived: bool = False
@@ -70,7 +70,7 @@ def narrowing(table: Table, shape: Shape, *, as_of: bool = False) -> list[Condit
 
 
 def stale(table: Table, ages: Ages) -> Condition:
-    """The SQL twin of `Policy.is_stale`. It is never NULL, so it can be negated."""
+    """`Policy.is_stale` in SQL. It is never NULL, so it can be negated."""
     specific_first = sorted(ages, key=lambda item: item[0][1] is None)
     by_age = [
         (

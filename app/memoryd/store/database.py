@@ -26,7 +26,7 @@ LARGEST_WAL_BYTES = 32 * 2**20
 class Load(NamedTuple):
     waiting_writes: int
     wal_bytes: int | None
-    """None on PostgreSQL, whose log is its own."""
+    """The size of SQLite's WAL. None on PostgreSQL."""
 
 
 class Store:
@@ -69,14 +69,14 @@ class Store:
         return self._writer.submit(work)
 
     def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U, reply: Waiter[T]) -> None:
-        """Like `submit`, for work that is quicker done on many callers' items at once. One's failure is its own."""
+        """Like `submit`, but `work` gets many callers' items at once. An item that fails does not fail the others."""
         self._writer.submit_item(work, item, reply)
 
     def write(self, work: Callable[[Writing], T]) -> T:
         return self._writer.submit(work).result()
 
     def lease(self, name: str, *, wait: float = 0) -> AbstractContextManager[bool]:
-        """Be the only one, in any process, doing the named work. Yields False if another still is."""
+        """Take a named lock that holds across processes. Yields False if another holder still has it."""
         self._require_open()
         return self._database.lease(name, wait=wait)
 

@@ -27,7 +27,7 @@ def _session_is(*, open_: bool) -> ColumnElement[bool]:
 
 
 def live_kinds(tx: Reading) -> Iterator[str]:
-    """Hops along the index from one kind to the next, where DISTINCT would read every record."""
+    """Seeks in the index from one kind to the next, because DISTINCT would read every record."""
     kind = ""
     while kind := tx.value(select(func.min(RECORDS.c.kind)).where(_LIVE, RECORDS.c.kind > kind)):
         yield kind

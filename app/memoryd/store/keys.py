@@ -38,7 +38,7 @@ def revoke(tx: Writing, key_id: str) -> ApiKey | None:
 
 
 class Checker:
-    """Answers what a server asks before each request, on a connection that it keeps and with no transaction."""
+    """Runs the key queries that precede each request, on its own connection and outside any transaction."""
 
     def __init__(self, database: Backend) -> None:
         self._database = database
@@ -68,7 +68,7 @@ class Checker:
             try:
                 return self._ask(statement, values)
             except UnavailableError as error:
-                # Rest a moment, or each of those who wait behind us would sit out its own timeout.
+                # Fail fast for a moment, or each waiting request would wait for its own timeout in turn.
                 self._outage = time.monotonic() + min(time.monotonic() - started, _LONGEST_REST_SECONDS), error
                 raise
 

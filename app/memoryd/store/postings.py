@@ -1,7 +1,7 @@
 """The full-text index: for each partition, which records hold which token.
 
 The database keeps the lists and nothing more. Each token carries its partition as a prefix, so the cost of a search
-follows the scope and not the store. Scoring happens in `search`, with the scope's own statistics, and so comes
+follows the scope and not the store. Scoring happens in `recall`, with the scope's own statistics, and so comes
 out the same on both databases.
 """
 
@@ -35,7 +35,7 @@ _INDEXES: dict[str, _Index] = {"sqlite": fts5, "postgresql": gin}
 
 
 def apply(tx: Writing) -> None:
-    """Bring the index in line with the transaction's pending changes."""
+    """Apply the transaction's pending changes to the index."""
     outdated: set[int] = set()
     latest: dict[int, tuple[Partition, Collection[str]] | None] = {}
     for change in tx.pending:
@@ -43,7 +43,7 @@ def apply(tx: Writing) -> None:
             if change.op != "add" and change.seq not in latest:
                 outdated.add(change.seq)
             latest[change.seq] = change.indexed
-    # In ascending order, or FTS5 starts a new segment at each step back.
+    # FTS5 starts a new segment whenever a rowid is lower than the last, so sort them.
     index = _INDEXES[tx.dialect]
     index.remove(tx, sorted(outdated))
     index.add(tx, [(seq, _joined(*indexed)) for seq, indexed in sorted(latest.items()) if indexed])

@@ -13,7 +13,7 @@ from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
 
 class Summary(NamedTuple):
-    """Enough of a record to choose it by. Sorts by time, then by order of writing."""
+    """The fields needed to pick a record without loading it. Sorts by time, then by order of writing."""
 
     touched_at: int
     seq: int
@@ -162,7 +162,7 @@ def records(tx: Reading, seqs: Sequence[int]) -> list[Record]:
 
 
 def next_number(tx: Writing, scope_id: int, name: str) -> int:
-    """1, 2, 3 and so on, never the same twice."""
+    """The next value of a counter. It starts at 1 and never repeats."""
     return int(tx.value(_NEXT_NUMBER, scope_id=scope_id, name=name))
 
 

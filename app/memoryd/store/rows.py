@@ -47,8 +47,8 @@ def _bound(table: Any, *, without: str = "") -> dict[str, Any]:
 
 _BY_ID = Prepared(STORED.where(RECORDS.c.id == bindparam("id")))
 _BY_SEQ = Prepared(STORED.where(RECORDS.c.seq == bindparam("seq")))
-# A range and an order, which only the index of keys supplies. With an equals sign, PostgreSQL finds the index of ages
-# as good while the table is small, and keeps that plan, which reads every scope's records of the kind.
+# The key is tested with a range and an order, not with `=`, to force the index of keys. With `=`, PostgreSQL may pick
+# the index of ages while the table is small, and keep that plan, which reads every record of the kind.
 _BY_KEY = Prepared(
     STORED.where(
         *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind")),
@@ -100,7 +100,7 @@ def by_seqs(tx: Reading, seqs: Sequence[int]) -> dict[int, Stored]:
 
 
 def seqs_of(tx: Reading, ids: Sequence[str]) -> dict[str, int]:
-    """For those of `ids` that are stored."""
+    """The seq of each of `ids` that is stored."""
     return dict(_SEQS_OF.rows(tx, ids))
 
 
@@ -214,7 +214,7 @@ def _update_relations(tx: Writing, new: Stored, before: Record | None, after: Re
     for type_, target in has - had:
         since = columns.current_from(after)
         tx.rows(_RELATE, seq=new.seq, type=type_, target=target, scope_id=new.scope_id, since=since)
-        # A hidden record must not go on refusing its text as a duplicate: the old fact may come true again.
+        # Free a superseded record's dedup key, so that the old fact can be added again if it becomes true again.
         if type_ == SUPERSEDES and (hidden := by_id(tx, target)) and _is_seen_from(after, hidden.record):
             dedup_keys.release(tx, target)
 

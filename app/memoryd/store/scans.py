@@ -53,7 +53,7 @@ def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
     """In the order of writing."""
     statement = _TEXTS
     if extent.user is not None or extent.project is not None:
-        # Sorting the numbers first spares the database from sorting the text.
+        # Sort the seqs first, so that the database need not sort the text.
         statement = _TEXTS.where(RECORDS.c.seq.in_(within(select(RECORDS.c.seq), extent).correlate(None)))
     return (_text(tx, *row) for row in tx.stream(statement))
 

@@ -66,7 +66,7 @@ def empty(tx: Reading) -> list[Scope]:
 
 
 def drop_if_empty(tx: Writing, scope_id: int) -> None:
-    """Forget a scope that holds nothing: the names of a user and a project are personal data too."""
+    """Delete an empty scope, because the names of a user and a project are personal data too."""
     if tx.rows(_EMPTY.where(SCOPES.c.id == scope_id)):
         for table in (FILES, COUNTERS):
             tx.rows(delete(table).where(table.c.scope_id == scope_id))

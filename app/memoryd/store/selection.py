@@ -127,7 +127,7 @@ def newest_as_of(
 
 def among(tx: Reading, selection: Selection, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of those of `seqs` that are selected."""
-    # The scope is tested here and not in SQL, where it would tempt the planner into reading the whole scope.
+    # The scope is tested in Python: in SQL, the planner might choose to read the whole scope.
     partitions, (shape, values) = set(selection.partitions), selection.query
     found = _among(shape).rows(tx, seqs, **values)
     return {seq: body for seq, scope_id, archived, body in found if (scope_id, archived) in partitions}

@@ -17,7 +17,7 @@ class Staged(NamedTuple):
     user: str
     project: str
     name: str
-    """Tells the entry from the others that go to its scope."""
+    """Identifies the entry within its scope."""
     key: str | None
     """Its kind and key, if it would hold a key once stored."""
     line: int
@@ -51,7 +51,7 @@ class Staging:
         )
 
     def line_outdated_by(self, entry: Staged) -> int | None:
-        """Where the entry is that says something else, and whose place this one would take."""
+        """The line of an earlier entry with this name and other content, which this one would replace."""
         statement = "SELECT line FROM entries WHERE name = ? AND user = ? AND project = ? AND payload != ?"
         found = self._db.execute(statement, (entry.name, entry.user, entry.project, entry.payload)).fetchone()
         return int(found[0]) if found else None

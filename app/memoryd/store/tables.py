@@ -124,7 +124,7 @@ class RecordRow(_Filterable, table=True):
     archived: bool = Field(sa_type=Boolean)
     archived_at: int | None = Field(sa_type=BigInteger)
     length: int = Field(sa_type=Integer)  # in search terms
-    traits: int = Field(sa_type=Integer)  # bits that search sets
+    traits: int = Field(sa_type=Integer)  # flags that ranking uses
     imported: bool = Field(sa_type=Boolean)  # nobody has edited it since it came from a file
     body: str = Field(sa_type=_TEXT)  # last, so that a scan of the other columns never reads through it
 

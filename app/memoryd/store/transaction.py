@@ -17,7 +17,7 @@ _LONG, _SHORT = 256, 32
 T = TypeVar("T")
 
 Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract"]
-"""The last two concern a caller's own events, and no record."""
+"""`publish` and `retract` are for events that callers publish. They change no record."""
 
 
 class Insert:
@@ -45,7 +45,7 @@ class Insert:
 
 
 def _pieces(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Sequence[Any]]]:
-    """In few different lengths, so that the driver's cache can hold a statement for each."""
+    """Split into batches of only a few sizes, so that the driver can cache a statement for each."""
     start = 0
     while start < len(rows):
         size = _LONG if len(rows) - start >= _LONG else _SHORT
@@ -138,7 +138,7 @@ class ByList:
 
 
 def padded(items: Sequence[T]) -> list[T]:
-    """To a power of two, by repeating the last."""
+    """Pad to a power of two by repeating the last item."""
     return [*items, *[*items[-1:]] * ((1 << (len(items) - 1).bit_length()) - len(items))]
 
 
@@ -172,7 +172,7 @@ class Pending(NamedTuple):
 
 @dataclass(frozen=True)
 class StoreHooks:
-    """What the store is given rather than makes."""
+    """The functions that the store gets from higher layers."""
 
     clock: Clock
     new_id: IdSource
@@ -204,7 +204,7 @@ class Writing(Reading):
         self.now = to_micros(self.moment)
 
     def name_last_change(self, event: str) -> None:
-        """Say what the change just made means, for those who follow events."""
+        """Set the event type that listeners see for the latest change."""
         self.pending[-1] = self.pending[-1]._replace(event=event)
 
     def begin_part(self) -> int:

@@ -66,6 +66,6 @@ def later(tx: Reading, scope_id: int, *, after: int) -> Sequence[Any]:
 
 
 def present(tx: Reading, seqs: Sequence[int], *, up_to: int) -> set[int]:
-    """Those of `seqs` whose vectors were stored no later than a serial, and still stand."""
+    """Those of `seqs` that still have a vector whose serial is at most `up_to`."""
     statement = select(VECTORS.c.seq).where(VECTORS.c.serial <= up_to)
     return {row[0] for part in chunks(seqs) for row in tx.rows(statement.where(VECTORS.c.seq.in_(part)))}

@@ -28,7 +28,7 @@ Together = Callable[[Writing, Sequence[Any]], Sequence[Any]]
 
 
 class Waiter(Protocol[R_contra]):
-    """Is told once, on the writer's thread. A `Future` will do."""
+    """Receives a write's outcome, once, on the writer's thread. A `Future` fits."""
 
     def set_result(self, result: R_contra, /) -> None: ...
 
@@ -64,7 +64,7 @@ class Writer:
         return reply
 
     def submit_item(self, work: Callable[[Writing, Sequence[U]], Sequence[T]], item: U, reply: Waiter[T]) -> None:
-        """Neighbours in the queue that name the same `work` are handed to it in one call."""
+        """Consecutive items in the queue with the same `work` are passed to it in one call."""
         with self._queue_changed:
             if self._closed:
                 raise StorageError("This Memory has been closed; open a new one.", code="closed")
@@ -111,7 +111,8 @@ class Writer:
                 changes.append(tx)
         except Exception as error:  # noqa: BLE001 - every request in the group is told
             if isinstance(error, UnavailableError) or not group:
-                # Those behind us have waited too; each waiting its own five seconds would take minutes.
+                # Fail the queued requests too. If each waited its own five seconds, the queue would take minutes to
+                # drain.
                 group += [self._queue.popleft() for _ in range(len(self._queue))]
             outcomes = [(None, error)] * len(group)
         for request, (result, failure) in zip(group, outcomes, strict=True):
@@ -132,7 +133,7 @@ class Writer:
         try:
             results = alike[0].work(tx, [request.item for request in alike])
         except Exception as error:
-            # After a fault of the disk or the connection, the neighbours' work may be undone as well.
+            # A disk or connection fault may have undone the other requests' work too, so the whole group fails.
             if self._database.translate(error) is not error:
                 raise
             tx.undo_part(mark)

@@ -1,4 +1,4 @@
-"""A nameless file that stays in memory while it is small."""
+"""A temporary file that stays in memory while it is small."""
 
 from collections.abc import Iterator
 from pathlib import Path

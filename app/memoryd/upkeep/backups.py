@@ -100,8 +100,8 @@ def _prepare(source: Path, staged: Path) -> None:
     db_file.copy(source, staged)
     try:
         with open_file(staged) as store:
-            # Its history parts from the original's here. With the old id, it would take the original's files for
-            # its own once it had made as many changes, and rewrite them.
+            # The restored store gets a new id. With the old one, it would mistake the newer JSONL files for its own
+            # once its change log reached their position, and overwrite them.
             store.write(lambda tx: meta.put(tx, "store_id", tx.new_id()))
     except StorageError as error:
         raise StorageError(error.detail.replace(str(staged), str(source)), code=error.code) from error

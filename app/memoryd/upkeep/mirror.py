@@ -113,7 +113,7 @@ class Mirror:
         with self._store.read() as tx:
             position, head, moment = meta.number(tx, _POSITION), changes.head(tx), tx.moment
         if self._folder.adopt(position=position, moment=moment):
-            # Marked first: a crash part of the way leaves files to mend, not a folder that looks like a stranger's.
+            # Write the marker first, so that after a crash the folder is repaired and not taken for another store's.
             self._folder.mark(position)
             position = self._start_afresh(head)
         while position < head:
@@ -142,7 +142,7 @@ class Mirror:
             known = {scope_id: scopes.get(tx, scope_id) for scope_id in {partition.scope_id for partition in lines}}
             before = file_states.load(tx, list(known))
         states = {}
-        # The archive first, so that a record on its way there is never in neither file.
+        # The archive first, so that a record being archived is always in at least one file.
         for partition in sorted(lines, key=lambda partition: not partition.archived):
             if (scope := known[partition.scope_id]) is None:
                 continue

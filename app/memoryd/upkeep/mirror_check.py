@@ -19,7 +19,7 @@ class Difference(NamedTuple):
     """None for a file that belongs to no scope of this store."""
     missing: int
     unknown: int
-    """Records that the database lacks or has otherwise. If it is the one at fault, these are the good copies."""
+    """Records that the database lacks or holds differently. If the database is damaged, these are the good copies."""
     unreadable: int
 
 

@@ -1,4 +1,4 @@
-"""Take a folder as the state folder, without harm to one that is also someone's home or project."""
+"""Set up the state folder, without harming a folder that is also someone's home or project."""
 
 import os
 import re
@@ -21,14 +21,14 @@ _OURS = re.compile(
 def claim(folder: Path) -> None:
     """Make the folder, or check that memoryd would replace nothing of another's in it."""
     make_private_folder(folder)
-    with suppress(OSError):  # the store words the fault of a folder that cannot be used
+    with suppress(OSError):  # the store reports a folder that cannot be used
         if not (folder / "files" / MARKER).exists() and (taken := next(_in_the_way(folder), None)):
             raise ConfigError(
                 f"memoryd did not write {taken}, and would move or replace it. "
                 "Set state_dir to a folder of its own. Nothing was changed."
             )
         mode = stat.S_IMODE(folder.stat().st_mode)
-        # Others may need what else is there, as they do in a sticky folder. What memoryd writes is private anyway.
+        # Make the folder private only if nothing else is in it and it is not sticky. Our own files are always private.
         if mode & 0o077 and not mode & stat.S_ISVTX and all(_OURS.fullmatch(one.name) for one in folder.iterdir()):
             folder.chmod(mode & ~0o077)
 

@@ -80,7 +80,7 @@ class ProjectFiles:
                     self._own_folder / safe_name(one.user) / safe_name(one.project): one.id
                     for one in scopes.matching(tx)
                 }
-            # A scope that was emptied in the middle of the last compaction is forgotten by now, with its name.
+            # The last compaction may have deleted an empty scope, so that its folder no longer maps to any.
             forgotten = not affected <= set(owners.values())
             for folder in [*self._own_folder.glob("*/*/")]:
                 if owners[folder] in affected if folder in owners else forgotten:
@@ -92,7 +92,7 @@ class ProjectFiles:
                         folder.parent.rmdir()
 
     def _turn(self) -> AbstractContextManager[bool]:
-        """A server that has nowhere to write need not wait for the others."""
+        """Take the lease on project files, unless this server writes none."""
         writes = self._keeps_files or self._settings.project_roots or self._settings.default_project_root
         return self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) if writes else nullcontext(False)
 
@@ -137,7 +137,7 @@ class ProjectFiles:
 
 
 def _remove_project_files(folder: Path) -> None:
-    """And nothing else: the state folder may be a home folder, whose `projects` its owner uses too."""
+    """Remove only our files: the state folder may be a home folder with a `projects` folder of its own."""
     for name in (RUNS, NOTES):
         with suppress(FileNotFoundError):
             shutil.rmtree(folder / name)

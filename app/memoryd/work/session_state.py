@@ -44,12 +44,12 @@ class State:
 
     @property
     def active_at(self) -> int:
-        closed = self.record.status == CLOSED  # being closed was not the agent's doing
+        closed = self.record.status == CLOSED  # an automatic close is not activity
         return max(self._activity[0], to_micros(self.record.created_at if closed else self.record.touched_at))
 
     @property
     def status(self) -> SessionStatus:
-        """Idleness shows at once, though only compaction stores it."""
+        """An idle session reads as closed at once, though only compaction stores that."""
         if self.record.status == FINALIZED:
             return "finalized"
         return "open" if self.record.status == OPEN and self.tx.now - self.active_at < IDLE else "closed"

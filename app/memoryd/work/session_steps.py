@@ -101,7 +101,7 @@ class Steps:
         title = f"Run of {self._subject()}"
         run = self._put("run", title=title, content=content, paths=files[:MAX_ITEMS], metadata=self._about() | said)
         if self.state.record.status != FINALIZED:
-            # No phase change follows the last phase. A session that never left its first has the run to speak for it.
+            # Summarise the last phase, which no phase change will close. With only one phase, the run record covers it.
             if self.state.records("phase", last=1) and self.state.records("iteration", in_this_phase=True, last=1):
                 self._close_phase(None)
             self._change_session("session_end", status=FINALIZED)

@@ -51,7 +51,7 @@ def outcome(
     files: Sequence[str] = (),
     pr_url: str | None = None,
 ) -> str:
-    """The text of a handoff or a run. What was changed comes first, since a cut keeps the beginning."""
+    """The text of a handoff or a run. The changes come first, because truncation keeps the beginning."""
     return _lines(
         ("Changed", changed),
         ("Last step", progress),

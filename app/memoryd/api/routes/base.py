@@ -69,7 +69,7 @@ async def _body_of(request: Request) -> bytes:
 
 
 def _check_no_body(body: bytes) -> None:
-    """Ignoring one would let a DELETE with `{"user": ...}` or `{"expected_version": ...}` go ahead unchecked."""
+    """Refuse a body. If ignored, a DELETE with `{"user": ...}` or `{"expected_version": ...}` would go unchecked."""
     try:
         fields = json.loads(body) if body.strip() else None
     except (ValueError, RecursionError):

@@ -112,7 +112,7 @@ async def _frames(
 
 
 async def _through_outages(ask: Callable[[], Awaitable[T]], *, give_up: Callable[[], bool]) -> T:
-    """Better than ending the stream: a browser that reconnects and gets a 503 never tries again."""
+    """Retry during an outage. If the stream ended, a browser that reconnects and gets a 503 would give up."""
     while True:
         try:
             return await ask()

@@ -1,7 +1,7 @@
 """Connecting to PostgreSQL: reading its URL, and giving up on a server that has stopped answering.
 
 No message made here can hold the password. TCP cannot tell that a server hangs, because its kernel still acknowledges
-everything, and a time limit on statements would end the honest long ones too. So after a silence, a new connection
+everything, and a time limit on statements would end valid long ones too. So after a silence, a new connection
 asks whether the server is there.
 """
 
@@ -72,7 +72,7 @@ class Connector:
             self._in_outage = True
             raise
         connection.connector = self
-        # A pooler makes up the process id, and may hand each transaction a session without our prepared statements.
+        # A connection pooler reports a made-up process id, and may use a session that lacks our prepared statements.
         if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
             connection.prepare_threshold = None
         return connection
@@ -88,7 +88,7 @@ class Connector:
             raise ConnectionTimeout(_SILENT)
 
     def is_silent(self, server: psycopg.ConnectionInfo) -> bool:
-        """Of the URL's hosts, only this one is asked."""
+        """Check only this host, even if the URL lists several."""
         with self._asking:
             good_until, silent = self._verdicts.get((server.host, server.port), (0.0, False))
             if time.monotonic() >= good_until:
@@ -101,7 +101,7 @@ class Connector:
         try:
             psycopg.connect(**self._parameters | instead).close()
         except psycopg.Error as error:
-            return isinstance(error, ConnectionTimeout)  # a refusal is an answer
+            return isinstance(error, ConnectionTimeout)  # a server that refuses us is still alive
         return False
 
 

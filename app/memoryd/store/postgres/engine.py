@@ -1,4 +1,4 @@
-"""What is particular to PostgreSQL: pools that heal, advisory locks and error codes.
+"""What is particular to PostgreSQL: pools that reconnect, advisory locks and error codes.
 
 Every lock and setting lasts for one transaction, so nothing is left behind in a session that a pooler hands on.
 """
@@ -22,7 +22,7 @@ from memoryd.store.postgres.connections import Connector, read_url
 MOST_READERS = 16
 
 _OLDEST_SERVER = 15
-# Every query has an index made for it. Statistics of the whole table, or none yet, would talk the planner out of it.
+# Every query has an index made for it, which missing or table-wide statistics could make the planner skip.
 _PLANNING = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off"
 # A cursor is read to its end. Planned for its first rows, the export of one project walks the whole store in order.
 _READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANNING}; SET LOCAL cursor_tuple_fraction = 1"
@@ -34,7 +34,7 @@ _WRITE = (
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'; "
     "SELECT pg_advisory_xact_lock({lock})"
 )
-# That timeout does not run in the middle of a COPY, a pipeline or a reply. There, whoever waits ends the holder.
+# The idle timeout does not fire during a COPY, a pipeline or a reply, so a waiter ends the frozen session itself.
 _END_FROZEN = (
     "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid) "
     "WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {lock} "
@@ -61,9 +61,9 @@ class Postgres:
         self.epoch = 0
         self._schema_id = 0
         self._readers = self._engine(MOST_READERS)
-        # Apart, so that neither a write nor a lease can be starved by reads, or starve them.
+        # Separate pools, so that reads, writes and leases cannot use up each other's connections.
         self._writers = self._engine(1)
-        self._lessees = self._engine(2, overflow=MOST_READERS)
+        self._lease_pool = self._engine(2, overflow=MOST_READERS)
         self._kept = self._engine(1)
 
     @contextmanager
@@ -87,7 +87,7 @@ class Postgres:
     def lease(self, name: str, *, wait: float) -> Iterator[bool]:
         deadline, attempt = time.monotonic() + wait, f"SELECT pg_try_advisory_xact_lock({self._lock(name)})"
         while True:
-            with self._transaction(self._lessees, _LEASE) as connection:
+            with self._transaction(self._lease_pool, _LEASE) as connection:
                 held = bool(connection.exec_driver_sql(attempt).scalar())
                 if held or time.monotonic() >= deadline:
                     yield held
@@ -95,7 +95,7 @@ class Postgres:
             time.sleep(0.02)
 
     def close(self) -> None:
-        for engine in (self._readers, self._writers, self._lessees, self._kept):
+        for engine in (self._readers, self._writers, self._lease_pool, self._kept):
             engine.dispose()
 
     def translate(self, error: Exception) -> Exception:
@@ -116,7 +116,7 @@ class Postgres:
                 return StorageError(f"Cannot use {self.name}: {reason}. Its role must own the tables' schema.")
             case "XX001" | "XX002":
                 return StorageError(f"{self.name} is damaged: {reason}. Restore a backup.", code="database_damaged")
-            case str(state) if state.startswith("54"):  # too large: one request's fault, which no retry cures
+            case str(state) if state.startswith("54"):  # the request is too large, so a retry would not help
                 return None
             case "25006" | "25P03":  # a standby, as after a failover; a transaction that sat idle
                 pass

@@ -1,4 +1,4 @@
-"""A SQLite database as a file: inspect it and copy it without changing a byte, and keep others away from it."""
+"""A SQLite database as a file: inspect it, copy it, and lock other processes out of it."""
 
 import os
 import sqlite3
@@ -49,7 +49,7 @@ def records_in(path: Path) -> int | None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """One moment of `source`, its log included, as a new file on disk. Writers carry on meanwhile."""
+    """Copy a snapshot of `source`, its WAL included, to a new file. Writers are not blocked."""
     with _translating(f"Cannot copy {source} to {target.parent}"):
         target.touch(mode=0o600, exist_ok=False)
         with closing(read_only(source)) as connection:

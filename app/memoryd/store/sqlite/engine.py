@@ -27,7 +27,7 @@ _WAL_BYTES_KEPT = 16 * 2**20
 _WRITING = (
     "query_only = OFF",
     "synchronous = FULL",
-    "fullfsync = ON",  # macOS does not reach the disk without it
+    "fullfsync = ON",  # without it, a sync on macOS does not reach the disk
     "secure_delete = FAST",  # ON would write every freed page once more, and `rebuild` drops those anyway
 )
 _MIGRATION_WAIT_SECONDS = 120
@@ -245,7 +245,7 @@ class Sqlite:
         return None
 
     def _require_sound(self) -> None:
-        """Once damage has shown, neither the database nor the files, which are the way back, are written again."""
+        """After corruption is seen, stop writing both the database and the JSONL files, which recovery needs."""
         if self._damage:
             raise damaged(self.path, self._damage)
 

@@ -15,14 +15,14 @@ _WAIT_SECONDS = 30
 
 
 def join(database: Path) -> sqlite3.Connection:
-    """Count as present until the connection is closed."""
+    """Take the shared lock. It is held until the connection is closed."""
     if lock := _take(database, "BEGIN; SELECT 1 FROM sqlite_master", wait=_WAIT_SECONDS):
         return lock
     raise UnavailableError(f"{database} is being restored from a backup; try again.", code="busy")
 
 
 def exclude_others(database: Path) -> sqlite3.Connection | None:
-    """Keep everyone out until the connection is closed. None if someone is present."""
+    """Take the exclusive lock until the connection is closed. None if the store is open elsewhere."""
     return _take(database, "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE", wait=0)
 
 
