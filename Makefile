@@ -34,6 +34,7 @@ format: $(INSTALLED)
 
 openapi: $(INSTALLED)
 	$(BIN)/python openapi/generate.py
+	$(BIN)/python -m memoryd.mcp.record_opening
 
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"

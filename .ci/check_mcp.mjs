@@ -14,7 +14,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 const command = process.argv[2];
 const content = "The deploy needs a migration first.";
 const env = { PATH: process.env.PATH, MEMORY_CONFIG: resolve("memory.yml") };
-writeFileSync(env.MEMORY_CONFIG, "memory:\n  state_dir: state\n");
+writeFileSync(env.MEMORY_CONFIG, "memory:\n  state_dir: state\n  background_server: false\n");
 
 async function call(transport, name, args) {
   const client = new Client({ name: "check", version: "1" });

@@ -47,6 +47,7 @@ def _sandbox(folder: Path, project: str, *, config: bool) -> dict[str, str]:
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(folder))
     environment |= {"MEMORY_STATE_DIR": str(folder / "state"), "CLAUDE_PROJECT_DIR": str(folder / project)}
+    environment["MEMORY_BACKGROUND_SERVER"] = "false"
     if config:
         (folder / "memory.yml").write_text("memory:\n  retention_days: 180\n", encoding="utf-8")
         environment["MEMORY_CONFIG"] = str(folder / "memory.yml")

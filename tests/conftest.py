@@ -25,6 +25,7 @@ def _isolated(monkeypatch, tmp_path):
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("MEMORY_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("MEMORY_BACKGROUND_SERVER", "false")  # or a hook would leave one running
     with databases.schemas_dropped_afterwards():
         for name, value in databases.settings_for(tmp_path / "state").items():
             monkeypatch.setenv(f"MEMORY_{name.upper()}", str(value))

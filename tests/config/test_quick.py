@@ -1,4 +1,5 @@
 import pytest
+from pydantic import SecretStr
 
 from memoryd import ConfigError
 from memoryd.config import load_settings
@@ -30,9 +31,9 @@ def configure(tmp_path, monkeypatch):
 def test_a_hook_reads_the_same_values_as_everything_else(configure, block, variables):
     configure(block, variables)
     full = load_settings()
-    key = full.api_key and full.api_key.get_secret_value()
-    database = full.database_url and full.database_url.get_secret_value()
-    assert quick_settings() == (full.state_dir, full.enabled, full.url, key, full.user, full.project, database)
+    secrets = {name: value.get_secret_value() for name, value in full if isinstance(value, SecretStr)}
+    quick = quick_settings()._asdict()
+    assert quick == {name: secrets.get(name, getattr(full, name)) for name in quick}
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,14 @@ import secrets
 import signal
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memoryd.api.app import create_app
@@ -45,33 +47,48 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         owner_key = api_key or secrets.token_urlsafe(32)
         app = create_app(memory, api_key=api_key, owner_key=owner_key, own_name=named)
         url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
-        # Once it has drained, uvicorn raises the signal again. By default that would end the process
-        # before the store is closed.
-        signal.signal(signal.SIGTERM, _interrupt)
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
-        with suppress(KeyboardInterrupt), announced(settings.state_dir, Server(url, owner_key), database_url):
+        with interruptible(), announced(settings.state_dir, Server(url, owner_key), database_url) as posted:
+            app.state.posted = posted
             places = f"web page: {url}/, API docs: {url}/docs, state: {settings.state_dir}"
             _say(f"memoryd is serving on {_url(address, port)} ({places})")
-            gc.freeze()  # or each full collection would stall every request to walk the modules
             run(app, listener)
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Once it has drained, uvicorn raises its signal again, which would end the process before the store is closed."""
+    signal.signal(signal.SIGTERM, _interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
 def run(app: FastAPI, listener: socket.socket) -> None:
-    config = uvicorn.Config(
-        app,
-        http=BoundedHeads,
-        log_config=None,
-        access_log=False,
-        ws="none",
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-    )
+    Runner(app).run(sockets=[listener])
 
-    class Stoppable(uvicorn.Server):
-        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            app.state.stopping = True  # or an event stream would keep the server waiting
-            super().handle_exit(sig, frame)
 
-    Stoppable(config).run(sockets=[listener])
+class Runner(uvicorn.Server):
+    def __init__(self, app: FastAPI, *, outermost: ASGIApp | None = None) -> None:
+        config = uvicorn.Config(
+            outermost or app,
+            http=BoundedHeads,
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
+        self._state = app.state
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        gc.freeze()  # or each full collection would stall every request to walk the modules
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._state.stopping = True  # or an event stream would keep the server waiting
+        if posted := getattr(self._state, "posted", None):
+            posted.withdraw()  # before the port is given up, after which another program may take it
+        await super().shutdown(sockets)
 
 
 def listen(host: str, port: int) -> socket.socket:

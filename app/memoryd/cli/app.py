@@ -1,14 +1,11 @@
-"""The list of commands, and the one place where a failure becomes a message and an exit code."""
+"""The list of commands."""
 
-import logging
-import sys
 from typing import Annotated
 
 import typer
 
 from memoryd.cli import hook, install, keys, recall, records, recovery, service, sessions, tasks, transfer
-from memoryd.cli.output import ExitCode, abandon_output, exit_code, warn
-from memoryd.errors import MemorydError, UnauthorizedError
+from memoryd.cli.output import ExitCode, log_warnings
 from memoryd.system.version import VERSION
 
 app = typer.Typer(
@@ -29,6 +26,7 @@ app.add_typer(tasks.task, name="task")
 app.add_typer(keys.keys, name="keys")
 app.command()(service.serve)
 app.command()(service.mcp)
+app.command()(service.stop)
 app.command()(service.status)
 app.command()(service.compact)
 app.command("import")(transfer.import_files)
@@ -55,16 +53,5 @@ def _options(
 
 
 def run() -> None:
-    logging.basicConfig(level=logging.WARNING, format="memoryd: %(message)s", stream=sys.stderr)
-    try:
-        app(prog_name="memoryd")
-    except UnauthorizedError as error:
-        warn("The server wants an API key, and got none, a wrong one or a revoked one. Set MEMORY_API_KEY.")
-        sys.exit(exit_code(error))
-    except MemorydError as error:
-        warn(error.detail)
-        sys.exit(exit_code(error))
-    except OSError as error:
-        warn(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
-        abandon_output()
-        sys.exit(ExitCode.FAILED)
+    log_warnings()
+    app(prog_name="memoryd")

@@ -4,7 +4,7 @@ Imports here and in the commands are late on purpose: `--help` should load neith
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,7 @@ from memoryd.project.detection import Detected, detect_project
 if TYPE_CHECKING:
     from memoryd.client import Client
     from memoryd.config import Settings
+    from memoryd.config.discovery import Server
     from memoryd.verbs import Blocking, Verbs
 
 
@@ -50,7 +51,7 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
     server = Server(settings.url, api_key) if settings.url else None
     if server is None and not lasting:
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
-        server = running_server(settings.state_dir, database_url)
+        server = running_server(settings.state_dir, database_url) or _background_server(settings)
     if server is None:
         from memoryd.memory import Memory
 
@@ -61,6 +62,20 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
 
         with closing(Client(server.url, api_key=server.api_key, timeout=60)) as client:
             yield Connection(Verbs(client._run), _with_scope_of_key(settings, client), client.url)
+
+
+def _background_server(settings: "Settings") -> "Server | None":
+    """An agent may run a command in a sandbox that shares the state folder, but has no network."""
+    import socket
+    from urllib.parse import urlsplit
+
+    from memoryd.config import background
+
+    if server := background.find(settings.state_dir):
+        address = urlsplit(server.url)
+        with suppress(OSError), socket.create_connection((address.hostname, address.port or 0), timeout=2):
+            return server
+    return None
 
 
 def _with_scope_of_key(settings: "Settings", client: "Client") -> "Settings":

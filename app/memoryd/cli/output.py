@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,29 @@ _EXIT_CODES = {
 
 def exit_code(error: errors.MemorydError) -> ExitCode:
     return _EXIT_CODES.get(type(error), ExitCode.FAILED)
+
+
+@contextmanager
+def reporting_failure() -> Iterator[None]:
+    """The one place where a failure becomes a message and an exit code."""
+    try:
+        yield
+    except errors.UnauthorizedError as error:
+        warn("The server wants an API key, and got none, a wrong one or a revoked one. Set MEMORY_API_KEY.")
+        sys.exit(exit_code(error))
+    except errors.MemorydError as error:
+        warn(error.detail)
+        sys.exit(exit_code(error))
+    except OSError as error:
+        warn(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        abandon_output()
+        sys.exit(ExitCode.FAILED)
+
+
+def log_warnings() -> None:
+    import logging  # hooks use this module, and do without it
+
+    logging.basicConfig(level=logging.WARNING, format="memoryd: %(message)s", stream=sys.stderr)
 
 
 def inert(text: str) -> str:

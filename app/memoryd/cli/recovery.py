@@ -1,5 +1,6 @@
 """The backup, restore and doctor commands. They work on the state folder, whether or not a server runs on it."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -35,10 +36,12 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Make a backup the store. What was there is set aside. Nothing may have the store open."""
-    from memoryd.config import load_settings
+    from memoryd.config import background, load_settings
     from memoryd.upkeep import backups
 
-    result = backups.restore(load_settings(), path)
+    settings = load_settings()
+    with background.stopped(settings.state_dir):
+        result = backups.restore(settings, path)
     lines = [f"Restored {result.records} records. The API keys are those of the backup, revoked since or not."]
     lines += [f"What was there before is in {folder}." for folder in result.set_aside]
     show(result, as_json, "\n".join(lines))
@@ -49,10 +52,12 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check the database, the index and the files against each other, and repair the last two."""
-    from memoryd.config import load_settings
+    from memoryd.config import background, load_settings
     from memoryd.upkeep.doctor import examine
 
-    result = examine(load_settings(), repair=not dry_run)
+    settings = load_settings()
+    with nullcontext() if dry_run else background.stopped(settings.state_dir):
+        result = examine(settings, repair=not dry_run)
     verdict, code = _VERDICTS[result.status]
 
     def describe() -> None:

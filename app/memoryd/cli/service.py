@@ -1,7 +1,6 @@
 """Commands that run the service or concern it as a whole."""
 
 import shlex
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, User, with_groups
 from memoryd.cli.output import print_json, print_table, say
+from memoryd.errors import UnavailableError
 from memoryd.project.detection import Detected
 
 _RULES = {
@@ -100,16 +100,21 @@ def compact(user: UnneededUser = None, project: Unneeded = None, as_json: Json =
 @with_groups
 def mcp(scope: Scope) -> None:
     """Serve MCP on standard input and output. It needs no server."""
-    import anyio
-
-    from memoryd.mcp.caller import Caller, Roots
-    from memoryd.mcp.server import serve_stdio
+    from memoryd.cli.mcp import serve_mcp
     from memoryd.schemas.queries import Extent
 
     Extent.parse(vars(scope))  # a bad name should stop the start, not fail every call
-    with connect(lasting=True) as connection:
-        user = scope.user or connection.settings.user
-        caller = Caller(connection.memory, user, connection.project(scope).name, Roots())
-        # The read of standard input cannot be cancelled, so Ctrl-C would hang. Every answered write is on disk.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        anyio.run(serve_stdio, caller)
+    serve_mcp(scope.user, scope.project)
+
+
+def stop() -> None:
+    """Stop the background server. The next hook starts another, unless the background_server setting is false."""
+    from memoryd.config import background
+    from memoryd.config.quick import quick_settings
+
+    state_dir = quick_settings().state_dir
+    was_running = background.address_file(state_dir).is_held()
+    with background.stopped(state_dir) as has_stopped:
+        if not has_stopped:
+            raise UnavailableError("The background server is still busy. It stops when it has answered.", code="busy")
+    say("Stopped the background server." if was_running else "No background server is running.")

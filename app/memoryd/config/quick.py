@@ -19,6 +19,7 @@ class QuickSettings(NamedTuple):
     user: str | None = None
     project: str | None = None
     database_url: str | None = None
+    background_server: bool = True
 
 
 _PLAIN = {
@@ -29,6 +30,7 @@ _PLAIN = {
     "user": r"\S.{0,199}",
     "project": r"\S.{0,199}",
     "database_url": r"\S+",
+    "background_server": r"true|false",
 }
 
 
@@ -37,12 +39,13 @@ def quick_settings() -> QuickSettings:
     in_file = _values_in(path) if path else {}
     variables = {name.upper(): value for name, value in os.environ.items() if value}
     from_variables = {name: variables[key] for name in _PLAIN if (key := ENV_PREFIX + name.upper()) in variables}
-    values = {name: in_file[name] for name in _PLAIN if in_file.get(name) is not None} | from_variables
-    if not all(_is_plain(*item) for item in values.items()) or any(map(_is_near_miss, in_file.keys() - _PLAIN)):
+    values: dict[str, Any] = {name: in_file[name] for name in _PLAIN if in_file.get(name) is not None} | from_variables
+    if not all(is_plain(*item) for item in values.items()) or any(map(_is_near_miss, in_file.keys() - _PLAIN)):
         return _read_in_full()
     base = path.parent if path and "state_dir" not in from_variables else Path()
     state_dir = base / Path(values.pop("state_dir", None) or default_state_dir()).expanduser()
-    return QuickSettings(state_dir.absolute(), values.pop("enabled", "true") == "true", **values)
+    values |= {name: value == "true" for name, value in values.items() if _PLAIN[name] == _PLAIN["enabled"]}
+    return QuickSettings(state_dir.absolute(), **values)
 
 
 def _values_in(path: Path) -> dict[str, Any]:
@@ -52,7 +55,7 @@ def _values_in(path: Path) -> dict[str, Any]:
     return block.values if block else {}
 
 
-def _is_plain(name: str, value: object) -> bool:
+def is_plain(name: str, value: object) -> bool:
     return isinstance(value, str) and value.isprintable() and re.fullmatch(_PLAIN[name], value) is not None
 
 
@@ -64,11 +67,10 @@ def _is_near_miss(key: str) -> bool:
 
 
 def _read_in_full() -> QuickSettings:
+    from pydantic import SecretStr
+
     from memoryd.config.loading import load_settings
 
     settings = load_settings()
-    api_key = settings.api_key.get_secret_value() if settings.api_key else None
-    database_url = settings.database_url.get_secret_value() if settings.database_url else None
-    return QuickSettings(
-        settings.state_dir, settings.enabled, settings.url, api_key, settings.user, settings.project, database_url
-    )
+    values = (getattr(settings, name) for name in QuickSettings._fields)
+    return QuickSettings._make(one.get_secret_value() if isinstance(one, SecretStr) else one for one in values)

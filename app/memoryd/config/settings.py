@@ -149,6 +149,9 @@ class Settings(BaseSettings):
     embedding_api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     embedding_min_similarity: float = Field(default=0.3, gt=0, le=1)
 
+    background_server: bool = True
+    background_idle_seconds: Annotated[Seconds, Field(gt=0)] = 1_800
+
     url: Annotated[str, AfterValidator(_http_url)] | None = None
     user: Name | None = None
     project: Name | None = None

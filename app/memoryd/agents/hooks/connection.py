@@ -3,14 +3,20 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from memoryd.agents.hooks.http import Request, exchange
+from memoryd.config import background
 from memoryd.config.discovery import Server, running_server
 from memoryd.config.quick import QuickSettings
 from memoryd.errors import MemorydError, UnauthorizedError, UnavailableError
+
+if TYPE_CHECKING:
+    from memoryd.memory import Memory
 
 PATIENCE_SECONDS = 2
 
@@ -31,14 +37,36 @@ class Call(Protocol):
 
 @contextmanager
 def reach_memory(settings: QuickSettings) -> Iterator[Call]:
-    server = Server(settings.url, settings.api_key) if settings.url else None
-    if server := server or running_server(settings.state_dir, settings.database_url):
+    if settings.url:
+        yield _Remote(Server(settings.url, settings.api_key))
+    elif server := running_server(settings.state_dir, settings.database_url):
         yield _Remote(server)
-        return
-    from memoryd.memory import Memory
+    else:
+        with ExitStack() as stack:
+            yield _Local(background.find_or_start(settings), stack)
 
-    with Memory(background=False) as memory:
-        yield lambda verb, /, **fields: getattr(memory, verb)(**fields).model_dump(mode="json")
+
+class _Local:
+    """The background server is only a short cut, so when it does not answer, the store itself does."""
+
+    def __init__(self, server: Server | None, stack: ExitStack) -> None:
+        self._remote = _Remote(server) if server else None
+        self._stack = stack
+
+    def __call__(self, verb: str, /, **fields: Any) -> dict[str, Any]:
+        if self._remote:
+            try:
+                return self._remote(verb, **fields)
+            except UnavailableError:
+                self._remote = None
+        reply: dict[str, Any] = attrgetter(verb)(self._memory)(**fields).model_dump(mode="json")
+        return reply
+
+    @cached_property
+    def _memory(self) -> "Memory":
+        from memoryd.memory import Memory
+
+        return self._stack.enter_context(Memory(background=False))
 
 
 class _Remote:

@@ -157,7 +157,8 @@ class Sqlite:
         self._require_sound()
         lock = self._lock(name)
         with suppress(Timeout), translating(self):
-            lock.acquire(timeout=wait, poll_interval=0.02)
+            if self.path.exists():  # or a job would bring back a folder that its owner has deleted
+                lock.acquire(timeout=wait, poll_interval=0.02)
         try:
             yield lock.is_locked
         finally:
