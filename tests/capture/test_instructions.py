@@ -27,7 +27,7 @@ def test_nothing_else_becomes_a_rule():
         ("no, use pnpm, never npm", ["no, use pnpm, never npm"]),
         ("Fix the build, and from now on run the linter first", ["from now on run the linter first"]),
         ("never use var, now fix the login page", ["never use var"]),
-        ("Thanks. Don't use npm. Use pnpm. Why is CI red?", ["Thanks. Don't use npm. Use pnpm."]),
+        ("Thanks. Don't use npm. Use pnpm. Why is CI red?", ["Don't use npm. Use pnpm."]),
         ("You pushed to main. Never do that again.", ["You pushed to main. Never do that again."]),
         ("Always sign commits. Never push tags.", ["Always sign commits.", "Never push tags."]),
         ("From now on:\n- sign commits\n- ask first", ["From now on: sign commits", "From now on: ask first"]),

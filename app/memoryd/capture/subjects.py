@@ -6,9 +6,9 @@ keeping two, so the later one must speak to all that the earlier one says.
 
 from typing import NamedTuple
 
-from memoryd.capture.clauses import EVERYWHERE, FILLER, LASTING, base_form, clauses_of
+from memoryd.capture.clauses import EVERYWHERE, FILLER, LASTING, clauses_of
 from memoryd.capture.phrases import Phrases, Words, word_set, words_of
-from memoryd.capture.vocabulary import RIVALS, SETTINGS
+from memoryd.capture.vocabulary import RIVALS, SETTINGS, base_form
 
 Terms = frozenset[str]
 

@@ -24,6 +24,7 @@ _PASTED_LINE = (
     r"#{1,6} \S.*\n|(?:High|Medium|Low) Severity|diff --git|@@ |Traceback |--- |[⏺●⎿│┌╭❯✗✓]|\$ \w|[{}]|\|.*\|"
     r"|\[?\d{4}-\d\d-\d\d|\[?\d\d?:\d\d|\[?(?:ERROR|WARN|INFO|DEBUG|FAIL)"
     r"|(?i:error|warning|fatal|hint|panic|nit)\b ?[:\[]"
+    r"|\d+ +[-+] |\S+ {4}"
     r"|npm (?:ERR|WARN|warn|error)|\S+\.\w{1,4}:\d+|(?:User|Assistant|Human|Claude|From|Subject):|@[\w-]+[: ]"
 )
 _QUOTED_LINE = r" *>| {4}|\t| *(?://|/\*|\+ )"
@@ -48,11 +49,14 @@ _HEADS_RULES = Phrases(
 def typed_paragraphs(prompt: str) -> list[list[str]]:
     """The sentences of each paragraph. An item under a heading such as "From now on:" begins with that heading."""
     text = without_private(prompt[:_LONGEST_PROMPT]).replace("\r\n", "\n").lstrip("\n")
-    if text.lstrip().lower().startswith(_MADE_BY_A_PROGRAM) or re.match(r"\s*/[\w:-]+(?:\s|$)", text):
+    if text.lstrip().lower().startswith(_MADE_BY_A_PROGRAM) or _is_a_command(text):
         return []
-    for shape in (_FENCE, _ELEMENT, _INLINE_ELEMENT):
-        text = re.sub(shape, "\n\n", text)
-    text = re.sub(_QUOTATION, lambda found: found[0] if _is_short(found[0]) else "\n\n", text)
+    # Most prompts need none of these patterns, and compiling one takes longer than the rest of the work.
+    for marks, shape in ((("```", "~~~", '"""'), _FENCE), ("<", _ELEMENT), ("<", _INLINE_ELEMENT)):
+        if any(mark in text for mark in marks):
+            text = re.sub(shape, "\n\n", text)
+    if any(mark in text for mark in '"“«„'):
+        text = re.sub(_QUOTATION, lambda found: found[0] if _is_short(found[0]) else "\n\n", text)
     lines = list(_typed_lines(text.strip("\n")))
     if sum(map(len, lines)) > _LONGEST_TYPED:
         return []
@@ -60,11 +64,20 @@ def typed_paragraphs(prompt: str) -> list[list[str]]:
     return [sentences for sentences in paragraphs if sentences]
 
 
+def _is_a_command(text: str) -> bool:
+    """A slash command's arguments are meant for that command. A path has more slashes."""
+    first = "".join(text.split(maxsplit=1)[:1])
+    return first.startswith("/") and first.count("/") == 1
+
+
 def _is_short(quotation: str) -> bool:
     return len(quotation.split()) <= _LONGEST_QUOTATION and "\n" not in quotation
 
 
 def _typed_lines(text: str) -> Iterator[str]:
+    if text[:1].isalpha() and "\n" not in text and ":" not in text and "  " not in text:
+        yield text
+        return
     heading = ""
     for line in _unwrapped(text):
         if re.match(_PASTED_LINE, line.lstrip() + "\n" * ("\n" in text)):
