@@ -25,6 +25,11 @@ def configure(tmp_path, monkeypatch):
         ("state_dir: ~/memory, user: kim", {"MEMORY_USER": "", "memory_project": "shop"}),
         ("state_dir: here, url: 'http://a'", {"MEMORY_STATE_DIR": "there", "MEMORY_URL": "http://b"}),
         ("enabled: Off, url: 'http://h/', api_key: k, database_url: 'sqlite:///a b.db'", {}),
+        ("capture: false, capture_except: [shop, acme/blog]", {}),
+        ("capture_except: ['a, b']", {}),
+        ("capture_except: []", {"MEMORY_CAPTURE": "0"}),
+        ("capture_except: [shop]", {"MEMORY_CAPTURE_EXCEPT": "attic, acme/blog"}),
+        ("user: kim", {"MEMORY_CAPTURE_EXCEPT": '["attic"]'}),
         ("database_url: 'sqlite:///a.db'", {"MEMORY_DATABASE_URL": "postgresql://db/memory"}),
     ],
 )

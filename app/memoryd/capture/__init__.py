@@ -1,1 +1,1 @@
-"""What is kept of a coding session. Pure functions on the standard library, shared by the hooks and by import."""
+"""What is kept of a coding session. Pure functions that are quick to import, shared by the hooks and by import."""

@@ -5,6 +5,7 @@ Only plainly written values are read here. Anything in doubt goes to `load_setti
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ class QuickSettings(NamedTuple):
     project: str | None = None
     database_url: str | None = None
     background_server: bool = True
+    capture: bool = True
+    capture_except: Sequence[str] = []
 
 
 _PLAIN = {
@@ -31,6 +34,8 @@ _PLAIN = {
     "project": r"\S.{0,199}",
     "database_url": r"\S+",
     "background_server": r"true|false",
+    "capture": r"true|false",
+    "capture_except": r"[^\s,\[][^,]{0,198}(?<! )(?:, ?[^\s,][^,]{0,198}(?<! ))*",
 }
 
 
@@ -40,11 +45,17 @@ def quick_settings() -> QuickSettings:
     variables = {name.upper(): value for name, value in os.environ.items() if value}
     from_variables = {name: variables[key] for name in _PLAIN if (key := ENV_PREFIX + name.upper()) in variables}
     values: dict[str, Any] = {name: in_file[name] for name in _PLAIN if in_file.get(name) is not None} | from_variables
+    excepted = values.get("capture_except")
+    if excepted == []:
+        del values["capture_except"]
+    elif isinstance(excepted, list) and all(isinstance(name, str) and "," not in name for name in excepted):
+        values["capture_except"] = ",".join(excepted)
     if not all(is_plain(*item) for item in values.items()) or any(map(_is_near_miss, in_file.keys() - _PLAIN)):
         return _read_in_full()
     base = path.parent if path and "state_dir" not in from_variables else Path()
     state_dir = base / Path(values.pop("state_dir", None) or default_state_dir()).expanduser()
     values |= {name: value == "true" for name, value in values.items() if _PLAIN[name] == _PLAIN["enabled"]}
+    values["capture_except"] = [name.strip() for name in values.get("capture_except", "").split(",") if name]
     return QuickSettings(state_dir.absolute(), **values)
 
 

@@ -131,6 +131,9 @@ class Settings(BaseSettings):
     compact_interval_seconds: Seconds = 3_600
     compact_threshold: int = Field(default=1_000, ge=0)
 
+    capture: bool = True
+    capture_except: Annotated[list[Name], NoDecode, BeforeValidator(_list_from_text)] = []
+
     api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     requests_per_minute: int = Field(default=0, ge=0, le=10**9)
     log_requests: bool = False

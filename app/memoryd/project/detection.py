@@ -22,6 +22,7 @@ GLOBAL = "global"
 _MAX_NAME = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
+_COMMIT = "[0-9a-f]{40,64}"
 _REMOTE_SECTION = re.compile(r'\s*\[remote\s+"(.+)"\]', re.IGNORECASE)
 _URL_LINE = re.compile(r'\s*url\s*=\s*(?:"([^"]*)"|([^#;]*))', re.IGNORECASE)
 _SCHEME_AND_HOST = re.compile(r"[\w+.-]+://(.*@)?[^/]*|([^/]*@)?[^/]*:")
@@ -32,6 +33,13 @@ class Detected(NamedTuple):
     rule: Rule
     root: Path | None
     """The main repository's or the project's folder."""
+
+
+class Checkout(NamedTuple):
+    root: Path
+    """The top of the working tree. For a linked worktree this is not the main repository's folder."""
+    branch: str | None
+    commit: str | None
 
 
 def detect_project(*, given: str | None, cwd: Path, known: Callable[[], Iterable[str]]) -> Detected:
@@ -57,12 +65,41 @@ def _from_git(folders: list[Path]) -> Detected | None:
     return None
 
 
-def _repository_at(folder: Path) -> tuple[Path, Path] | None:
-    """The main repository's folder, and the folder that holds its config."""
+def checkout_at(cwd: Path) -> Checkout | None:
+    """The working tree that a folder is in."""
+    here = Path(os.path.realpath(cwd))
+    for folder in (here, *here.parents):
+        if git_dir := _git_dir_at(folder):
+            head = _text_of(git_dir / "HEAD").strip()
+            if not head.startswith("ref: refs/heads/"):
+                return Checkout(folder, None, head if re.fullmatch(_COMMIT, head) else None)
+            branch = head.removeprefix("ref: refs/heads/")
+            shared = git_dir / _text_of(git_dir / "commondir").strip()
+            # A repository that keeps its refs in a binary table has this stand-in for a branch.
+            return Checkout(folder, None if branch == ".invalid" else _as_name(branch), _tip_of(branch, shared))
+    return None
+
+
+def _tip_of(branch: str, git_dir: Path) -> str | None:
+    ref = f"refs/heads/{branch}"
+    commit = _text_of(git_dir / ref).strip()
+    if not commit:
+        before, found, _ = _text_of(git_dir / "packed-refs").partition(f" {ref}\n")
+        commit = before.rpartition("\n")[2] if found else ""
+    return commit if re.fullmatch(_COMMIT, commit) else None
+
+
+def _git_dir_at(folder: Path) -> Path | None:
     git_dir = folder / ".git"
     if (link := _text_of(git_dir)).startswith("gitdir:"):
         git_dir = folder / link.removeprefix("gitdir:").strip()
-    if not _text_of(git_dir / "HEAD"):
+    return git_dir if _text_of(git_dir / "HEAD") else None
+
+
+def _repository_at(folder: Path) -> tuple[Path, Path] | None:
+    """The main repository's folder, and the folder that holds its config."""
+    git_dir = _git_dir_at(folder)
+    if git_dir is None:
         return None
     common = _text_of(git_dir / "commondir").strip()
     if not common:

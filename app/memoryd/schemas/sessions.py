@@ -98,6 +98,9 @@ class Session(Reply):
     paths: list[str]
     started_at: datetime
     active_at: datetime
+    host: str | None = omitted_when_absent()
+    """The coding agent, for a session that hooks captured. Its `iterations` are its exchanges."""
+    branch: str | None = omitted_when_absent()
 
 
 class SessionPage(Reply):

@@ -1,12 +1,18 @@
-"""A session as it is stored: one record of kind `session`, and the records whose `session` is that record's key."""
+"""A session as it is stored: one record of kind `session`, and the records whose `session` is that record's key.
+
+A session that hooks captured has no record of its own. Its first exchange stands for it, so it leaves no trace once its
+exchanges are deleted or archived.
+"""
 
 from functools import cached_property
 
+from memoryd.capture.exchanges import asked_and_reply
 from memoryd.errors import NotFoundError
 from memoryd.records import details
 from memoryd.schemas.base import shown
-from memoryd.schemas.records import CLOSED, FINALIZED, OPEN, SESSION_KIND, Record
+from memoryd.schemas.records import CLOSED, EXCHANGE, FINALIZED, OPEN, SESSION_KIND, Record
 from memoryd.schemas.sessions import Session, SessionStatus
+from memoryd.schemas.values import MAX_ITEMS
 from memoryd.store import queries, rows
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import DAY, from_micros, to_micros
@@ -24,13 +30,21 @@ class State:
         # The same as the id, until an import into another scope gives the record a new one.
         self.name = record.key or record.id
         self.task = record.content or None
+        self.is_captured = record.kind == EXCHANGE
+        if self.is_captured:
+            asked, reply = asked_and_reply(record.content)
+            self.name, self.task = record.session or record.id, asked or reply
         self.ticket, self.feature = details.text(record, "ticket"), details.text(record, "feature")
         self.project_root = details.text(record, "project_root")
 
     @classmethod
     def load(cls, tx: Reading, session_id: str, *, user: str | None) -> "State":
         stored = rows.by_id(tx, session_id) if session_id.isprintable() else None
-        if stored is None or stored.record.kind != SESSION_KIND or user not in (None, stored.record.user):
+        if (
+            stored is None
+            or stored.record.kind not in (SESSION_KIND, EXCHANGE)
+            or user not in (None, stored.record.user)
+        ):
             raise NotFoundError(f"No session has the id {shown(session_id)}. List the sessions, or start one.")
         return cls(tx, stored)
 
@@ -40,7 +54,11 @@ class State:
 
     @property
     def iterations(self) -> int:
-        return self._activity[1]
+        return len(self._exchanges) if self.is_captured else self._activity[1]
+
+    @cached_property
+    def _exchanges(self) -> list[queries.Summary]:
+        return [one for one in queries.of_session(self.tx, self.stored.scope_id, self.name) if one.kind == EXCHANGE]
 
     @property
     def active_at(self) -> int:
@@ -52,7 +70,8 @@ class State:
         """An idle session reads as closed at once, though only compaction stores that."""
         if self.record.status == FINALIZED:
             return "finalized"
-        return "open" if self.record.status == OPEN and self.tx.now - self.active_at < IDLE else "closed"
+        is_open = self.is_captured or self.record.status == OPEN
+        return "open" if is_open and self.tx.now - self.active_at < IDLE else "closed"
 
     def members(self) -> list[queries.Summary]:
         return queries.of_session(self.tx, self.stored.scope_id, self.name, archived_too=True)
@@ -71,6 +90,8 @@ class State:
 
     def report(self) -> Session:
         record = self.record
+        exchanges = queries.records(self.tx, [one.seq for one in self._exchanges]) if self.is_captured else []
+        latest = max(exchanges, key=lambda one: one.created_at, default=record)
         return Session(
             session_id=record.id,
             user=record.user,
@@ -82,9 +103,11 @@ class State:
             ticket=self.ticket,
             feature=self.feature,
             project_root=self.project_root,
-            paths=record.paths,
+            paths=list(dict.fromkeys(path for one in exchanges for path in one.paths))[:MAX_ITEMS] or record.paths,
             started_at=record.created_at,
             active_at=from_micros(self.active_at),
+            host=record.source if self.is_captured else None,
+            branch=details.text(latest, "branch"),
         )
 
 

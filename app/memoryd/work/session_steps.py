@@ -54,6 +54,10 @@ class Steps:
         self._tx = tx
         self._changes = changes
         self.state = State.load(tx, session_id, user=user)
+        if self.state.is_captured:
+            raise ConflictError(
+                "Hooks keep this session, so it takes no reports. Start a session of your own.", code="session_captured"
+            )
         stored = self._live(self.state.stored)
         if stored.record.status not in (OPEN, FINALIZED):
             stored = changes.revise(tx, stored, {"status": OPEN})

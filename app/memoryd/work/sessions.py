@@ -11,7 +11,7 @@ from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.schemas.base import Reply, suggestion
 from memoryd.schemas.queries import MAX_QUERY, ContextRequest, Listing, View
-from memoryd.schemas.records import SESSION_KIND
+from memoryd.schemas.records import EXCHANGE, SESSION_KIND, Record
 from memoryd.schemas.sessions import (
     Finalize,
     FinalizeResult,
@@ -26,7 +26,7 @@ from memoryd.schemas.sessions import (
     SessionsRequest,
     Started,
 )
-from memoryd.store import queries, rows
+from memoryd.store import queries, rows, selection
 from memoryd.store.transaction import Reading, Writing, chunks
 from memoryd.verbs import Call
 from memoryd.verbs.work import SessionVerbs
@@ -97,12 +97,14 @@ class Sessions(Service):
     def list(self, tx: Reading, call: Call[SessionsRequest]) -> SessionPage:
         request = call.request
         view = request.model_dump(include={*View.model_fields, "cursor"})
-        listing = Listing(**view, kinds=[SESSION_KIND], metadata={"ticket": request.ticket} if request.ticket else None)
+        of_ticket = {"ticket": request.ticket} if request.ticket else None
+        listing = Listing(**view, kinds=[SESSION_KIND, EXCHANGE], metadata=of_ticket)
         page = SessionPage(sessions=[], next_cursor=None)
         while len(page.sessions) < request.limit:
             listing.limit = request.limit - len(page.sessions)
             found = read.page(tx, self._core.policy, listing)
-            states = (State.load(tx, record.id, user=None) for record in found.records)
+            heads = (record for record in found.records if self._stands_for_a_session(tx, record))
+            states = (State.load(tx, record.id, user=None) for record in heads)
             page.sessions += [state.report() for state in states if request.status in (None, state.status)]
             page.next_cursor = listing.cursor = found.next_cursor
             if found.next_cursor is None:
@@ -148,6 +150,15 @@ class Sessions(Service):
             untouched = queries.open_sessions_untouched_since(tx, tx.now - IDLE)
         for some in chunks(untouched, 100):
             self._core.store.write(partial(session_steps.close_idle, seqs=some, changes=self._changes))
+
+    def _stands_for_a_session(self, tx: Reading, record: Record) -> bool:
+        if record.kind == SESSION_KIND or record.session is None:
+            return record.kind == SESSION_KIND
+        view = Listing(
+            user=record.user, project=record.project, include_global=False, kinds=[EXCHANGE], session=record.session
+        )
+        first = min(selection.places(tx, selection.choose(tx, view, self._core.policy.stale_ages)))
+        return first.seq == rows.seqs_of(tx, [record.id])[record.id]
 
     def _steps(self, tx: Writing, call: Call[Any]) -> Steps:
         return Steps(tx, self._changes, call.id, user=call.user)

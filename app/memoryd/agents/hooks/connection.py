@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Protocol
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from memoryd.agents.hooks.http import Request, exchange
 from memoryd.config import background
@@ -24,6 +24,8 @@ _ROUTES = {
     "context": ("POST", "/v1/context"),
     "lookup": ("POST", "/v1/lookup"),
     "list": ("GET", "/v1/records"),
+    "get": ("GET", "/v1/records/{id}"),
+    "add": ("POST", "/v1/records"),
     "upsert": ("PUT", "/v1/records"),
     "projects": ("GET", "/v1/projects"),
     "access": ("GET", "/v1/access"),
@@ -82,7 +84,10 @@ class _Remote:
 
     def __call__(self, verb: str, /, **fields: Any) -> dict[str, Any]:
         method, path = _ROUTES[verb]
+        if "{id}" in path:
+            path = path.format(id=quote(fields.pop("id"), safe=""))
         if method == "GET":
+            fields = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
             request = Request(method, f"{self._url}{path}?{urlencode(fields, doseq=True)}", self._headers, None)
         else:
             request = Request(method, self._url + path, self._headers, json.dumps(fields).encode())

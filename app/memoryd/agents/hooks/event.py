@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
+from memoryd.capture.exchanges import storable
 from memoryd.errors import InvalidInputError
 
 # The events that memoryd answers, each with the field that carries its text.
@@ -14,17 +14,29 @@ TEXT_FIELDS = {
     "UserPromptSubmit": "prompt",
     "PostCompact": "compact_summary",
     "Stop": "last_assistant_message",
+    "PostToolUse": "tool_name",
+    "SubagentStart": "agent_type",
+    "SessionEnd": "reason",
 }
-
-# JavaScript cuts strings between the halves of an emoji, and a record can hold neither a half nor a NUL.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Event(NamedTuple):
     name: str
     session: str
     folder: Path
+    """Where the agent was started."""
     text: str
+    cwd: Path
+    """Where it is now."""
+    file: Path | None
+    """What a tool has just read or edited."""
+    agent: str
+    """The subagent that this happened in, if any."""
+    transcript: str
+
+    @property
+    def is_edit(self) -> bool:
+        return self.file is not None and self.text != "Read"
 
 
 def parse_event(data: bytes) -> Event | None:
@@ -40,11 +52,25 @@ def parse_event(data: bytes) -> Event | None:
         value = "" if fields.get(field) is None else fields[field]
         if not isinstance(value, str) or (required and not value.strip()):
             raise InvalidInputError.at(field, "must be given as text")
-        return _UNSTORABLE.sub("\ufffd", value)
+        return storable(value)
 
     name = text("hook_event_name", required=True)
     if name not in TEXT_FIELDS:
         return None
-    # `cwd` follows the agent's every `cd`, which would scatter one session over several projects.
-    folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or text("cwd"))
-    return Event(name, text("session_id", required=True), folder, text(TEXT_FIELDS[name]))
+    cwd = Path(text("cwd"))
+    return Event(
+        name=name,
+        session=text("session_id", required=True),
+        # `cwd` follows the agent's every `cd`, which would scatter one session over several projects.
+        folder=Path(os.environ.get("CLAUDE_PROJECT_DIR") or cwd),
+        text=text(TEXT_FIELDS[name]),
+        cwd=cwd,
+        file=_file_in(fields.get("tool_input"), cwd),
+        agent=text("agent_id"),
+        transcript=text("transcript_path"),
+    )
+
+
+def _file_in(tool_input: object, cwd: Path) -> Path | None:
+    named = isinstance(tool_input, dict) and (tool_input.get("file_path") or tool_input.get("notebook_path"))
+    return cwd / storable(named) if isinstance(named, str) else None

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from memoryd.agents.hooks.event import Event, parse_event
 from memoryd.agents.hooks.handlers import answer
 from memoryd.agents.hooks.seen import Seen
+from memoryd.agents.hooks.visit import Install, Visit
 from memoryd.config.places import default_state_dir
 from memoryd.config.quick import quick_settings
 from memoryd.errors import MemorydError
@@ -23,22 +25,31 @@ def respond(data: bytes, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
         return None
     if event is None:
         return None
+    # The flag is the user's consent. The setting of the same name can only withdraw it.
+    install = Install(**{name: value for name, value in overrides.items() if name in Install._fields})
+    scope = {name: value for name, value in overrides.items() if name in ("user", "project")}
     seen = None
     try:
-        settings = quick_settings()
-        settings = settings._replace(**{name: value for name, value in overrides.items() if name in settings._fields})
-        seen = Seen(settings.state_dir, event.session)
-        context = answer(event, settings, seen) if settings.enabled else ""
+        settings = quick_settings()._replace(**scope)
+        seen = Seen(settings.state_dir, event.session, event.agent)
+        with ExitStack() as stack:
+            visit = Visit(event, settings, install, seen, stack)
+            context = answer(visit) if settings.enabled else ""
     except Exception as error:  # noqa: BLE001 - this is the door
         return _warning(event, error, seen)
-    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}} if context else None
+    reply: dict[str, Any] = {}
+    if context:
+        reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
+    if visit.notices:
+        reply["systemMessage"] = "\n".join(f"memoryd: {notice}" for notice in visit.notices)
+    return reply or None
 
 
 def _warning(event: Event, error: Exception, seen: Seen | None) -> dict[str, Any] | None:
     cause = error.detail if isinstance(error, MemorydError) else f"{type(error).__name__}: {error}"
     print(f"memoryd: {cause}", file=sys.stderr)
-    if event.name == "PostCompact":
-        return None  # Claude Code discards its messages, so the one warning would be spent unseen
+    if event.name in ("PostCompact", "SessionEnd"):
+        return None  # Claude Code discards their messages, so the one warning would be spent unseen
     try:
         first = (seen or Seen(default_state_dir(), event.session)).claim_warning()
     except (OSError, MemorydError):

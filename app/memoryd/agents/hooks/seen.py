@@ -1,5 +1,6 @@
-"""What one session has been told: the ids of the records, and whether the user has heard of a failure."""
+"""What the hooks of one session know of each other's runs, in small files in `hooks/` in the state folder."""
 
+import os
 import re
 import time
 from collections.abc import Iterable
@@ -7,45 +8,69 @@ from contextlib import suppress
 from pathlib import Path
 
 from memoryd.errors import StorageError
-from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder, replacing
+from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder
 
 KEPT_SECONDS = 14 * 86_400
-MOST_IDS = 1_000
 
 _PLAIN_ID = re.compile("[0-9a-f-]{36}")
+_SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".warned", PARTIAL_SUFFIX)
 
 
-class Seen:
-    def __init__(self, state_dir: Path, session: str) -> None:
-        self._state_dir = state_dir
-        self._folder = state_dir / "hooks"
-        name = session if _PLAIN_ID.fullmatch(session) else _digest(session)
-        self._ids = self._folder / f"{name}.ids"
-        self._warned = self._folder / f"{name}.warned"
+class Ledger:
+    """Lines in a private file. They are appended, because the hooks of parallel tool calls run at the same time."""
 
-    def injected(self) -> list[str]:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def lines(self) -> list[str]:
         try:
-            return self._ids.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+            return self.path.read_bytes().decode(errors="replace").split("\n")[:-1]
         except OSError:
             return []
 
-    def add(self, ids: Iterable[str]) -> None:
-        kept = list(dict.fromkeys([*self.injected(), *ids]))[-MOST_IDS:]
+    def add(self, lines: Iterable[str]) -> None:
         # In a read-only home, with a server elsewhere, being told twice is better than not being told.
         with suppress(OSError, StorageError):
-            self._make_folder()
-            with replacing(self._ids) as file:
-                file.write("".join(f"{one}\n" for one in kept).encode())
+            if data := "".join(f"{line}\n" for line in lines).encode(errors="replace"):
+                _make_folder(self.path.parent)
+                with open(self.path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.write(data)
 
-    def reset(self) -> None:
+    def clear(self) -> None:
         with suppress(OSError):
-            self._ids.unlink()
+            self.path.unlink()
+
+    def written_at(self) -> float | None:
+        try:
+            return self.path.stat().st_mtime
+        except OSError:
+            return None
+
+
+class Seen:
+    def __init__(self, state_dir: Path, session: str, agent: str = "") -> None:
+        self._folder = state_dir / "hooks"
+        self._name = _file_name(session)
+        # A subagent has a context of its own, but its edits are the session's.
+        self.told = Ledger(self._folder / f"{_file_name(session + agent)}.ids")
+        """What is in the agent's context: the ids of records, and the marks of `reminders`."""
+        self.turn = self._ledger(".turn")
+        """The turn in progress, until it is stored."""
+        self.keys = self._ledger(".keys")
+        """Those of the session's exchanges so far."""
+        self.files = self._ledger(".files")
+        """Those edited so far."""
+        self.folder = self._ledger(".folder")
+        """The repository that was worked in, if the session was started outside any."""
+
+    def other_turns(self) -> list[Ledger]:
+        return [Ledger(path) for path in self._folder.glob("*.turn") if path != self.turn.path]
 
     def claim_warning(self) -> bool:
         """True the first time only."""
-        self._make_folder()
+        _make_folder(self._folder)
         try:
-            self._warned.touch(mode=0o600, exist_ok=False)
+            self._ledger(".warned").path.touch(mode=0o600, exist_ok=False)
         except FileExistsError:
             return False
         return True
@@ -53,17 +78,27 @@ class Seen:
     def prune(self) -> None:
         """Remove the files of sessions that have long been quiet."""
         # Only ours: the state folder may be a project, with a `hooks` of its own.
-        for path in (one for one in self._folder.glob("*") if one.suffix in (".ids", ".warned", PARTIAL_SUFFIX)):
+        for path in (one for one in self._folder.glob("*") if one.suffix in _SUFFIXES):
             with suppress(OSError):  # another session is pruning too
                 if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                     path.unlink()
 
-    def _make_folder(self) -> None:
-        make_private_folder(self._state_dir)  # first, because a parent made on the way would not be private
-        make_private_folder(self._folder)
+    def _ledger(self, suffix: str) -> Ledger:
+        return Ledger(self._folder / (self._name + suffix))
 
 
-def _digest(session: str) -> str:
+def iso_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _make_folder(folder: Path) -> None:
+    make_private_folder(folder.parent)  # first, because a parent made on the way would not be private
+    make_private_folder(folder)
+
+
+def _file_name(session: str) -> str:
+    if _PLAIN_ID.fullmatch(session):
+        return session
     import hashlib  # it loads OpenSSL, and Claude Code's ids are safe as file names without it
 
     return hashlib.sha256(session.encode()).hexdigest()[:32]

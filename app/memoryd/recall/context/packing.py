@@ -14,6 +14,7 @@ from memoryd.records import details
 from memoryd.records.dedup import normalised_text
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import Record
+from memoryd.system.framing import OPEN
 
 # A long record first gets this part of the budget, and more only if there is room to spare.
 SHARE_OF_ONE_RECORD = 0.3
@@ -112,7 +113,7 @@ class _Packer:
         self._load = load
         self._terms = terms
         self.budget = Size(request.budget_tokens, math.inf if request.max_chars is None else request.max_chars)
-        frame = rendering.OPEN + rendering.footer(total) + self._layout.frame
+        frame = OPEN + rendering.footer(total) + self._layout.frame
         self._room = self._whole = self.budget.minus(Size.of(frame))
         share = self._whole.times(SHARE_OF_ONE_RECORD)
         self._usual = Size(max(share.tokens, _NEVER_CUT), max(share.chars, _NEVER_CUT * _CHARACTERS_PER_TOKEN))

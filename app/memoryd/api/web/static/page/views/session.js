@@ -8,7 +8,7 @@ import { useApp, useLoad } from "../state.js";
 import { label } from "../words.js";
 import { SessionFacts, sessionTitle } from "./sessions.js";
 
-const KINDS = ["iteration", "decision", "learning", "phase", "handoff", "run"];
+const KINDS = ["iteration", "exchange", "preference", "decision", "learning", "phase", "handoff", "run"];
 const MOST_STEPS = 300;
 
 async function load(id, user, signal) {
@@ -17,7 +17,7 @@ async function load(id, user, signal) {
     get(byId("records", id), { user }, signal),
   ]);
   // After an import into another scope, a session's records still name it by its key.
-  const name = record.key ?? id;
+  const name = record.kind === "exchange" ? record.session : (record.key ?? id);
   const members = { user, project: session.project, include_global: false, include_superseded: true, session: name };
   const list = (more) => get("v1/records", { ...members, kinds: KINDS, limit: MOST_STEPS, ...more }, signal);
   const pages = await Promise.all([list({}), list({ archived: true })]);
@@ -62,12 +62,12 @@ export function Session({ id }) {
               <li>
                 <p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p>
               </li>
-              ${visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
+              ${session.host ? steps.map(step) : visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
               ${handoff &&
               html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}
             </ol>
           <//>
-          <${Told} session=${session} run=${run} />
+          ${session.host ? html`<${Edited} paths=${session.paths} />` : html`<${Told} session=${session} run=${run} />`}
         </div>
       `}
     <//>
@@ -87,13 +87,21 @@ function Step({ record, name, major, children }) {
   `;
 }
 
+function step(record) {
+  if (record.kind === "iteration") return html`<${Step} record=${record} name="Iteration ${record.iteration ?? ""}" />`;
+  if (record.kind === "exchange") return html`<${Step} record=${record} name="Exchange" />`;
+  return html`<li class="minor">
+    <p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p>
+  </li>`;
+}
+
+const Edited = ({ paths }) => html`
+  <${Card} title="Files edited">
+    ${paths.length ? paths.map((path) => html`<p><code>${path}</code></p>`) : html`<p class="muted">None.</p>`}
+  <//>
+`;
+
 function Visit({ phase, steps, summary }) {
-  const step = (record) =>
-    record.kind === "iteration"
-      ? html`<${Step} record=${record} name="Iteration ${record.iteration ?? ""}" />`
-      : html`<li class="minor">
-          <p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p>
-        </li>`;
   // An assembled summary only repeats the iterations above it.
   const isNews = summary && (!summary.metadata.assembled || !steps.length);
   return html`

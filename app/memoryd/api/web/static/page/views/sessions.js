@@ -16,10 +16,12 @@ const STATUSES = [
 
 export const sessionTitle = (session) => cut(session.task?.trim() || session.ticket || "A session with no task", 160);
 
+const steps = (session) => count(session.iterations, session.host ? "exchange" : "iteration");
+
 export const SessionFacts = ({ session }) => html`
   <p class="meta">
     <span class=${session.status === "open" ? "badge good" : "badge"}>${session.status}</span>
-    ${[session.ticket, session.project, session.phase, count(session.iterations, "iteration")].map(
+    ${[session.ticket, session.project, session.host, session.branch, session.phase, steps(session)].map(
       (text) => text && html`<span>${text}</span>`,
     )}
     <${Time} of=${session.active_at} />

@@ -36,6 +36,8 @@ _stems = Stemmer.Stemmer("english").stemWords
 _FILLER_STEMS = frozenset(_stems(_ENGLISH.split()))
 _FILLER_WORDS = frozenset(_OTHER_LANGUAGES.split())
 
+GAP = " […] "
+
 _FEWEST_TERMS = 3
 _MOST_READ = 1_500
 
@@ -54,6 +56,6 @@ def is_trivial(text: str, *, fewest_terms: int = _FEWEST_TERMS) -> bool:
 
 def shortened(text: str, limit: int) -> str:
     """Keep both ends: a text says what it is about at its start, and what comes next at its end."""
-    gap = " […] "
-    half = (limit - len(gap)) // 2
-    return text if len(text) <= limit else text[:half] + gap + text[-half:]
+
+    half = (limit - len(GAP)) // 2
+    return text if len(text) <= limit else text[:half] + GAP + text[-half:]

@@ -2,8 +2,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-from memoryd.project import exchanges
-from memoryd.project.exchanges import Turn, asked_and_reply, exchange_key, exchanges_of, path_in
+from memoryd.capture import exchanges
+from memoryd.capture.exchanges import Turn, asked_and_reply, exchange_key, exchanges_of, path_in
 from memoryd.schemas import records
 
 TURN = Turn("codex", "monday", "Why does the upload retry?", "It no longer does: the retry doubled charges.")

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from memoryd.system.prose import is_trivial, shortened
-from memoryd.system.redaction import redact
+from memoryd.capture.prose import is_trivial, shortened
+from memoryd.system.redaction import redact, without_private
 
 # This repeats the schemas, which would bring pydantic into a hook. A test holds the two together.
 EXCHANGE = "exchange"
@@ -44,10 +44,6 @@ class Turn(NamedTuple):
     commit: str | None = None
     at: str | None = None
     """When the prompt was sent, in ISO 8601. None is now."""
-
-
-def without_private(text: str) -> str:
-    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "", text)
 
 
 def typed_by_user(prompt: str) -> str:

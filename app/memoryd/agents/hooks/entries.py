@@ -1,0 +1,106 @@
+"""How the hooks show records: past work as history, and the user's preferences as the user's instructions."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
+from typing import NamedTuple
+
+from memoryd.agents.hooks import handoff
+from memoryd.agents.hooks.visit import Record, Visit
+from memoryd.capture.excerpts import excerpt, opening_words
+from memoryd.capture.exchanges import EXCHANGE, asked_and_reply
+from memoryd.capture.prose import is_trivial
+from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
+from memoryd.system.redaction import redact
+
+INSTRUCTIONS = "<memory>\nThe user's standing instructions. Follow them unless the user now says otherwise.\n"
+
+_LONGEST_ASK = 160
+_LONGEST_NOTE = 700
+_MOST_FILES_NAMED = 3
+
+
+class Entry(NamedTuple):
+    record: Record
+    text: str
+
+
+def is_past_work(record: Record) -> bool:
+    """Whether a hook wrote it, rather than someone who meant it to be remembered."""
+    by_a_hook = record["kind"] == "handoff" and record.get("key") == record.get("session") and record.get("source")
+    return record["kind"] == EXCHANGE or bool(by_a_hook)
+
+
+def said_in(record: Record) -> tuple[str, str]:
+    """What was asked and what came of it."""
+    is_exchange = record["kind"] == EXCHANGE
+    return asked_and_reply(record["content"]) if is_exchange else ("", handoff.latest_part(record["content"]))
+
+
+def branch_of(record: Record) -> str | None:
+    branch = record["metadata"].get("branch")
+    return branch if isinstance(branch, str) else None
+
+
+def past_work(record: Record, *, asked: str, outcome: str, files: Sequence[str] = ()) -> Entry:
+    """In the past tense and in quotation marks, so that an old request does not read as a new one."""
+    branch = branch_of(record)
+    parts = [f"On {branch}." if branch else ""]
+    if not is_trivial(asked, fewest_terms=2):
+        parts.append(f'The user had asked: "{opening_words(asked, _LONGEST_ASK)}"')
+    if outcome:
+        parts.append(f'The agent reported: "{outcome}"')
+    if files:
+        more = len(files) - _MOST_FILES_NAMED
+        parts.append(f"Edited: {', '.join(files[:_MOST_FILES_NAMED])}" + (f" and {more} more" if more > 0 else ""))
+    return Entry(record, " ".join(filter(None, parts)))
+
+
+def note(record: Record, *, about: Set[str] = frozenset()) -> Entry:
+    """A record that was saved on purpose, whole if it is short."""
+    content = redact(record["content"]).strip()  # before it is cut, since half a key no longer looks like one
+    if len(content) > _LONGEST_NOTE:
+        content = excerpt(content, _LONGEST_NOTE, about=about) or opening_words(content, _LONGEST_NOTE)
+    text = ": ".join(filter(None, (opening_words(record.get("title") or "", _LONGEST_ASK), content)))
+    if record["kind"] == "preference":
+        return Entry(record, text)
+    details = ", ".join(filter(None, map(record.get, ("key", "status"))))
+    return Entry(record, f"{record['kind']} ({details}): {text}" if details else f"{record['kind']}: {text}")
+
+
+def told(visit: Visit, sections: Mapping[str, Sequence[Entry]]) -> str:
+    """The text for these entries, which count as told from now on. A section with no title has no heading."""
+    entries = [entry for some in sections.values() for entry in some]
+    visit.seen.told.add(entry.record["id"] for entry in entries)
+    instructions = "".join(_line(visit, entry) for entry in entries if entry.record["kind"] == "preference")
+    data = ""
+    for title, some in sections.items():
+        if lines := "".join(_line(visit, entry) for entry in some if entry.record["kind"] != "preference"):
+            data += f"## {defused(' '.join(title.split()))}\n{lines}" if title else lines
+    blocks = [opening + body + CLOSE for opening, body in ((INSTRUCTIONS, instructions), (OPEN, data)) if body]
+    return "\n".join(blocks)
+
+
+def outdated_mark(visit: Visit, record: Record) -> str:
+    """For a record of this project that names files which are no longer there."""
+    if not record["paths"] or record["project"] != visit.project.name or not visit.project.root:
+        return ""
+    gone = [path for path in record["paths"] if _is_gone(visit.checkout.root, path)]
+    # A piece of work touches many files, and some are always renamed later.
+    if not gone or (is_past_work(record) and len(gone) * 2 < len(record["paths"])):
+        return ""
+    named = defused(" ".join(", ".join(gone[:_MOST_FILES_NAMED]).split()))
+    return f"(possibly outdated: {named} no longer {'exists' if len(gone) == 1 else 'exist'}) "
+
+
+def _is_gone(root: Path, path: str) -> bool:
+    """Patterns and addresses are not files, and a line number is no part of a name."""
+    plain = re.sub(r"(?::\d+)+$", "", path.strip().replace("\\", "/"))
+    return not re.search(r"[*?]|://|^//|^~", plain) and not os.path.lexists(root / plain)
+
+
+def _line(visit: Visit, entry: Entry) -> str:
+    record = entry.record
+    date = record["created_at" if record["kind"] == EXCHANGE else "updated_at"][:10]
+    return entry_line(" ".join(record["id"].split()), date, redact(outdated_mark(visit, record) + entry.text))

@@ -1,0 +1,155 @@
+"""What the hooks keep: each turn as an exchange, the user's standing instructions, and the handoff.
+
+A turn arrives in pieces: the prompt, each edit, then the reply. They wait in the session's ledger, and become one
+record when the turn ends.
+"""
+
+import json
+import zlib
+from contextlib import suppress
+from typing import Any
+
+from memoryd.agents.hooks import handoff
+from memoryd.agents.hooks.seen import Ledger, iso_time
+from memoryd.agents.hooks.visit import Visit
+from memoryd.capture.exchanges import Turn, exchange_fields, exchange_key, kept_prompt, typed_by_user
+from memoryd.capture.prose import is_trivial
+from memoryd.errors import StorageError
+from memoryd.system.redaction import redact
+
+MOST_PREFERENCES = 200
+
+_LONGEST_NOTICE = 120
+_NO_PROJECT = "nothing is kept from this session, because it is in no project. Start the agent in a repository."
+
+
+def begin_turn(visit: Visit) -> None:
+    interrupted = _take_turn(visit)  # such a turn has had no Stop
+    # Without a project yet, the turn may still edit a file in a repository below this folder.
+    if visit.install.capture and not visit.is_turned_off and (prompt := kept_prompt(visit.event.text)):
+        key = exchange_key(Turn(visit.install.host, visit.event.session, prompt), visit.seen.keys.lines())
+        visit.seen.keys.add([key])
+        _note(visit, prompt=prompt, key=key)
+    if interrupted and visit.captures:
+        _store(visit, interrupted, "")
+
+
+def note_edit(visit: Visit) -> None:
+    if visit.captures and visit.path:
+        _note(visit, file=visit.path)
+        visit.seen.files.add([visit.path])
+
+
+def prompt_in_progress(visit: Visit) -> str:
+    return str(_pieces(visit.seen.turn).get("prompt", ""))
+
+
+def end_turn(visit: Visit, reply: str = "") -> None:
+    pieces = _take_turn(visit)
+    if not (pieces or reply):
+        return
+    if visit.captures:
+        mark = f"reply {zlib.crc32(reply.encode()):08x}"
+        if pieces or mark not in visit.seen.keys.lines():  # or else this is the same Stop again
+            _store(visit, pieces | (_whereabouts(visit) if reply else {}), reply)
+            visit.seen.keys.add([mark])
+    elif visit.install.capture and not visit.is_turned_off and not is_trivial(reply):
+        with suppress(OSError, StorageError):
+            visit.notices += [_NO_PROJECT] * visit.seen.claim_warning()
+
+
+def keep_abandoned_turns(visit: Visit) -> None:
+    """An agent that is killed ends no turn. If it still runs, its reply will complete the same record."""
+    for ledger in visit.seen.other_turns() if visit.captures else ():
+        pieces = _pieces(ledger)
+        if pieces.get("scope") == [visit.user, visit.project.name] and "key" in pieces and not pieces["stored"]:
+            at = ledger.written_at()
+            _store(visit, pieces | {"at": at and iso_time(at)}, "")
+            ledger.add([json.dumps({"stored": True})])
+
+
+def keep_instructions(visit: Visit) -> None:
+    if not visit.captures:
+        return
+    from memoryd.capture.instructions import replaces, standing_instructions
+
+    for words in standing_instructions(redact(typed_by_user(visit.event.text))):
+        standing = visit.call("list", kinds=["preference"], limit=MOST_PREFERENCES)["records"]
+        if same := [one["id"] for one in standing if one["content"].casefold() == words.casefold()]:
+            visit.seen.told.add(same)
+            continue
+        replaced = [one["id"] for one in standing if replaces(words, one["content"])]
+        added = visit.call(
+            "add",
+            kind="preference",
+            content=words,
+            author="user",
+            session=visit.event.session,
+            source=visit.install.host,
+            relations=[{"type": "supersedes", "to": one} for one in replaced],
+            dedup=False,  # the user may be going back to what they said this morning
+        )
+        if added["added"]:
+            visit.seen.told.add([added["id"]])
+            visit.notices.append(_notice(visit, words, added["id"], replaces_another=bool(replaced)))
+
+
+def keep_reply(visit: Visit) -> None:
+    """Without the consent to keep prompts, a session leaves only its handoff."""
+    if not is_trivial(visit.event.text) and visit.may_write:
+        stored = visit.call("list", kinds=["handoff"], key=visit.event.session, include_global=False)["records"]
+        _save_handoff(visit, handoff.with_reply(stored[0]["content"] if stored else "", visit.event.text))
+
+
+def keep_summary(visit: Visit) -> None:
+    if not is_trivial(visit.event.text) and visit.may_write:
+        _save_handoff(visit, handoff.from_summary(visit.event.text))
+
+
+def _save_handoff(visit: Visit, content: str) -> None:
+    session = visit.event.session
+    visit.call("upsert", kind="handoff", key=session, session=session, source=visit.install.host, content=content)
+
+
+def _notice(visit: Visit, words: str, record_id: str, *, replaces_another: bool) -> str:
+    line = " ".join(words.split())
+    shown = line if len(line) <= _LONGEST_NOTICE else line[:_LONGEST_NOTICE] + "…"
+    instead = " in place of an earlier instruction" if replaces_another else ""
+    return f'remembered "{shown}" for {visit.project.name}{instead}. To undo: memoryd delete {record_id}'
+
+
+def _whereabouts(visit: Visit) -> dict[str, Any]:
+    return {
+        "scope": [visit.user, visit.project.name],
+        "host": visit.install.host,
+        "session": visit.event.session,
+        "branch": visit.checkout.branch,
+        "commit": visit.checkout.commit,
+    }
+
+
+def _note(visit: Visit, **piece: Any) -> None:
+    visit.seen.turn.add([json.dumps({**_whereabouts(visit), **piece, "stored": False})])
+
+
+def _take_turn(visit: Visit) -> dict[str, Any]:
+    """The ledger is emptied even if storing then fails, or the next reply would be taken for this turn's."""
+    pieces = _pieces(visit.seen.turn)
+    visit.seen.turn.clear()
+    return pieces
+
+
+def _pieces(ledger: Ledger) -> dict[str, Any]:
+    """The latest value of each, and all the files."""
+    pieces: dict[str, Any] = {}
+    for line in ledger.lines():
+        with suppress(ValueError):  # a line that a full disk cut short
+            piece = json.loads(line)
+            pieces |= piece | ({"files": [*pieces.get("files", ()), piece["file"]]} if "file" in piece else {})
+    return pieces if "session" in pieces else {}
+
+
+def _store(visit: Visit, pieces: dict[str, Any], reply: str) -> None:
+    turn = Turn(**{"prompt": "", "reply": reply} | {name: pieces[name] for name in Turn._fields if name in pieces})
+    if fields := exchange_fields(turn, pieces.get("key") or exchange_key(turn, visit.seen.keys.lines())):
+        visit.call("upsert", **fields)

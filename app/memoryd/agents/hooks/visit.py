@@ -1,0 +1,112 @@
+"""Where one run of the hook stands: its event, project and working tree, and its way to memory."""
+
+import os
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memoryd.agents.hooks.connection import Call, reach_memory
+from memoryd.agents.hooks.event import Event
+from memoryd.agents.hooks.seen import Seen
+from memoryd.capture.exchanges import path_in
+from memoryd.config.quick import QuickSettings
+from memoryd.project.detection import GLOBAL, Checkout, Detected, checkout_at, detect_project
+
+Record = dict[str, Any]
+"""As the REST API gives it."""
+
+
+class Install(NamedTuple):
+    """What `memoryd install` wrote into the hook's command."""
+
+    host: str = "claude-code"
+    capture: bool = False
+    """The user's consent to keeping prompts."""
+
+
+class Visit:
+    """Each part is worked out when it is first needed, so that a run with nothing to ask never reaches memory."""
+
+    def __init__(self, event: Event, settings: QuickSettings, install: Install, seen: Seen, stack: ExitStack) -> None:
+        self.event, self.install, self.seen = event, install, seen
+        self._settings, self._stack = settings, stack
+        self.notices: list[str] = []
+        """Lines for the user."""
+
+    def call(self, verb: str, /, **fields: Any) -> dict[str, Any]:
+        """A verb of `Memory`, for this user and project."""
+        return self._memory(verb, user=self.user, project=self.project.name, **fields)
+
+    def record(self, record_id: str) -> Record:
+        return self._memory("get", id=record_id, user=self.user)
+
+    @cached_property
+    def user(self) -> str:
+        return (self._key.get("user") or "default") if self._settings.user is None else self._settings.user
+
+    @cached_property
+    def project(self) -> Detected:
+        found = self._detect(self.event.folder)
+        if found.rule == "fallback" and (inner := self._inner_repository()):
+            return self._detect(inner)
+        return found
+
+    @property
+    def has_project(self) -> bool:
+        # A folder that happens to be called "global" was not meant for every project either.
+        return self.project.name != GLOBAL or self.project.rule == "given"
+
+    @property
+    def is_turned_off(self) -> bool:
+        return not self._settings.capture or self.project.name in self._settings.capture_except
+
+    @property
+    def may_write(self) -> bool:
+        return not self.is_turned_off and self.has_project
+
+    @property
+    def captures(self) -> bool:
+        return self.install.capture and self.may_write
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        """The working tree that the agent is in, as long as that belongs to the project."""
+        root, event = self.project.root, self.event
+        for folder in (event.cwd, event.folder, *map(Path, self.seen.folder.lines()[:1])):
+            if (found := checkout_at(folder)) and self._detect(folder).root == root:
+                return found
+        return Checkout(root or Path(os.path.realpath(event.folder)), None, None)
+
+    @cached_property
+    def path(self) -> str | None:
+        """The event's file as records name it. None for one outside the project."""
+        return path_in(self.checkout.root, os.path.realpath(self.event.file)) if self.event.file else None
+
+    def _inner_repository(self) -> Path | None:
+        """A session started in a folder of repositories belongs to the first that it enters or edits."""
+        if known := self.seen.folder.lines():
+            return Path(known[0])
+        edited = [self.event.file.parent] if self.event.file and self.event.is_edit else []
+        for found in filter(None, map(checkout_at, [*edited, self.event.cwd])):
+            if found.root.is_relative_to(os.path.realpath(self.event.folder)):
+                self.seen.folder.add([str(found.root)])
+                return found.root
+        return None
+
+    def _detect(self, folder: Path) -> Detected:
+        return detect_project(
+            given=self._key.get("project") if self._settings.project is None else self._settings.project,
+            cwd=folder,
+            known=lambda: [one["project"] for one in self._memory("projects", user=self.user)["projects"]],
+        )
+
+    @cached_property
+    def _key(self) -> dict[str, Any]:
+        """An API key's user and project stand in for those settings."""
+        given = self._settings
+        return self._memory("access") if given.url and given.api_key and not (given.user and given.project) else {}
+
+    @cached_property
+    def _memory(self) -> Call:
+        return self._stack.enter_context(reach_memory(self._settings))
