@@ -27,6 +27,8 @@ _HOST_TAGS = (
     r"<(task-notification|system-reminder|ide_[a-z_]+|hook_context|local-command-[a-z]+|bash-std(?:out|err)"
     r"|environment_context|user_instructions|turn_aborted)(?: [^<>]*)?>(?s:.*?)(?:</\1>|\Z)"
 )
+# Codex's editor extension puts the open files and the selection before this line.
+_AFTER_EDITOR_CONTEXT = "\n## My request for Codex:"
 # JavaScript cuts strings between the halves of an emoji, and a record can hold neither a half nor a NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -48,7 +50,8 @@ class Turn(NamedTuple):
 
 def typed_by_user(prompt: str) -> str:
     """The prompt without what the host added to it, and without its private parts."""
-    return without_private(re.sub(_HOST_TAGS, "", prompt) if "<" in prompt else prompt).strip()
+    typed = without_private(re.sub(_HOST_TAGS, "", prompt) if "<" in prompt else prompt).strip()
+    return typed.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip()
 
 
 def kept_text(text: str, limit: int) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memoryd.cli import progress
-from memoryd.cli.connection import connect
+from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Json, Project, Scope, User, given, option
 from memoryd.cli.output import ExitCode, print_json, say, warn
 from memoryd.errors import InvalidInputError, TooLargeError
@@ -44,40 +44,37 @@ def import_files(
     as_json: Json = False,
 ) -> None:
     """Import memory in any known format. --user and --project move every record into that scope."""
+    from memoryd.cli import transcripts
     from memoryd.schemas.transfer import Import, ImportReport, LineFault
+    from memoryd.transfer.conflicts import conflicting_files
+    from memoryd.transfer.transcript_projects import origins_of
 
     encoding = Import.parse({"encoding": encoding}).encoding
     inputs = list({(one.folder, one.name): one for path in paths for one in _inputs_at(path)}.values())
     options = given(user=user, project=project, format=format, encoding=encoding, dry_run=dry_run)
+    origins = origins_of(inputs, format=format, encoding=encoding)
     conflicts = {}
-    if len(inputs) > 1 and on_conflict == OnConflict.NEWER:
-        from memoryd.transfer.conflicts import conflicting_files
-
-        conflicts = conflicting_files(
-            inputs, format=format, encoding=encoding, moved=list(given(user=user, project=project))
-        )
+    if on_conflict == OnConflict.NEWER:
+        others = [one for one in inputs if one.path not in origins]
+        moved = list(given(user=user, project=project))
+        conflicts = conflicting_files(others, format=format, encoding=encoding, moved=moved)
     reports = {}
     with connect() as link:
         options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
-        for one in inputs:
+        own, unsent = transcripts.plan(link, inputs, origins, user=user, project=project) if origins else ({}, {})
+        for one in transcripts.oldest_first(inputs, origins):
             path = one.path
             options["on_conflict"] = "keep" if path in conflicts else on_conflict.value
             if path in conflicts:
                 warn(f"{path} and {conflicts[path]} differ under one id or key, so {path} is imported with keep")
             try:
-                with (
-                    nullcontext(sys.stdin.buffer) if path == _STDIN else one.open(encoding) as opened,
-                    progress.importing(opened, f"Reading {path.name[-30:]}") as (file, on_progress),
-                ):
-                    reports[path] = link.memory.import_(
-                        file, name=one.name, folder=one.folder, on_progress=on_progress, **options
-                    )
+                reports[path] = unsent.get(path) or _send(link, one, options | own.get(path, {}))
             except (InvalidInputError, TooLargeError) as error:
                 if len(inputs) == 1 or (format and error.code == "unknown_format"):
                     raise
                 reports[path] = ImportReport(format="unknown", errors=[LineFault(line=1, reason=error.detail)])
             if not as_json:
-                _describe(path, reports[path], dry_run=dry_run)
+                _describe(path, reports[path], dry_run=dry_run, project=own.get(path, {}).get("project"))
     if as_json:
         print_json(_combined(reports))
     if any(report.errors or report.conflicts for report in reports.values()):
@@ -131,11 +128,20 @@ def _inputs_at(path: Path) -> "list[Input]":
     return [one for one in found if isinstance(one, Input)]
 
 
-def _describe(path: Path, report: "ImportReport", *, dry_run: bool) -> None:
+def _send(link: Connection, one: "Input", options: dict[str, Any]) -> "ImportReport":
+    with (
+        nullcontext(sys.stdin.buffer) if one.path == _STDIN else one.open(options.get("encoding")) as opened,
+        progress.importing(opened, f"Reading {one.path.name[-30:]}") as (file, on_progress),
+    ):
+        return link.memory.import_(file, name=one.name, folder=one.folder, on_progress=on_progress, **options)
+
+
+def _describe(path: Path, report: "ImportReport", *, dry_run: bool, project: str | None) -> None:
     if report.reason == "disabled":
         say(f"{path}: nothing imported, because memory is disabled")
         return
     counts = f"{report.imported} imported, {report.updated} updated, {report.skipped} already here"
+    counts += f", in {project}" if project else ""
     say(f"{path}: {counts}{' (a dry run, so nothing was written)' * dry_run}")
     for fault in (*report.errors, *report.remarks):
         warn(f"{path}:{fault.line}: {fault.reason}")

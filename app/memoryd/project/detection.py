@@ -54,13 +54,17 @@ def detect_project(*, given: str | None, cwd: Path, known: Callable[[], Iterable
     return repository or _from_claude(folders) or _from_known(folders, known()) or Detected(GLOBAL, "fallback", None)
 
 
+def project_of_remote(url: str) -> str | None:
+    return as_name(_owner_and_name(url))
+
+
 def _from_git(folders: list[Path]) -> Detected | None:
     for folder in folders:
         if located := _repository_at(folder):
             root, git_dir = located
-            if name := _as_name(_owner_and_name(_remote_url(_text_of(git_dir / "config")))):
+            if name := project_of_remote(_remote_url(_text_of(git_dir / "config"))):
                 return Detected(name, "git remote", root)
-            name = _as_name(root.name.removesuffix(".git"))
+            name = as_name(root.name.removesuffix(".git"))
             return Detected(name, "git folder", root) if name else None
     return None
 
@@ -76,7 +80,7 @@ def checkout_at(cwd: Path) -> Checkout | None:
             branch = head.removeprefix("ref: refs/heads/")
             shared = git_dir / _text_of(git_dir / "commondir").strip()
             # A repository that keeps its refs in a binary table has this stand-in for a branch.
-            return Checkout(folder, None if branch == ".invalid" else _as_name(branch), _tip_of(branch, shared))
+            return Checkout(folder, None if branch == ".invalid" else as_name(branch), _tip_of(branch, shared))
     return None
 
 
@@ -151,7 +155,7 @@ def _name_in(path: Path) -> str | None:
     if not isinstance(fields, dict):
         raise ConfigError(f'{path} must hold an object such as {{"name": "shop"}}. Correct it, or set MEMORY_PROJECT.')
     values = (fields.get("name"), fields.get("project"))
-    return next((name for value in values if type(value) in (str, int) and (name := _as_name(str(value)))), None)
+    return next((name for value in values if type(value) in (str, int) and (name := as_name(str(value)))), None)
 
 
 def _from_known(folders: list[Path], names: Iterable[str]) -> Detected | None:
@@ -164,7 +168,7 @@ def _from_known(folders: list[Path], names: Iterable[str]) -> Detected | None:
     return None
 
 
-def _as_name(text: str) -> str | None:
+def as_name(text: str) -> str | None:
     return _UNPRINTABLE.sub("\ufffd", text.strip())[:_MAX_NAME] or None
 
 

@@ -40,6 +40,7 @@ _TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.
 _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
 _PARTITION_TEXTS = Prepared(_TEXTS.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).limit(bindparam("limit")))
 _TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
+_KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
 _FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
 _FEATURES_OF = ByList(
     lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
@@ -76,6 +77,12 @@ def features_on(tx: Reading, partition: Partition) -> Iterator[Sequence[Any]]:
 
 def features_of(tx: Reading, seqs: Sequence[int], *, archived: bool) -> list[Any]:
     return _FEATURES_OF.rows(tx, seqs, archived=archived)
+
+
+def keys_of_kind(tx: Reading, scope_id: int | None, kind: str) -> list[tuple[int, str | None]]:
+    """The seq and key of each such record in a scope, live or archived."""
+    parts = (tx.rows(_KEYS, scope_id=scope_id, kind=kind, archived=archived) for archived in (False, True))
+    return [(seq, key) for part in parts for seq, key in part]
 
 
 def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:

@@ -37,7 +37,7 @@ _MOST_COMPARED = 10_000
 
 
 class AlreadyHere:
-    """A passage that is skipped, because a stored record already has its text."""
+    """A passage or a turn that is skipped, because a stored record already has its text."""
 
 
 class Alias(NamedTuple):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -36,6 +37,7 @@ KNOWN_PLACES = (
 _SIGNS_OF_CODE = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Makefile")
 MARKDOWN = (".md", ".markdown", ".mdc")
 _SUFFIXES = (".jsonl", ".ndjson", ".json", *MARKDOWN, ".toon")
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RUN_FILES = ("summary.json", "agent_run.json")
 
 
@@ -122,10 +124,23 @@ def _children(folder: Path) -> Iterator[Path | Input]:
         children = sorted(
             one for one in folder.iterdir() if not one.name.startswith(".") and one.name != "node_modules"
         )
+        children = [one for one in children if not _belongs_to_a_transcript(one)]
         if _is_run(folder, {one.name for one in children}):
             yield Input(folder, **named_after(folder.resolve()))
             children = [one for one in children if one.is_dir() and one.name != "runs"]
         yield from children
+
+
+def _belongs_to_a_transcript(path: Path) -> bool:
+    """Beside its transcripts, Claude Code keeps an index, and for each a folder of tool output and subagents' work."""
+    if not path.is_dir():
+        return path.name == "sessions-index.json"
+    signs = (
+        path.with_name(f"{path.name}.jsonl").is_file(),
+        _SESSION_ID.fullmatch(path.name) is not None,
+        (path / "tool-results").is_dir() or (path / "subagents").is_dir(),
+    )
+    return sum(signs) >= 2
 
 
 def _is_run(folder: Path, names: set[str]) -> bool:

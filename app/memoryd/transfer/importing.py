@@ -15,7 +15,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import GLOBAL, Record
 from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
 from memoryd.store import rows
 from memoryd.store.database import Store
@@ -23,13 +23,14 @@ from memoryd.store.staging import Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
 from memoryd.system.clock import from_micros
 from memoryd.system.disk import open_to_read, spooling
-from memoryd.transfer import documents
+from memoryd.transfer import documents, transcripts
 from memoryd.transfer.formats.detection import format_of
-from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, validated
+from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, Transcript, validated
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, derived_id, name_for_id
 from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
+from memoryd.transfer.transcript_projects import recorded_project
 from memoryd.verbs import Call, Verbs
 
 E = TypeVar("E", bound=LineFault)
@@ -130,6 +131,8 @@ def _placed(store: Store, items: Iterable[Item], options: Import, report: Import
             passages.append(item)
         elif isinstance(item, Found) and item.copy_of and _holds(store, scope, item.copy_of):
             report.skipped += 1
+        elif isinstance(item, Transcript):
+            yield from _of_transcript(store, scope, item, options, report)
         elif isinstance(item, Tombstone):
             yield from _withdrawn(store, scope, item)
         else:
@@ -152,6 +155,23 @@ def _of_document(
             with suppress(InvalidInputError):  # each passage is refused for the same reason, and reported
                 options.check_target(*scope)
                 store.write(partial(documents.redirect_links, scope=scope, alias=one))
+
+
+def _of_transcript(
+    store: Store, scope: tuple[str, str], transcript: Transcript, options: Import, report: ImportReport
+) -> Iterator[_Placed]:
+    # What was said in one project must not reach them all for want of a name.
+    if scope[1] == GLOBAL and not options.project:
+        if not (project := recorded_project(transcript.folder, transcript.remote)):
+            yield Remark(1, "The transcript does not say where it was recorded. Name a project to import it.")
+            return
+        scope = scope[0], project
+    options.check_target(*scope)
+    with store.read() as tx:
+        identified = list(transcripts.identified(tx, scope, transcript, options.root))
+    found = [one for one in identified if isinstance(one, Found)]
+    report.skipped += len(identified) - len(found)
+    yield from found
 
 
 def _withdrawn(store: Store, scope: tuple[str, str], tombstone: Tombstone) -> Iterator[_Placed]:

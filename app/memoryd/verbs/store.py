@@ -29,6 +29,7 @@ class ImportFields(ScopeFields, total=False):
     default_project: str | None
     format: str | None
     encoding: str | None
+    root: str | None
     name: str | None
     folder: str | None
     on_conflict: str | None

@@ -18,6 +18,7 @@ from memoryd.transfer.formats.json import (
 from memoryd.transfer.formats.markdown import claude_memory, markdown_export, memory_bank, ralph_memories, ralph_pages
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.formats.toon import kavach, standard
+from memoryd.transfer.formats.transcripts import claude_code, codex
 
 # `{{` and `{%` open a template.
 _OPENS_AS_JSON = re.compile(r"\s*+(?:\{(?![{%])|\[\s*+[{\]])")
@@ -33,6 +34,8 @@ _JSON_DIALECTS: list[Format] = [
     user_facts.FORMAT,
 ]
 
+TRANSCRIPTS = [claude_code.FORMAT, codex.FORMAT]
+
 _TOON = [kavach.FORMAT, standard.reader(_JSON_DIALECTS)]
 
 _MARKDOWN = [
@@ -43,7 +46,7 @@ _MARKDOWN = [
     memory_bank.FORMAT,
 ]
 
-FORMATS = {one.name: one for one in (*_JSON_DIALECTS, *_TOON, *_MARKDOWN, jsonl.FORMAT)}
+FORMATS = {one.name: one for one in (*TRANSCRIPTS, *_JSON_DIALECTS, *_TOON, *_MARKDOWN, jsonl.FORMAT)}
 
 
 def format_of(source: Source, named: str | None) -> Format:
@@ -59,9 +62,9 @@ def format_of(source: Source, named: str | None) -> Format:
     # A Markdown file may quote JSON, and a record may quote Markdown: the start of the file settles which it is.
     if _OPENS_AS_JSON.match(source.head) and (source.first_objects or not memory_bank.is_named_so(source)):
         ours = any(map(unwrap.is_ours, source.first_objects))
-        candidates = [jsonl.FORMAT] if ours else [*_JSON_DIALECTS, jsonl.FORMAT]
+        candidates = [jsonl.FORMAT] if ours else [*TRANSCRIPTS, *_JSON_DIALECTS, jsonl.FORMAT]
     else:
-        candidates = [*_TOON, *_MARKDOWN, *_JSON_DIALECTS, jsonl.FORMAT]
+        candidates = [*_TOON, *_MARKDOWN, *TRANSCRIPTS, *_JSON_DIALECTS, jsonl.FORMAT]
     if found := next((one for one in candidates if one.recognises(source)), None):
         return found
     raise InvalidInputError.at("file", f"is in no format that memoryd reads; {known}", code="unknown_format")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from memoryd.capture.exchanges import Turn
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import Entry
 from memoryd.transfer.formats import field_values, times
@@ -43,6 +44,17 @@ class Passage(NamedTuple):
     """What links may call its file, besides the file's name."""
 
 
+class Transcript(NamedTuple):
+    """A coding session. Which of its turns are new depends on what the store holds."""
+
+    turns: list[tuple[int, Turn]]
+    """Each after its line number, and with its files as the host named them."""
+    folder: str
+    """Where the session began. Empty if the file does not say."""
+    remote: str = ""
+    started: str | None = None
+
+
 class Deletion(NamedTuple):
     """Withdraws the file's earlier entries with an id. It never deletes a stored record."""
 
@@ -65,7 +77,7 @@ class Remark(NamedTuple):
     reason: str
 
 
-Item = Found | Passage | Deletion | Tombstone | Remark | BadLine
+Item = Found | Passage | Transcript | Deletion | Tombstone | Remark | BadLine
 
 
 class Format(NamedTuple):

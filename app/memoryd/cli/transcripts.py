@@ -1,0 +1,44 @@
+"""What `memoryd import` does for transcripts: each goes to its own project, and the oldest goes first."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from memoryd.cli.connection import Connection
+from memoryd.cli.options import given
+from memoryd.schemas.transfer import ImportReport, LineFault
+from memoryd.transfer.import_folder import Input
+from memoryd.transfer.transcript_projects import Origin, places_of
+
+
+def oldest_first(inputs: Sequence[Input], origins: dict[Path, Origin]) -> list[Input]:
+    """So that the turns which a fork has copied stay with the session that had them."""
+    return sorted(inputs, key=lambda one: origins[one.path].started if one.path in origins else "")
+
+
+def plan(
+    link: Connection, inputs: Sequence[Input], origins: dict[Path, Origin], *, user: str | None, project: str | None
+) -> tuple[dict[Path, dict[str, Any]], dict[Path, ImportReport]]:
+    """The import options that are particular to a file, and a report for each file that is not to be sent."""
+    known = [one.project for one in link.memory.projects(user=link.user(user)).projects]
+    options: dict[Path, dict[str, Any]] = {}
+    passed_over = {}
+    for path, (found, root) in places_of(origins, known).items():
+        target = project or link.settings.project or found
+        if not origins[path].has_turns:
+            passed_over[path] = ImportReport(format=origins[path].format)
+        elif target is None:
+            passed_over[path] = _remarked(origins[path], "It was recorded outside any project.")
+        elif project is None and {found, target} & set(link.settings.capture_except):
+            passed_over[path] = _remarked(origins[path], f"Capture is turned off for {found or target}.")
+        else:
+            options[path] = given(project=target, root=root)
+    # Claude Code keeps a project's notes in `memory`, beside its transcripts.
+    beside = {path.parent / "memory": one["project"] for path, one in options.items()}
+    notes = {one.path: {"default_project": beside[one.path.parent]} for one in inputs if one.path.parent in beside}
+    return notes | options, passed_over
+
+
+def _remarked(origin: Origin, why: str) -> ImportReport:
+    remark = LineFault(line=1, reason=f"{why} To import it, name one with --project.")
+    return ImportReport(format=origin.format, remarks=[remark])

@@ -1,0 +1,1 @@
+"""The files in which coding agents record their sessions."""
