@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-postgres test-semantic test-browser lint format openapi bench
+.PHONY: run test test-postgres test-semantic test-browser test-hosts lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
@@ -12,7 +12,7 @@ test: $(INSTALLED)
 	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
 
 test-postgres: $(INSTALLED)
-	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser" $(ARGS)
+	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser and not hosts" $(ARGS)
 
 test-semantic: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"
@@ -21,6 +21,9 @@ test-semantic: $(INSTALLED)
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright
 	$(BIN)/python -m pytest -m browser tests/api/web $(ARGS)
+
+test-hosts: $(INSTALLED)
+	$(BIN)/python -m tests.hosts $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from memoryd.cli.output import abandon_output, warn
 
 def hook() -> None:
     """Answer an agent's hook event on standard input. Takes --user, --project, --capture and --host."""
-    from memoryd.agents.hooks.main import respond
+    from memoryd.agents.hosts.relay import relay
 
     try:
         overrides = _overrides_in(sys.argv[2:])
@@ -18,8 +18,8 @@ def hook() -> None:
         warn(f"hook: {error}")
         return
     if sys.stdin is None or sys.stdin.isatty():
-        warn("Claude Code runs this command. Set it up with: memoryd install claude-code")
-    elif reply := respond(sys.stdin.buffer.read(), overrides):
+        warn("An agent runs this command. Set it up with: memoryd install claude-code")
+    elif reply := relay(sys.stdin.buffer.read(), overrides):
         try:
             print(json.dumps(reply), flush=True)
         except OSError:  # the session is gone
@@ -27,6 +27,8 @@ def hook() -> None:
 
 
 def _overrides_in(arguments: list[str]) -> dict[str, Any]:
+    from memoryd.agents.hosts import NAMES
+
     flags, rest = getopt(arguments, "u:p:", ["user=", "project=", "host=", "capture", "json"])
     if rest:
         raise GetoptError(f"unexpected argument {rest[0]}")
@@ -36,4 +38,6 @@ def _overrides_in(arguments: list[str]) -> dict[str, Any]:
             overrides["capture"] = True
         elif flag != "--json":  # like every command it takes --json, which is all that it ever prints
             overrides[{"-u": "user", "-p": "project"}.get(flag, flag.removeprefix("--"))] = value
+    if overrides["host"] not in NAMES:
+        raise GetoptError(f"--host must be one of {', '.join(NAMES)}")
     return overrides

@@ -1,8 +1,9 @@
 """Commands that run the service or concern it as a whole."""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +12,9 @@ from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, Us
 from memoryd.cli.output import print_json, print_table, say
 from memoryd.errors import UnavailableError
 from memoryd.project.detection import Detected
+
+if TYPE_CHECKING:
+    from memoryd.agents.hosts.install import Connected
 
 _RULES = {
     "given": "given by --project or the project setting",
@@ -39,7 +43,8 @@ def serve(
 
 def status(user: User = None, project: Project = None, as_json: Json = False) -> None:
     """Show where memory is kept, whether it is healthy, and how much there is."""
-    from memoryd.config import config_file
+    from memoryd.agents.hosts.install import connected
+    from memoryd.config import background, config_file
 
     with connect() as link:
         memory, settings, url = link
@@ -50,7 +55,15 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
         projects = memory.projects(user=user, project=project)
     state_dir = None if settings.url else str(settings.state_dir)
     config = str(path) if (path := config_file()) else None
-    where = {"user": link.user(user), "project": detected.name, "project_rule": detected.rule, "hint": hint}
+    where: dict[str, Any] = {
+        "user": link.user(user),
+        "project": detected.name,
+        "project_rule": detected.rule,
+        "hint": hint,
+    }
+    agents, helper = connected(settings.state_dir), background.find(settings.state_dir)
+    in_background = helper is not None and helper.url == url
+    where |= {"background": in_background, "hosts": [asdict(one) for one in agents]}
     if as_json:
         replies = [reply.model_dump(mode="json") for reply in (health, stats, projects)]
         print_json(
@@ -60,17 +73,25 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
     say(f"memoryd {health.version}: {health.status}{'' if health.enabled else ', disabled'}")
     for problem in health.problems:
         say(f"  {problem}")
-    say(f"Server:  {url or 'none running; the store was opened directly'}")
+    say(f"Server:  {url or 'none running; the store was opened directly'}{' (in the background)' * in_background}")
     say(f"State:   {state_dir or 'on the server'}")
     say(f"Config:  {config or 'no file'}")
     say(f"Project: {detected.name} ({_RULES[detected.rule]})")
     if hint:
         say(f"         {hint}")
     say(f"Records: {stats.records} live ({stats.stale} stale), {stats.archived} archived")
+    for number, line in enumerate([*map(_described, agents)] or ["none; connect one with `memoryd install`"]):
+        say(f"{'' if number else 'Agents:':9}{line}")
     if projects.projects:
         say("")
         rows = ((one.user, one.project, one.records, one.archived) for one in projects.projects)
         print_table(("User", "Project", "Live", "Archived"), rows)
+
+
+def _described(agent: "Connected") -> str:
+    parts = ["hooks"] * agent.hooks + ["tools"] * agent.tools + ["capture"] * agent.capture
+    heard = f"last heard from {agent.last_heard}" if agent.last_heard else "no hook has run yet"
+    return f"{agent.host} ({agent.problem or ', '.join(parts) or 'not in your own settings'}): {heard}"
 
 
 def _under_folder_name(link: Connection, detected: Detected, user: str | None) -> str | None:
