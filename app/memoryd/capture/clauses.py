@@ -11,7 +11,7 @@ _OBJECTIONS = (
     "that is not how we do it|things here?",
 )
 _ASIDES = (
-    "also|and|btw|fyi|ps|p.s|note|important|please|oh, by the way, one more|other? thing, heads up",
+    "also|and|btw|fyi|ps|p.s|note|note_that|important|please|oh, by the way, one more|other? thing, heads up",
     "small|another thing",
     "just? so you know, for the record, to be clear",
 )
@@ -33,19 +33,22 @@ LASTING = Phrases(
 EVERYWHERE = Phrases(
     "in|for|on|across|throughout this|our|my|the_whole repo|repository|project|codebase|code_base|monorepo|team",
     "in|for|across all? my|our projects|repos, around here, on this|my machine|laptop|box, in general, generally",
-    "project-wide|repo-wide, where|wherever|whenever|when possible",
+    "project-wide|repo-wide, where|wherever|whenever|when possible, wherever you can",
 )
 # These have a "no" that is not a mere interjection.
 _NEGATION = Phrases("no more|need")
 
-_BREAK = r"[,;:](?:\s+|$)|\s+[-–—]{1,2}\s+|—|\s\(|\.{2,}\s*|[.!?]\s+|\s(?=(?:but|because|since|so|and|then)\s)"
+_BREAK = r"[,;:](?:\s+|$)|\s+[-–—]{1,2}\s+|—|\s\(|\.{2,}\s*|[.!?]\s+|\s(?=(?:but|because|since|so \S+|and|then)\s)"
 PRONOUNS = word_set("it them that this those these")
-POINTERS = PRONOUNS | word_set("there above below both other same last previous second latter former yours mine")
+POINTERS = PRONOUNS | word_set(
+    "there above below both other same last previous second latter former yours mine separate"
+)
 PREPOSITIONS = word_set("in on to for from with at of into over by about under inside off through via")
 _DETERMINERS = word_set("the a an one two its their")
 _ENDS_OBJECT = Phrases(
     "because|since|so|when|if|unless|until|which|as|like|or|before|after|without|they|you|i|instead|not|what"
 )
+_THE_PROJECT = Phrases("this repo|repository|project|codebase|service|app|library|package|machine|team")
 _NOTHING_IN_PARTICULAR = word_set("anything something code changes change edits files stuff things now more")
 
 
@@ -76,7 +79,7 @@ def bare(words: Words) -> Words:
 
 def points(words: Words) -> bool:
     """Whether an object is something at hand, which a later session could not identify."""
-    head = _ENDS_OBJECT.before(words)
+    head = _THE_PROJECT.without(_ENDS_OBJECT.before(words))
     # After a plural, "that" opens a clause: "comments that repeat the code".
     opening = (at for at in range(1, len(head) - 1) if head[at] == "that" and head[at - 1].endswith("s"))
     return not POINTERS.isdisjoint(head[: next(opening, len(head))])

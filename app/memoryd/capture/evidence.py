@@ -13,6 +13,7 @@ from memoryd.capture.phrases import Phrases, Words
 from memoryd.capture.vocabulary import (
     CONDUCT,
     ONE_TIME_VERBS,
+    PRACTICES,
     PROGRAM_PARTS,
     PROGRAM_VERBS,
     SETTINGS,
@@ -50,14 +51,16 @@ _OFF_LIMITS = Phrases(
 _TROUBLE = Phrases(
     "bug|broken|breaks|fail|fails|failing|failed|crash|crashes|hangs|slow|down|closed|stuck|flaky",
     "problem|ahead|behind, the issue",
-    "pass|passing|fixed|better|still|too|sorted_wrong|always_wrong, does not work",
+    "pass|passes|passing|fixed|better|still|too|sorted_wrong|always_wrong, does not work",
     "is|are never|not called|used|set|run",
 )
 _EVENTS = Phrases(
     "was|were|had|already|earlier|just_now|tried|this_morning, i|we|you just|did, i will, myself, it is for",
     "i|we|you added|changed|renamed|removed|deleted|fixed|made|said|talked|discussed|wrote|asked",
 )
+_LIFTS_A_RULE = Phrases("you can use|add|write, is|are fine|ok|okay|allowed again|after_all")
 _RELATIVE = Phrases("that are|is|were|have, which, you did|are not")
+_PROJECT_VERBS = ("deploy", "support", "name")
 _LONG_SENTENCE = 30
 
 
@@ -83,11 +86,8 @@ class Setting(NamedTuple):
 def points_for(statement: Statement, setting: Setting) -> int:
     reach = _reach(statement, setting)
     is_firm = reach > 2 or _BY_FORM[statement.form] >= ENOUGH
-    signs = (
-        *_general(statement, setting),
-        *_against(statement, setting),
-        *(() if is_firm else _local(statement, setting)),
-    )
+    groups = [_general, _typical, _corrective, _against] + [_local] * (not is_firm)
+    signs = [sign for group in groups for sign in group(statement, setting)]
     return _BY_FORM[statement.form] + reach + sum(points for points, is_seen in signs if is_seen)
 
 
@@ -110,40 +110,57 @@ def _reach(statement: Statement, setting: Setting) -> int:
 
 
 def _general(statement: Statement, setting: Setting) -> Signs:
-    """Signs that it is about a kind of thing or a way of working, or that it corrects the agent."""
+    """Signs that it is about a kind of thing, or about a way of working."""
     form, verb, topic, _ = statement
-    clause = setting.clause
-    is_conduct, is_work = _is_conduct(statement), _is_about_work(statement)
+    clause, is_conduct, is_work = setting.clause, _is_conduct(statement), _is_about_work(statement)
     describes_us = form in (Form.CUSTOM, Form.FACT)
     is_a_setting = describes_us and not SETTINGS.isdisjoint(topic[-2:])
-    contrasts = _CONTRAST.opens(setting.following) or (
-        _CONTRAST.within(clause[1:]) and _BY_FORM[form] < _BY_FORM[Form.PROHIBITION]
+    is_alone = setting.is_alone
+    return (
+        (1, is_generic(topic) or is_conduct or is_a_setting),  # "comments", not "the comment"
+        (1, is_work or is_practice(clause)),  # commits, imports, a tool
+        (1, _UNIVERSAL.within(clause) or _ends_in_a_kind(statement, clause)),  # "every function", "in YAML files"
+        (1, is_a_setting or (describes_us and (names_a_tool(clause) or verb in _PROJECT_VERBS))),  # "we use pnpm"
+        (1, describes_us and ("here" in clause or clause[0] == "our")),
+        (1, OCCASION.opens(setting.marked) and not {"a", "an"}.isdisjoint(setting.marked[2:4])),  # "when you fix a bug"
+        # As a whole prompt: "don't swallow errors", "use conventional commits", "keep commit subjects under 50".
+        (1, is_alone and not is_work and not setting.names_code and _is_a_habit(statement)),
+        (1, is_alone and verb == "use" and len(topic) > 1 and topic[-1] in PRACTICES and is_generic(topic)),
+        (1, is_alone and form in (Form.MANNER, Form.CUSTOM) and len(topic) > 3 and is_practice(topic[:2])),
+    )
+
+
+def _typical(statement: Statement, setting: Setting) -> Signs:
+    """The ways in which each of the weaker forms is used for a rule."""
+    form, verb, topic, _ = statement
+    clause, sentence, is_conduct = setting.clause, setting.sentence, _is_conduct(statement)
+    is_off_limits = _OFF_LIMITS.within(sentence) or clause[-1].endswith("/")
+    return (
+        (1, form is Form.MANNER and is_conduct),  # "be more concise"
+        (2, form is Form.ORDER and is_conduct),  # "ask me first"
+        (1, form is Form.PREFERENCE and "you" in clause[:5]),  # "I'd rather you asked"
+        (2, form is Form.PROHIBITION and is_off_limits),  # "don't edit gen/"
+        (1, form is Form.FRAGMENT and "no" in clause[:3]),  # "no emojis"
+        (1, form is Form.FRAGMENT and ("please" in sentence or is_practice(topic[2:]))),
+        (2, form is Form.FACT and clause[0] in ("all", "every") and verb not in ("is", "are")),  # "all SQL goes in"
+        (2, form is Form.FACT and verb in ("go", "live", "belong") and topic[-1].endswith("s")),  # "tests live in"
+    )
+
+
+def _corrective(statement: Statement, setting: Setting) -> Signs:
+    """Signs that it corrects the agent, or an earlier rule."""
+    form, clause, following = statement.form, setting.clause, setting.following
+    contrasts = (
+        _CONTRAST.opens(following)  # "use pnpm, not npm"
+        or (_CONTRAST.within(clause[1:]) and _BY_FORM[form] < _BY_FORM[Form.PROHIBITION])
+        or (form is Form.PROHIBITION and is_generic(statement.topic) and following[:1] == ("use",))
     )
     return (
-        (1, is_generic(topic) or is_conduct or is_a_setting),
-        (1, is_work or is_practice(clause)),
-        (1, _UNIVERSAL.within(clause) or _ends_in_a_kind(statement, clause)),
-        (1, is_conduct and form in (Form.MANNER, Form.ORDER)),
-        (1, is_conduct and form is Form.ORDER),
-        (1, is_a_setting or (describes_us and (names_a_tool(clause) or verb in ("deploy", "support", "name")))),
-        (1, describes_us and ("here" in clause or clause[0] == "our")),
-        (1, form is Form.FRAGMENT and "no" in clause[:3]),
-        (1, form is Form.FRAGMENT and ("please" in setting.sentence or is_practice(topic[2:]))),
-        (2, form is Form.PROHIBITION and (_OFF_LIMITS.within(setting.sentence) or clause[-1].endswith("/"))),
-        (1, setting.is_alone and not is_work and not setting.names_code and _is_a_habit(statement)),
-        (1, setting.is_alone and verb == "use" and len(topic) > 1 and topic[-1][-1] == "s" and is_practice(topic[-1:])),
-        (1, setting.is_alone and form in (Form.MANNER, Form.CUSTOM) and len(topic) > 3 and is_practice(topic[:2])),
-        (1, OCCASION.opens(setting.marked) and not {"a", "an"}.isdisjoint(setting.marked[2:4])),
-        (1, form is Form.PREFERENCE and "you" in clause[:5]),
-        (2, form is Form.FACT and clause[0] in ("all", "every") and verb not in ("is", "are")),
-        (
-            2,
-            form is Form.FACT and verb in ("go", "goes", "live", "lives", "belong", "belongs") and topic[-1][-1] == "s",
-        ),
-        (1, contrasts),
-        (1, contrasts and not _BY_FORM[form] and (is_work or names_a_tool(clause))),
-        (1, contrasts and names_a_tool(clause) and names_a_tool(setting.following)),
         (1, setting.objects),
+        (1, contrasts),
+        (1, contrasts and not _BY_FORM[form] and (_is_about_work(statement) or names_a_tool(clause))),
+        (1, contrasts and names_a_tool(clause) and names_a_tool(following)),
+        (2, _LIFTS_A_RULE.within(clause) and clause[-1] in ("again", "now", "all") and _is_about_work(statement)),
     )
 
 
@@ -153,22 +170,24 @@ def _against(statement: Statement, setting: Setting) -> Signs:
     clause, sentence = setting.clause, setting.sentence
     is_marked = LASTING.within(setting.marked) or EVERYWHERE.within(setting.marked)
     is_work = _is_conduct(statement) or is_practice(topic)
+    is_about_the_program = not (is_work or form is Form.REMEMBER or EVERYWHERE.within(sentence))
     return (
+        # A specification: "always show the spinner", "the endpoint should return 404".
         (-4, verb in PROGRAM_VERBS and not (is_marked and is_work) and "me" not in topic[:1]),
-        (
-            -2,
-            not PROGRAM_PARTS.isdisjoint(sentence)
-            and not (is_work or form is Form.REMEMBER or EVERYWHERE.within(sentence)),
-        ),
+        (-2, is_about_the_program and not PROGRAM_PARTS.isdisjoint(sentence)),
         (-2, form is Form.NORM and not is_marked and not _is_about_work(statement)),
         (-2, form is Form.NORM and topic[0] == "the" and verb in PROGRAM_VERBS),
-        (-2, form is Form.PREFERENCE and _TROUBLE.within(topic[:2])),
+        # A report: "tests should pass", "I hate flaky tests", "remember, we tried that".
         (-3, form in _DESCRIBES and _TROUBLE.within(sentence if form is Form.NORM else clause)),
+        (-2, form is Form.PREFERENCE and _TROUBLE.within(topic[:2])),
         (-3, _EVENTS.within(topic if form is Form.REMEMBER else _RELATIVE.before(REMINDS.without(clause)))),
+        # A task, or a condition on one: "can you check every file?", "update the docs before you push".
         (-2, setting.is_part_of_a_task and not is_marked),
-        (-2, "here" in EVERYWHERE.without(clause) and form not in _DESCRIBES),
         (-2, len(sentence) > _LONG_SENTENCE and not is_marked),
+        (-2, "here" in EVERYWHERE.without(clause) and form not in _DESCRIBES),
         (-3, setting.is_asked and form is Form.ORDER and not LASTING.within(sentence)),
+        (-1, verb in ONE_TIME_VERBS and topic[:1] == ("the",) and not is_marked and OCCASION.within(sentence)),
+        # A proposal: "let's use Redis".
         (-1, is_tentative),
         (-1, is_tentative and form in (Form.ALWAYS, Form.MANNER)),
     )
@@ -177,13 +196,14 @@ def _against(statement: Statement, setting: Setting) -> Signs:
 def _local(statement: Statement, setting: Setting) -> Signs:
     """Signs that it is about something at hand. They count where nothing says outright that it lasts."""
     form, verb, topic, _ = statement
+    has_no_object = not is_generic(topic) and len(topic) < 2 and not (_is_conduct(statement) or "-" in verb)
     return (
         (-1, _is_particular(statement, setting.clause)),
         (-1, setting.names_code),
-        (-2, form is Form.ORDER and verb in ONE_TIME_VERBS),
-        (-2, not is_generic(topic) and len(topic) < 2 and not (_is_conduct(statement) or "-" in verb)),
-        (-2, _EVENTS.within(_RELATIVE.before(REMINDS.without(setting.sentence)))),
-        (-2, "now" in setting.clause),
+        (-2, form is Form.ORDER and verb in ONE_TIME_VERBS),  # "remove all comments"
+        (-2, has_no_object),  # "don't commit"
+        (-2, _EVENTS.within(_RELATIVE.before(REMINDS.without(setting.sentence)))),  # "..., I'll do it myself"
+        (-2, "now" in setting.clause[:2]),
     )
 
 

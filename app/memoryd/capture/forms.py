@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from typing import NamedTuple
 
-from memoryd.capture.clauses import FILLER, Clause
+from memoryd.capture.clauses import FILLER, Clause, is_generic
 from memoryd.capture.phrases import Phrases, Words, word_set
 from memoryd.capture.vocabulary import MANNER_VERBS, VERBS, base_form, is_practice
 
@@ -47,6 +47,7 @@ OCCASION = Phrases(
     "when|if in_doubt|unsure|i_say|i_ask",
     "when writing|adding|creating|making|opening|committing|editing|naming|reviewing|answering",
     "without asking|checking|telling|permission|my|running, unless i|asked|told|explicitly, only when|if i",
+    "when i tell you",
     "ask|check|confirm me|with_me? first? before, for commit_messages|commits|prs|new",
 )
 EVERY_OCCASION = Phrases(
@@ -93,7 +94,8 @@ _HAS_CHOSEN = Phrases(
     "are|is|am on|a|an|using, switched|moved|migrated|standardized|standardised to|from|on|off, replaced|dropped"
 )
 _CONVENTION = Phrases("our|the|my team|project|house|naming|code? convention|policy|standard|style|rule here? is")
-_DEMANDS = Phrases("should|must|shall|needs|requires|gets, need|have|has to")
+_ENSURES = Phrases("make_sure|ensure that? every|any")
+_DEMANDS = Phrases("should|must|shall|needs|requires|gets, do not get|have, need|have|has to")
 _HOLDS = Phrases(
     "always|never|only? is|are|use|uses|go|goes|live|lives|belong|belongs|follow|follows|means|stay|stays",
     "always|never|only? runs_on|run_on|run_with|runs_with|start_with|starts_with|happen|happens",
@@ -115,7 +117,7 @@ def order_in(words: Words) -> Statement | None:
     words = _URGES.after(FILLER.after(ASKS.after(words)) if ASKS.opens(words) else words)
     is_tentative = _PROPOSES.opens(words)
     words = _PROPOSES.after(words)
-    if _REMEMBER.opens(words) or _PREFERS.opens(words):
+    if _REMEMBER.opens(words) or _PREFERS.opens(words) or _ENSURES.opens(words):
         return None
     for form, opening in ((Form.ALWAYS, _ALWAYS), (Form.PROHIBITION, _NOT)):
         if opening.opens(words):
@@ -162,7 +164,11 @@ def _request_to_remember(words: Words) -> Statement | None:
 def _preference(words: Words) -> Statement | None:
     opening = next((one for one in (_PREFERS, _WISHES) if one.opens(words)), None)
     liked = opening.after(words) if opening else ()
-    if not liked or liked[0] in ("how", "what", "whichever", "whatever", "your", "not", "option", "to"):
+    if (
+        not liked
+        or liked[-1].isdigit()
+        or liked[0] in ("how", "what", "whichever", "whatever", "your", "not", "option", "to")
+    ):
         return None
     if liked[0] == "you":
         habit = _AUXILIARIES.after(liked[1:])
@@ -180,13 +186,16 @@ def _custom(words: Words) -> Statement | None:
     if not does or (words[0] != "i" and not _WE.opens(words)):
         return None
     if _HAS_CHOSEN.opens(does):
-        return Statement(Form.CUSTOM, "use", _HAS_CHOSEN.after(does))
+        chosen = _HAS_CHOSEN.after(does)
+        return Statement(Form.CUSTOM, "use", chosen) if is_generic(chosen) else None
     verb = does[0] if does[0] in VERBS else does[0].removesuffix("s")
     is_known = verb == "use" or (verb in VERBS and words[0] != "i")
     return Statement(Form.CUSTOM, verb, does[1:]) if is_known else None
 
 
 def _norm(words: Words) -> Statement | None:
+    if length := _ENSURES.length_at(words):
+        return Statement(Form.NORM, "", words[length - 1 : length + 1])
     subject = min(_DEMANDS.before(words), _HOLDS.before(words), key=len)
     said = words[len(subject) :]
     if not 0 < len(subject) <= 6 or len(said) < 2 or not _NO_SUBJECT.isdisjoint(subject):
@@ -206,7 +215,13 @@ def _norm(words: Words) -> Statement | None:
 def _fragment(clause: Clause) -> Statement | None:
     words = clause.words
     is_a_ban = "no" in clause.written[: len(clause.written) - len(words)][-1:]
-    if len(words) > 8 or not (is_a_ban or is_practice(words)) or EVERY_OCCASION.opens(words) or OCCASION.opens(words):
+    if (
+        len(words) > 8
+        or clause.written[0] == "and"
+        or not (is_a_ban or is_practice(words))
+        or EVERY_OCCASION.opens(words)
+        or OCCASION.opens(words)
+    ):
         return None
     is_past = any(word.endswith("ed") and "-" not in word for word in words)
     if is_past or words[0].endswith("ing") or words[0] in ("the", "not") or not _NO_FRAGMENT.isdisjoint(words):

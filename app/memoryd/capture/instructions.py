@@ -147,7 +147,11 @@ def _resolved(statement: Statement, clauses: list[Clause], at: int) -> Statement
     if statement.form is Form.REMEMBER and not before:
         return statement._replace(topic=after) if len(after) >= 3 and not points(after[:2]) else None
     is_alone = len(statement.topic) < 3 or statement.topic[1] in ("again", "before", "after", "like", "way", "every")
-    if not is_alone or len(before) < 2 or points(before[2:] if before[:2] == ("it", "is") else before):
+    if (
+        not (is_alone or OCCASION.opens(before))
+        or len(before) < 2
+        or points(before[2:] if before[:2] == ("it", "is") else before)
+    ):
         return None
     if "keep" in _joined(clauses[:at]) and (statement.verb == "stop" or statement.form is not Form.ORDER):
         return Statement(Form.STOP, "", before[1:])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memoryd.capture.clauses import EVERYWHERE, FILLER, LASTING, clauses_of
 from memoryd.capture.phrases import Phrases, Words, word_set, words_of
-from memoryd.capture.vocabulary import RIVALS, SETTINGS, base_form
+from memoryd.capture.vocabulary import ALSO_USED_TOGETHER, JOBS, RIVALS, SETTINGS, base_form
 
 Terms = frozenset[str]
 
@@ -28,8 +28,11 @@ _EMPTY = word_set("""
     has should must can may will would need always only ever just please now again also here all any every each anymore
     remember use prefer like want rather add write put include keep make run stick switch switched moved migrated go
     back lets let instead actually really directly straight ok okay yes code everything everywhere anything first
-    start indent indentation package packages manager install dependency dependencies
+    start
 """)
+_GIVES = Phrases("is now?, go|live|belong? in|under, with")
+_PLACES = word_set("put keep go live belong prefix")
+_HAVE_MANY_TRAITS = word_set("database db server staging prod production cluster")
 _NUMBER = "0"
 
 
@@ -37,12 +40,15 @@ class _Meaning(NamedTuple):
     wanted: Terms
     refused: Terms
     conditions: Terms
+    names_the_job: bool
 
 
 def replaces(new: str, old: str) -> bool:
     """True for a restatement, a reversal or a new value. False for two rules that merely share a word."""
     if words_of(new) == words_of(old):
         return bool(words_of(new))
+    if (setting := _setting(new)) and setting == _setting(old):
+        return True
     later, earlier = _meaning(new), _meaning(old)
     if _kinds(later.conditions) != _kinds(earlier.conditions) or _differ_in_place(later, earlier):
         return False
@@ -57,11 +63,8 @@ def replaces(new: str, old: str) -> bool:
         or len(earlier.refused) == 1 == len(earlier.wanted)
     ):
         return False
-    return (
-        _covers(later, earlier.wanted)
-        or _kinds(later.wanted) == _kinds(earlier.wanted)
-        or _setting(new) == _setting(old) != frozenset()
-    )
+    may_add_to_it = not later.names_the_job and not ALSO_USED_TOGETHER.isdisjoint(later.wanted ^ earlier.wanted)
+    return _covers(later, earlier.wanted) or (_kinds(later.wanted) == _kinds(earlier.wanted) and not may_add_to_it)
 
 
 def _covers(later: _Meaning, terms: Terms) -> bool:
@@ -71,7 +74,7 @@ def _covers(later: _Meaning, terms: Terms) -> bool:
 
 def _differ_in_place(later: _Meaning, earlier: _Meaning) -> bool:
     """ "Strict mode in TypeScript" says nothing of JavaScript, though one language or number may replace another."""
-    return any(_kind(term) not in ("english", _NUMBER) for term in later.conditions ^ earlier.conditions)
+    return any(_kind(term) not in ("english", "monday", _NUMBER) for term in later.conditions ^ earlier.conditions)
 
 
 def _meaning(text: str) -> _Meaning:
@@ -95,7 +98,10 @@ def _meaning(text: str) -> _Meaning:
             else:
                 into |= _terms(words[:1])
             words = words[length or 1 :]
-    return _Meaning(frozenset(wanted), frozenset(refused), frozenset(conditions))
+    # "For tests" adds nothing to "use vitest".
+    job = _terms(tuple(word for name in wanted | refused for word in JOBS.get(name, ()))) - RIVALS.keys()
+    names_the_job = not job.isdisjoint(wanted | conditions)
+    return _Meaning(frozenset(wanted - job), frozenset(refused - job), frozenset(conditions - job), names_the_job)
 
 
 def _terms(words: Words) -> Terms:
@@ -106,7 +112,9 @@ def _terms(words: Words) -> Terms:
 
 def _stem(word: str) -> str:
     word = base_form(word) if word.endswith("ing") else word
-    return word if word in RIVALS or len(word) < 4 else word.removesuffix("s").removesuffix("e")
+    if word in RIVALS or len(word) < 4:
+        return word
+    return singular if (singular := word.removesuffix("s")) in RIVALS else singular.removesuffix("e")
 
 
 def _kind(term: str) -> str:
@@ -120,13 +128,15 @@ def _kinds(terms: Terms) -> Terms:
 
 
 def _setting(text: str) -> Terms:
-    """What "the default branch is trunk" or "call me Sam" gives a value to."""
-    for clause in clauses_of(text):
-        words = clause.words
-        if words[:2] == ("call", "me"):
-            return frozenset({"name"})
-        if "is" in words[1:]:
-            subject, value = words[: words.index("is")], words[words.index("is") + 1 :]
-            if subject[-1] in SETTINGS - {"database", "db", "server", "staging", "prod", "production", "cluster"}:
-                return _terms(subject) if len(_terms(value)) == 1 else frozenset()
-    return frozenset()
+    """What it gives a value to, if that is all it does: "the default branch is trunk", "put tests in spec/"."""
+    said = [clause.words for clause in clauses_of(text) if clause.words and clause.words[0] != "not"]
+    words = _FRAME.without(said[0]) if len(said) == 1 and not _AGAINST.within(said[0]) else ()
+    if words[:2] == ("call", "me"):
+        return frozenset({"call"})
+    subject = _GIVES.before(words)
+    value = _GIVES.after(words[len(subject) :])
+    if not subject or len(value) != 1:
+        return frozenset()
+    is_a_place = value[0].rstrip("`").endswith("/") and not _PLACES.isdisjoint(words)
+    has_one_value = words[len(subject)] == "is" and subject[-1] in SETTINGS - _HAVE_MANY_TRAITS
+    return _terms(subject) if is_a_place or has_one_value else frozenset()
