@@ -72,9 +72,9 @@ class Memory(Verbs[Blocking]):
         self._embedder = embedder = Embedder(self._store, settings, model) if model else None
         self._keys = Keys(core)
         self._mirror = Mirror(self._store, settings.state_dir / "files", on=core.keeps_files)
-        changes = Changes(core)
-        self._adds = Adds(core, changes)
         search = Search(core, meaning=embedder.similarity if embedder else None)
+        changes = Changes(core, find_similar=search.similar)
+        self._adds = Adds(core, changes)
         contexts = ContextBuilder(core, search)
         project_files = ProjectFiles(core, keys_made=self._keys.any_made)
         sessions = Sessions(core, changes, contexts, project_files)
@@ -92,6 +92,7 @@ class Memory(Verbs[Blocking]):
         self._jobs = [
             Job("files", self._mirror.follow, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
+            Job("index", partial(self._store.catch_up_index, seconds=0.5), interval=1),
             Job("wal", self._store.limit_log, interval=0.25, rest=1),
         ]
         if embedder:
@@ -139,6 +140,8 @@ class Memory(Verbs[Blocking]):
             job.stop()
         if self._embedder and not self._background:
             Job("embedding", partial(self._embedder.finish, seconds=5), interval=0).run_once()
+        if not self._background:
+            Job("index", partial(self._store.catch_up_index, seconds=0.25), interval=0).run_once()
         Job("compaction", self._compactor.run_if_due, interval=0).run_once()
         Job("files", partial(self._mirror.follow, wait=5), interval=0).run_once()
         self._store.close()

@@ -9,12 +9,17 @@ PROJECTS = ["a", "b", "c", "d"]
 
 
 @pytest.fixture
+def memory(migrated, open_memory, monkeypatch):
+    monkeypatch.setattr(catalog, "ROWS_KEPT", 0)
+    return open_memory()
+
+
+@pytest.fixture
 def loads(memory, monkeypatch):
     """The partitions read whole from the database, with no room to keep any."""
     for project in PROJECTS:
         memory.add(f"deploy {project}", project=project)
     read, features_on = [], scans.features_on
-    monkeypatch.setattr(catalog, "ROWS_KEPT", 0)
     monkeypatch.setattr(
         scans, "features_on", lambda tx, partition: read.append(partition) or features_on(tx, partition)
     )

@@ -9,4 +9,4 @@ from memoryd.recall.text import terms
 @example("4-byte")
 def test_the_quick_ways_for_ascii_give_the_terms_that_the_full_pattern_does(chunk):
     pieces = terms._PIECE.finditer(terms.fold(chunk))
-    assert terms._terms(chunk) == terms._piece_terms(pieces, single_characters=True)
+    assert terms._terms(chunk) == terms._piece_terms(pieces)

@@ -46,7 +46,7 @@ def test_a_made_up_cursor_is_refused_by_name(memory, cursor):
 
 
 def test_asking_for_two_tags_gives_only_records_with_both(api, memory):
-    for tags in (["a"], ["b"], ["a", "b"], ["ab"], ["A", "B"]):
+    for tags in (["a"], ["b"], ["a", "b"], ["ab"], ["a b"]):
         memory.add(f"walrus {tags}", tags=tags)
 
     assert found(memory, "walrus", tags=["a", "b"]) == ["walrus ['a', 'b']"]

@@ -96,6 +96,8 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
         request._only = request.default_user, rights.project
         return
     _user(user, rights)
+    if isinstance(request, View):
+        request._one_project = rights.project is not None
     if isinstance(request, Extent):
         request._with_global = project is None or request.all_projects
     if rights.project is not None and request.named("all_projects"):

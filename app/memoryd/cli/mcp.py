@@ -45,6 +45,7 @@ def _serve_tools(wire: Wire, user: str | None, project: str | None, *, afresh: b
     from memoryd.cli.options import Scope
     from memoryd.mcp.caller import Caller, Roots
     from memoryd.mcp.server import serve_stdio
+    from memoryd.system.clock import local_offset
 
     log_warnings()
     roots, first_call = Roots(), Lock()
@@ -63,7 +64,7 @@ def _serve_tools(wire: Wire, user: str | None, project: str | None, *, afresh: b
                 link = call.enter_context(connect()) if afresh else lasting()
                 if not detected:
                     detected.append(link.project(Scope(user, project)).name)
-            yield Caller(link.memory, user or link.settings.user, detected[0], roots)
+            yield Caller(link.memory, user or link.settings.user, detected[0], roots, timezone=local_offset())
 
     with ExitStack() as stack:
         anyio.run(serve_stdio, calling, wire)

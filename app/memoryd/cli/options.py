@@ -32,6 +32,7 @@ Fingerprint = Annotated[str | None, option("--fingerprint", help="The identity o
 Budget = Annotated[
     int | None, option("--budget-tokens", "--budget", help="The most tokens of context; 1000 if omitted.")
 ]
+MinStrength = Annotated[float | None, option(help="From 0 to 1. Leave out weaker matches.")]
 Unneeded = Annotated[str | None, typer.Option("--project", "-p", hidden=True)]
 """An id is enough, but a script may pass the same scope to every command."""
 UnneededUser = Annotated[str | None, typer.Option("--user", "-u", hidden=True)]
@@ -62,12 +63,18 @@ class Filters(Provenance):
     term: Annotated[str | None, option(help="short (messages, exchanges and scratch) or long.")] = None
     since: Annotated[str | None, option(help="Created at or after this time.")] = None
     until: Annotated[str | None, option(help="Created at or before this time.")] = None
+    timezone: Annotated[str | None, option(help="Where days begin and end; this machine's if omitted.")] = None
     all_projects: AllProjects = False
     include_global: Annotated[bool | None, option("--global/--no-global", help="See the global project too.")] = None
     archived: Annotated[bool, option("--archived", help="Read the archive instead.")] = False
     include_stale: Annotated[bool | None, option("--include-stale/--no-stale", help="Records due a re-check.")] = None
     include_superseded: Annotated[bool, option("--include-superseded", help="Records that another replaced.")] = False
     limit: Limit = None
+
+    def __post_init__(self) -> None:
+        from memoryd.system.clock import local_offset
+
+        self.timezone = self.timezone or local_offset()
 
 
 def given(*groups: Any, **more: Any) -> dict[str, Any]:

@@ -45,6 +45,7 @@ def lookup(
     scope: Scope,
     filters: Filters,
     paths: o.Paths = None,
+    min_strength: o.MinStrength = None,
     changed: Annotated[
         str | None, typer.Option(metavar="[REV]", help="Take paths from git: the working tree, a commit or a range.")
     ] = None,
@@ -64,7 +65,9 @@ def lookup(
         result = LookupResult(results=[])  # with nothing to ask, a lookup would give the newest
     else:
         with connect() as link:
-            result = link.memory.lookup(text, **given(filters, paths=paths), **link.scope(scope))
+            result = link.memory.lookup(
+                text, **given(filters, paths=paths, min_strength=min_strength), **link.scope(scope)
+            )
     if as_json or result.results:
         show(
             result,
@@ -73,8 +76,10 @@ def lookup(
             if markdown
             else lambda: print_records(result.results, with_project=filters.all_projects),
         )
-    else:
-        warn("Nothing live matches, but the archive does; add --archived." if result.hint else "Nothing matches.")
+    if result.hint and not as_json:
+        warn(result.hint.replace(". Look up again with archived: true.", "; add --archived."))
+    elif not (as_json or result.results):
+        warn("Nothing matches.")
 
 
 @with_groups
@@ -84,6 +89,7 @@ def context(
     scope: Scope,
     filters: Filters,
     paths: o.Paths = None,
+    min_strength: o.MinStrength = None,
     budget_tokens: o.Budget = None,
     max_chars: Annotated[int | None, option(help="The most characters.")] = None,
     format: Annotated[str | None, option(help="markdown or toon.")] = None,
@@ -97,7 +103,7 @@ def context(
         filters, query=_text(query), paths=paths, budget_tokens=budget_tokens, max_chars=max_chars, format=format
     )
     with connect() as link:
-        result = link.memory.context(**sent, **position, **link.scope(scope))
+        result = link.memory.context(**sent, **position, **given(min_strength=min_strength), **link.scope(scope))
     show(result, as_json, result.text)
 
 

@@ -1,7 +1,8 @@
 """Commands that write, read and delete records."""
 
 import dataclasses
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,8 +10,11 @@ from memoryd.cli import options as o
 from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Id, Json, Scope, User, given, option, text_or_stdin, with_groups
 from memoryd.cli.output import print_json, say, show
-from memoryd.cli.tables import print_record
+from memoryd.cli.tables import print_record, print_records
 from memoryd.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from memoryd.schemas.records import Record
 
 Content = Annotated[
     str | None, typer.Argument(help="The text. Omitted or -, it is read from standard input.", show_default=False)
@@ -37,6 +41,7 @@ class Fields(o.Provenance):
     created_at: Annotated[str | None, option(help="When it happened.")] = None
     expires_at: Annotated[str | None, option(help="When it goes stale.")] = None
     supersedes: Annotated[list[str] | None, option(help="The id of a record that this replaces.")] = None
+    similar: Annotated[bool | None, option("--similar", help="Also show the records that it resembles.")] = None
 
 
 def _record(content: str | None, fields: Fields, **more: Any) -> dict[str, Any]:
@@ -60,6 +65,7 @@ def add(
     with connect() as link:
         result = link.memory.add(**sent, **link.scope(scope))
     show(result, as_json, result.id or (f"Already stored as {result.existing_id}" if result.existing_id else _DISABLED))
+    _show_similar(result.similar, as_json)
 
 
 @with_groups
@@ -76,6 +82,13 @@ def upsert(
     with connect() as link:
         result = link.memory.upsert(**sent, **link.scope(scope))
     show(result, as_json, f"{result.id} is at version {result.version}" if result.id else _DISABLED)
+    _show_similar(result.similar, as_json)
+
+
+def _show_similar(records: "Sequence[Record] | None", as_json: bool) -> None:
+    if records and not as_json:
+        say("Similar, and perhaps outdated by it:")
+        print_records(records)
 
 
 def get(id: Id, user: User = None, project: o.Unneeded = None, as_json: Json = False) -> None:

@@ -43,6 +43,8 @@ class Caller:
     """None unless this process runs on the caller's behalf, and so may write in the caller's folders."""
     default_user: str | None = DEFAULT_USER
     """None for a key, whose user is the default, or which demands that one be named."""
+    timezone: str | None = None
+    """Known only where this process runs on the caller's machine."""
 
     def scoped(self, fields: dict[str, Any]) -> dict[str, Any]:
         """For a verb that works in a scope."""

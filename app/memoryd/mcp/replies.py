@@ -21,9 +21,9 @@ def whole(reply: Reply) -> Json:
     return reply.model_dump(mode="json")
 
 
-def brief(reply: Reply, *, room: int = FIELD_ROOM, keep: tuple[str, ...] = ()) -> Json:
+def brief(reply: Reply, *, room: int = FIELD_ROOM, keep: tuple[str, ...] = (), only: set[str] | None = None) -> Json:
     """Without its empty fields, and with each other cut to `room` characters. `truncated` names those that were."""
-    fields = reply.model_dump(mode="json", exclude_defaults=True)
+    fields = reply.model_dump(mode="json", include=only, exclude_defaults=True)
     shown = {name: value if name in keep else _cut(value, room) for name, value in fields.items()}
     truncated = [name for name in fields if shown[name] != fields[name]]
     return shown | ({"truncated": truncated} if truncated else {})

@@ -4,17 +4,16 @@ A catalog is checked against the change log in each lookup's own transaction, so
 process wrote. It holds no text, and the records themselves always come from the database.
 """
 
-import threading
-from collections import OrderedDict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryd.store import changes, scans
+from memoryd.store import changes, reindex, scans
 from memoryd.store.transaction import Partition, Reading
+from memoryd.system.sized_cache import SizedCache
 
 ROWS_KEPT = 500_000
 """About 25 MB."""
@@ -22,11 +21,21 @@ REACH = 4
 """How many turns away a neighbour can be."""
 
 _SEVERITY = {"critical": 4, "fatal": 4, "high": 3, "error": 3, "medium": 2, "warning": 2, "low": 1, "info": 1}
+_ASSISTANTS = frozenset(
+    {"assistant", "ai", "model", "bot", "chatbot", "agent", "claude", "chatgpt", "gpt", "gemini", "copilot"}
+)
 _COLUMNS = np.dtype(
-    {
-        "names": ["seq", "length", "traits", "created_at", "kind", "conversation", "severity"],
-        "formats": ["i8", "i4", "i1", "i8", "i8", "i8", "i1"],
-    }
+    [
+        ("seq", "i8"),
+        ("length", "i4"),
+        ("traits", "i2"),
+        ("created_at", "i8"),
+        ("written_at", "i8"),  # when the current version was
+        ("kind", "i8"),  # its `hash`
+        ("conversation", "i8"),  # equal for the messages of one session; 0 for any other record
+        ("by_assistant", "?"),
+        ("severity", "i1"),
+    ]
 )
 _PARTITION_OVERHEAD_ROWS = 50
 
@@ -48,16 +57,8 @@ class Catalog:
     """Never changed once made, so that lookups can share it across threads."""
 
     def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
-        self._columns = columns
+        self.columns = columns
         self.seq: NDArray[np.int64] = columns["seq"]
-        self.length: NDArray[np.int32] = columns["length"]
-        self.traits: NDArray[np.int8] = columns["traits"]
-        self.kind: NDArray[np.int64] = columns["kind"]
-        """The `hash` of the kind."""
-        self.created_at: NDArray[np.int64] = columns["created_at"]
-        self.conversation: NDArray[np.int64] = columns["conversation"]
-        """Equal for the messages of one session; 0 for any other record."""
-        self.severity: NDArray[np.int8] = columns["severity"]
 
     @classmethod
     def of(cls, pages: Iterable[Sequence[Any]]) -> "Catalog":
@@ -69,9 +70,9 @@ class Catalog:
 
     @cached_property
     def layout(self) -> Layout:
-        turns = np.flatnonzero(self.conversation)
-        rows = turns[np.argsort(self.conversation[turns], kind="stable")]
-        opens = np.diff(self.conversation[rows], prepend=0) != 0
+        turns = np.flatnonzero(self.columns["conversation"])
+        rows = turns[np.argsort(self.columns["conversation"][turns], kind="stable")]
+        opens = np.diff(self.columns["conversation"][rows], prepend=0) != 0
         sessions, order = np.cumsum(opens) - 1, np.arange(len(rows))
         count = int(opens.sum())
         places = order - order[opens][sessions]
@@ -83,7 +84,7 @@ class Catalog:
         return rows.compress(self.seq.take(rows, mode="clip") == seqs)
 
     def revised(self, touched: set[int], current: Sequence[Any]) -> "Catalog":
-        columns, new = self._columns, np.sort(_table(current), order="seq")
+        columns, new = self.columns, np.sort(_table(current), order="seq")
         if len(self) and len(gone := self.locate(np.fromiter(touched, np.int64))):
             kept = np.ones(len(self), bool)
             kept[gone] = False
@@ -98,14 +99,19 @@ class Catalogs:
     """The catalogs of the partitions searched most recently."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[int, Partition], tuple[int, Catalog]] = OrderedDict()
-        self._rows = 0
-        self._lock = threading.Lock()
+        self._kept: SizedCache[tuple[int, Partition], tuple[int, int, Catalog]] = SizedCache(ROWS_KEPT)
 
-    def current(self, tx: Reading, partition: Partition, head: int, *, spared: Collection[Partition]) -> Catalog:
-        """`spared` holds the lookup's partitions, which stay whatever their size, or it would evict its own."""
-        with self._lock:
-            position, catalog = self._kept.get((tx.epoch, partition), (0, None))
+    def current(self, tx: Reading, partitions: Sequence[Partition], head: int) -> list[Catalog]:
+        catalogs = [self._current(tx, partition, head) for partition in partitions]
+        self._kept.trim(spare=len(partitions))
+        return catalogs
+
+    def _current(self, tx: Reading, partition: Partition, head: int) -> Catalog:
+        # Indexing again changes lengths and traits, and is not in the change log.
+        outdated = reindex.outdated_below(tx, partition.scope_id)
+        position, outdated_then, catalog = self._kept.get((tx.epoch, partition)) or (0, 0, None)
+        if outdated != outdated_then:
+            position, catalog = 0, None
         if catalog is not None and position < head:
             touched = changes.touched_in_scope(tx, partition.scope_id, position, limit=len(catalog) // 2 + 100)
             if touched is None:
@@ -114,20 +120,9 @@ class Catalogs:
                 catalog = catalog.revised(touched, scans.features_of(tx, sorted(touched), archived=partition.archived))
         if catalog is None:
             catalog = Catalog.of(scans.features_on(tx, partition))
-        self._keep((tx.epoch, partition), max(position, head), catalog, spared)
+        size = len(catalog) + _PARTITION_OVERHEAD_ROWS
+        self._kept.put((tx.epoch, partition), (max(position, head), outdated, catalog), size)
         return catalog
-
-    def _keep(self, key: tuple[int, Partition], position: int, catalog: Catalog, spared: Collection[Partition]) -> None:
-        with self._lock:
-            if key in self._kept:
-                self._rows -= len(self._kept.pop(key)[1]) + _PARTITION_OVERHEAD_ROWS
-            self._kept[key] = position, catalog
-            self._rows += len(catalog) + _PARTITION_OVERHEAD_ROWS
-            while self._rows > ROWS_KEPT and len(self._kept) > 2:
-                oldest = next((one for one in self._kept if one[0] != key[0] or one[1] not in spared), None)
-                if oldest is None:
-                    break
-                self._rows -= len(self._kept.pop(oldest)[1]) + _PARTITION_OVERHEAD_ROWS
 
 
 def _table(features: Sequence[Any]) -> NDArray[np.void]:
@@ -138,11 +133,13 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
                 length,
                 traits,
                 created_at,
+                written_at,
                 hash(kind),
                 hash(session) if session and kind == "message" else 0,
+                author is not None and author.lower() in _ASSISTANTS,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )
-            for seq, length, traits, created_at, kind, session, severity in features
+            for seq, length, traits, created_at, written_at, kind, session, author, severity in features
         ],
         dtype=_COLUMNS,
     )

@@ -1,135 +1,125 @@
-"""Answer a lookup: rank the whole scope, then keep the best that pass the filters."""
+"""Answer a lookup: rank the whole scope, keep the best that pass the filters, and say where else to look."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection
+from contextlib import AbstractContextManager, suppress
+from typing import Any
 
-import numpy as np
-
+from memoryd.errors import MemorydError
 from memoryd.recall import search_box
-from memoryd.recall.catalog import Catalogs
-from memoryd.recall.corpus import Corpus, Rows
-from memoryd.recall.ranking import Meaning, Ranking, rank
-from memoryd.recall.signals.paths import path_overlap
-from memoryd.records.core import Core, Service, reads
-from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match
-from memoryd.schemas.records import SHORT_TERM_KINDS, Record
-from memoryd.store import selection
-from memoryd.store.selection import Selection
+from memoryd.recall.corpus import Caches, Corpus
+from memoryd.recall.matches import Matches
+from memoryd.recall.ranking import STRENGTH_DIGITS, rank
+from memoryd.recall.relevance import Meaning
+from memoryd.recall.resemblance import TRANSCRIPT_KINDS, resemblance, text_of
+from memoryd.recall.text.terms import query_terms
+from memoryd.records.core import Core, Service, handles
+from memoryd.records.read import as_read
+from memoryd.schemas.base import shown
+from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match, Term, View
+from memoryd.schemas.records import GLOBAL, SHORT_TERM_KINDS, NewRecord, Similar
+from memoryd.store import rows, scopes, selection
 from memoryd.store.transaction import Reading
 from memoryd.verbs import Call, Verbs
 
-ARCHIVE_HINT = "Nothing live matches, but the archive does. Look up again with archived: true."
+WEAK = 0.5
+"""If no live result is this strong, the archive is searched for stronger ones."""
+MOST_SIMILAR = 3
+LEAST_SIMILAR = 0.3
 
-# Fetched beyond the limit, in case a few of the best turn out to be stale or superseded.
-_SPARE = 10
-
-_Found = list[tuple[Record, dict[str, float]]]
-
-
-class Matches:
-    """Every record that a lookup matches and its filters let through."""
-
-    def __init__(self, corpus: Corpus, ranking: Ranking | None, rows: Rows) -> None:
-        self._corpus = corpus
-        self._ranking = ranking
-        self._rows = rows
-        self._seqs = corpus.column("seq")[rows] if ranking else np.empty(0, np.int64)
-
-    def count_with(self, others: Collection[int]) -> int:
-        """How many records are either here or among `others`."""
-        return len(self._seqs) + len(others) - int(np.isin(self._seqs, list(others)).sum())
-
-    def best(self, count: int) -> list[int]:
-        if self._ranking is None:
-            return []
-        rows, seqs = self._ranking.best(self._rows, count), self._corpus.column("seq")
-        order = np.lexsort([seqs[rows], *(-key[rows] for key in reversed(self._ranking.order))])
-        return list(map(int, seqs[rows[order[:count]]]))
-
-    def on_paths(self, paths: Sequence[str], *, kind: str) -> list[int]:
-        """The records of a kind that concern these paths, whatever the filters. The closest and newest first."""
-        if self._ranking is None or not paths:
-            return []
-        overlap, seqs = path_overlap(self._corpus, paths), self._corpus.column("seq")
-        rows = np.flatnonzero(overlap)
-        rows = rows[_has_kind(self._corpus, rows, [kind])]
-        return list(map(int, seqs[rows[np.lexsort([-seqs[rows], -overlap[rows]])]]))
+_SIMILAR_CONSIDERED = 10
+_CATCH_UP_SECONDS = 1.0
 
 
 class Search(Service):
     def __init__(self, core: Core, *, meaning: Meaning | None = None) -> None:
         super().__init__(core)
-        self._policy = core.policy
         self._meaning = meaning
-        self._catalogs = Catalogs()
+        self._caches = Caches()
 
-    @reads(Verbs.lookup)
-    def lookup(self, tx: Reading, call: Call[LookupRequest]) -> LookupResult:
-        lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
-        found = self._find(tx, lookup, lookup.limit or self._core.settings.max_matches)
-        if not found and not lookup.archived and self._find(tx, lookup.model_copy(update={"archived": True}), 1):
-            return LookupResult(results=[], hint=ARCHIVE_HINT)
-        results = [
-            Match(**vars(self._policy.marked(record, tx.now)), score=round(sum(why.values()), 4), why=why)
-            for record, why in found
-        ]
-        if lookup.highlight:
-            search_box.highlight(results, lookup.text)
-        return LookupResult(results=results)
+    @handles(Verbs.lookup)
+    def lookup(self, call: Call[LookupRequest]) -> LookupResult:
+        with self.reading(call.request) as tx:
+            lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
+            results = self._results(tx, lookup)
+            return LookupResult(
+                results=results, hint=_other_project(tx, lookup) or self._in_archive(tx, lookup, results)
+            )
 
-    def matches(
-        self, tx: Reading, lookup: Lookup, chosen: Selection, *, unseen: Collection[int], without_kinds: Collection[str]
-    ) -> Matches:
-        """`unseen` holds at least what `hidden_seqs` gives for the selection."""
-        corpus = Corpus(tx, self._catalogs, chosen.partitions)
+    def reading(self, view: View) -> AbstractContextManager[Reading]:
+        """A snapshot to search. After an upgrade, the scopes in view go to the front of the queue for indexing."""
+        with suppress(MemorydError):  # a store that cannot be written is searched as it is
+            self._core.store.catch_up_index(seconds=_CATCH_UP_SECONDS, view=view)
+        return self._core.store.read()
+
+    def matches(self, tx: Reading, lookup: Lookup, **without: Collection[Any]) -> Matches | None:
+        """None if the scopes are empty. `without` goes to `Matches`."""
+        if not (lookup.asks or lookup.term or lookup.kinds or lookup.session):
+            lookup = lookup.model_copy(update={"term": "long"})
+        chosen = selection.choose(tx, lookup, self._core.policy.stale_ages)
+        corpus = Corpus(tx, self._caches, chosen.partitions)
         if not corpus.size:
-            return Matches(corpus, None, np.empty(0, np.intp))
-        ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
-        rows = _allowed(corpus, replace(chosen, filters=_with_default_term(lookup)), ranking.candidates, unseen)
-        return Matches(corpus, ranking, rows[~_has_kind(corpus, rows, without_kinds)])
+            return None
+        matches = Matches(corpus, chosen, rank(corpus, lookup, now=tx.moment, meaning=self._meaning), **without)
+        if lookup.text:
+            matches.promote()
+        return matches
 
-    def _find(self, tx: Reading, lookup: Lookup, limit: int) -> _Found:
-        chosen = selection.choose(tx, _with_default_term(lookup), self._policy.stale_ages)
-        if not lookup.asks:
-            return [(one.record, {"recent": 1.0}) for one in selection.newest(tx, chosen, limit=limit)]
-        corpus = Corpus(tx, self._catalogs, chosen.partitions)
-        if not corpus.size:
+    def similar(self, new: NewRecord, besides: str | None) -> list[Similar]:
+        """The live records that a new one most resembles, apart from the one with the id `besides`."""
+        text = text_of(new)
+        term: Term = "short" if new.kind in SHORT_TERM_KINDS else "long"
+        lookup = Lookup(user=new.user, project=new.project, query=text, term=term, include_stale=True)
+        with self.reading(lookup) as tx:
+            own = rows.seqs_of(tx, [besides] if besides else []).values()
+            unwanted = [kind for kind in TRANSCRIPT_KINDS if kind != new.kind]
+            matches = self.matches(tx, lookup, without_seqs=own, without_kinds=unwanted)
+            if matches is None:
+                return []
+            terms, found = query_terms(text), []
+            for hit in matches.first(_SIMILAR_CONSIDERED):
+                strength = max(matches.strength(hit) or 0, resemblance(terms, query_terms(text_of(hit.record))))
+                if strength >= LEAST_SIMILAR:
+                    record = self._core.policy.marked(hit.record, tx.now)
+                    found.append(Similar(**vars(record), strength=round(strength, STRENGTH_DIGITS)))
+        return sorted(found, key=lambda one: -one.strength)[:MOST_SIMILAR]
+
+    def _results(self, tx: Reading, lookup: LookupRequest) -> list[Match]:
+        if (matches := self.matches(tx, lookup)) is None:
             return []
-        ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
-        tried = ranking.best(ranking.candidates, limit + _SPARE)
-        found = _load(corpus, chosen, ranking, tried, limit)
-        if len(found) < limit and len(tried) < len(ranking.candidates):
-            allowed = _allowed(corpus, chosen, ranking.candidates, selection.hidden_seqs(tx, chosen))
-            found = _load(corpus, chosen, ranking, ranking.best(allowed, limit), limit)
-        return found
+        results = []
+        for hit in matches.first(lookup.limit or self._core.settings.max_matches):
+            why = matches.ranking.why(hit.row)
+            record = as_read(tx, self._core.policy, hit.record, maybe_superseded=lookup.include_superseded)
+            results.append(
+                Match(**vars(record), score=round(sum(why.values()), 4), why=why, strength=matches.strength(hit))
+            )
+        if lookup.highlight:
+            search_box.highlight(results, matches.ranking.words)
+        return results
+
+    def _in_archive(self, tx: Reading, lookup: Lookup, live: list[Match]) -> str | None:
+        best = max((WEAK if match.strength is None else match.strength for match in live), default=0)
+        if (
+            lookup.archived
+            or best >= WEAK
+            or not (archive := self.matches(tx, lookup.model_copy(update={"archived": True})))
+        ):
+            return None
+        if not live:
+            found = "Nothing live matches, but the archive does" if archive.first(1) else None
+        else:
+            stronger = archive.count_stronger(max(1.5 * best, WEAK / 2))
+            found = f"The live matches are weak, and the archive has {stronger} stronger" if stronger else None
+        return found and f"{found}. Look up again with archived: true."
 
 
-def _with_default_term(lookup: Lookup) -> Lookup:
-    named = lookup.asks or lookup.term or lookup.kinds or lookup.session
-    return lookup if named else lookup.model_copy(update={"term": "long"})
-
-
-def _load(corpus: Corpus, chosen: Selection, ranking: Ranking, rows: Rows, limit: int) -> _Found:
-    """The best of `rows` that pass the filters, in order."""
-    row_of = dict(zip(corpus.column("seq")[rows].tolist(), rows.tolist(), strict=True))
-    bodies = selection.among(corpus.tx, chosen, list(row_of))
-    found = [(row_of[seq], Record.model_validate_json(body)) for seq, body in bodies.items()]
-    found.sort(key=lambda item: ([-key[item[0]] for key in ranking.order], item[1].id))
-    return [(record, ranking.why(row)) for row, record in found[:limit]]
-
-
-def _allowed(corpus: Corpus, chosen: Selection, rows: Rows, unseen: Collection[int]) -> Rows:
-    """Those of `rows` that pass the filters, without reading the whole scope unless a filter needs it."""
-    filters = chosen.filters
-    rows = rows.compress(np.isin(corpus.column("seq")[rows], list(unseen), invert=True))
-    if filters.tests_fields:
-        return rows.compress(np.isin(corpus.column("seq")[rows], selection.all_seqs(corpus.tx, chosen)))
-    if filters.kinds:
-        rows = rows[_has_kind(corpus, rows, filters.kinds)]
-    if filters.term:
-        rows = rows[_has_kind(corpus, rows, SHORT_TERM_KINDS) == (filters.term == "short")]
-    return rows
-
-
-def _has_kind(corpus: Corpus, rows: Rows, kinds: Collection[str]) -> np.ndarray:
-    return np.isin(corpus.column("kind")[rows], [hash(kind) for kind in kinds])
+def _other_project(tx: Reading, view: View) -> str | None:
+    """If the project asked for holds nothing, one whose name differs only in case, spaces or its owner."""
+    if view.all_projects or view._one_project or view.project == GLOBAL or scopes.find(tx, view.user, view.project):
+        return None
+    asked = view.project.strip().casefold()
+    for scope in scopes.matching(tx, user=view.user):
+        name = scope.project.strip().casefold()
+        if f"/{name}".endswith(f"/{asked}") or asked.endswith(f"/{name}"):
+            return f"The project {shown(view.project)} holds nothing. Did you mean {shown(scope.project)}?"
+    return None

@@ -1,112 +1,21 @@
-"""How well each record answers a lookup, as a sum of named signals, and the order that follows."""
+"""Weigh the signals of a lookup, and order the records by them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memoryd.recall.corpus import Corpus, Rows, Scores
-from memoryd.recall.signals.authors import named_authors
-from memoryd.recall.signals.bm25 import TermMatch, match_terms
-from memoryd.recall.signals.conversation import Conversations
-from memoryd.recall.signals.dates import named_dates
-from memoryd.recall.signals.paths import EQUAL, has_fingerprint, path_overlap
-from memoryd.recall.text.terms import STOP_WORDS, document_terms, query_terms
+from memoryd.recall.relevance import Meaning, relevance
+from memoryd.recall.signals.paths import ANCESTOR, EQUAL, has_fingerprint, path_overlap
+from memoryd.recall.weights import WEIGHTS
 from memoryd.schemas.queries import Lookup
+from memoryd.store import rows as stored
 
-# Against the best keyword match, which is 1. docs/recall.md says how they were chosen.
-WEIGHTS = {"title": 0.5, "session": 0.4, "date": 0.8, "author": 0.4, "answer": 0.3, "news": 0.3, "meaning": 1.8}
-# A word that names an author or a date has a signal of its own, so it counts for less as a keyword.
-SIGNAL_WORD = 0.3
-MOST_TERMS = 128
-
-# Words that ask what went on, without saying about what.
-_NO_SUBJECT = """
-    happen say tell talk discuss decide decision learn work change add store save remember note record memory
-    show list summary summarise summarize recap anything everything new news done far earlier
-"""
-_GENERAL_TERMS = frozenset(document_terms(" ".join([_NO_SUBJECT, *STOP_WORDS])))
-
-PATH_WEIGHT = 0.5
-
-
-class Similarity(NamedTuple):
-    cosines: Scores
-    threshold: float
-    """A record at least this similar matches even with no word in common."""
-
-
-Meaning = Callable[[Corpus, str], Callable[[], Similarity | None]]
-"""Gives the call that waits for the result, so that the model works while the keywords are matched."""
-
-
-class Relevance(NamedTuple):
-    signals: dict[str, Scores]
-    matched: NDArray[np.bool_]
-    """The records that may be returned. The other signals only order them."""
-
-
-def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | None) -> Relevance:
-    authors = named_authors(corpus, query)
-    # Names pull a vector toward every greeting that holds them.
-    similarity = meaning(corpus, _without(query, authors.spans)) if meaning else None
-    dates = named_dates(corpus, query, now)
-    matches = _term_matches(corpus, query, [*authors.spans, *(dates.spans if dates else ())])
-    talk = Conversations(corpus) if corpus.column("conversation").any() else None
-
-    signals = _keyword_signals(corpus, matches, talk)
-    matched = sum(signals.values(), authors.scores) > 0
-    signals["author"] = authors.scores
-    if dates:
-        signals["date"] = dates.scores
-        # "What is the weather today?" does not ask for all that was stored today.
-        if not dates.only_now or not _has_subject(_without(query, dates.spans)):
-            matched |= dates.scores == 1
-    if talk:
-        signals |= {"session": talk.sessions(matches), "answer": talk.answers(query), "news": talk.news()}
-    if similarity and (similar := similarity()):
-        matched |= similar.cosines >= similar.threshold
-        signals["meaning"] = np.maximum(talk.blended(similar.cosines) if talk else similar.cosines, 0)
-    return Relevance({name: scores * WEIGHTS.get(name, 1) for name, scores in signals.items()}, matched)
-
-
-def _term_matches(corpus: Corpus, query: str, signal_spans: list[tuple[int, int]]) -> list[TermMatch]:
-    terms = query_terms(query)
-    topical = set(query_terms(_without(query, signal_spans)) if signal_spans else terms)
-    if len(terms) > MOST_TERMS:
-        sizes = {term: len(rows) for term, rows in corpus.holding(terms).items() if len(rows)}
-        terms = sorted(sizes, key=sizes.__getitem__)[:MOST_TERMS]
-    return match_terms(corpus, {term: 1.0 if term in topical else SIGNAL_WORD for term in terms})
-
-
-def _keyword_signals(corpus: Corpus, matches: list[TermMatch], talk: Conversations | None) -> dict[str, Scores]:
-    text, title = corpus.zeros(), corpus.zeros()
-    for match in matches:
-        text[match.rows] += match.scores
-        title[match.rows] += match.in_heading
-    signals = {"text": text, "title": title}
-    if talk:
-        signals["neighbours"] = talk.neighbours(matches)
-    best = (text + signals.get("neighbours", 0)).max() or 1
-    if talk:
-        # A record that stands alone is its own session, and is news: among turns it must not start behind.
-        text[corpus.column("conversation") == 0] *= 1 + WEIGHTS["session"] + WEIGHTS["news"]
-    return {name: scores / best for name, scores in signals.items()}
-
-
-def _has_subject(query: str) -> bool:
-    return not _GENERAL_TERMS.issuperset(query_terms(query))
-
-
-def _without(query: str, spans: list[tuple[int, int]]) -> str:
-    characters = list(query)
-    for start, end in spans:
-        end += 2 * (query[end : end + 2] in ("'s", "’s"))
-        characters[start:end] = " " * (end - start)
-    return " ".join("".join(characters).split())
+STRENGTH_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -115,7 +24,21 @@ class Ranking:
     """Each signal's part of every record's score."""
     candidates: Rows
     order: list[NDArray[Any]]
-    """Sort keys, the most significant first; higher is better."""
+    """Sort keys, the most significant first; higher is better. For a text, the first is the score."""
+    strength: Scores | None = None
+    """None when nothing was asked for."""
+    words: Collection[str] = ()
+
+    def lifted(self, reason: str, lifts: Mapping[int, tuple[float, float]]) -> "Ranking":
+        """With some records raised to at least a score and a strength. What a score gains is put down to `reason`."""
+        assert self.strength is not None
+        rows, (scores, strengths) = np.fromiter(lifts, np.intp), np.transpose(list(lifts.values()))
+        gains, strength = np.zeros_like(self.strength), self.strength.copy()
+        gains[rows] = np.maximum(scores - self.order[0][rows], 0)
+        strength[rows] = np.maximum(strength[rows], strengths)
+        signals = self.signals | {reason: self.signals.get(reason, 0) + gains}
+        order = [self.order[0] + gains, *self.order[1:]]
+        return Ranking(signals, np.union1d(self.candidates, rows), order, strength, self.words)
 
     def best(self, rows: Rows, count: int) -> Rows:
         """The first `count` of `rows` and any that tie with the last, in no particular order."""
@@ -136,21 +59,55 @@ class Ranking:
 
 
 def rank(corpus: Corpus, lookup: Lookup, *, now: datetime, meaning: Meaning | None) -> Ranking:
-    newest = [corpus.column("created_at"), corpus.column("seq")]
-    signals: dict[str, Scores] = {}
+    if not lookup.asks:
+        newest = [corpus.column("written_at"), corpus.column("seq")]
+        return Ranking({"recent": corpus.zeros() + 1}, np.arange(corpus.size), newest)
+    ranking = _by_text(corpus, lookup, now, meaning) if lookup.text else _by_names(corpus, lookup)
+    if lookup.min_strength and ranking.strength is not None:
+        strong = ranking.strength[ranking.candidates].round(STRENGTH_DIGITS) >= lookup.min_strength
+        return replace(ranking, candidates=ranking.candidates[strong])
+    return ranking
+
+
+def _by_names(corpus: Corpus, lookup: Lookup) -> Ranking:
+    """What is known about these files or this incident: the most severe first, and then the newest."""
+    signals = _names(corpus, lookup)
+    overlap, total = signals.get("paths", corpus.zeros()), sum(signals.values(), corpus.zeros())
+    as_spelt = (total >= ANCESTOR).astype(np.int8)
+    order = [as_spelt, corpus.column("severity"), corpus.column("created_at"), overlap]
+    return Ranking(signals, np.flatnonzero(total), order, _strength_of(corpus, signals))
+
+
+def _by_text(corpus: Corpus, lookup: Lookup, now: datetime, meaning: Meaning | None) -> Ranking:
+    found = relevance(corpus, lookup.text, now=now.astimezone(lookup.zone), meaning=meaning)
+    names = _names(corpus, lookup)
+    by_name = _strength_of(corpus, names)
+    if lookup.paths:
+        names["paths"] /= max(names["paths"].max(), EQUAL)
+    signals = {name: scores * WEIGHTS[name] for name, scores in (names | found.signals).items()}
+    order = [sum(signals.values(), corpus.zeros()), corpus.column("created_at"), corpus.column("seq")]
+    return Ranking(
+        signals, np.flatnonzero(found.matched | (by_name > 0)), order, np.maximum(found.strength, by_name), found.words
+    )
+
+
+def _names(corpus: Corpus, lookup: Lookup) -> dict[str, Scores]:
+    """The signals for what a lookup names outright."""
+    signals = {}
     if lookup.paths:
         signals["paths"] = path_overlap(corpus, lookup.paths)
     if lookup.fingerprint:
         signals["fingerprint"] = has_fingerprint(corpus, lookup.fingerprint)
-    matched = sum(signals.values(), corpus.zeros()) > 0
-    if not lookup.text and not signals:
-        return Ranking({"recent": corpus.zeros() + 1}, np.arange(corpus.size), newest)
-    if not lookup.text:
-        order = [corpus.column("severity"), corpus.column("created_at"), signals.get("paths", corpus.zeros())]
-        return Ranking(signals, np.flatnonzero(matched), order)
-    if lookup.paths:
-        signals["paths"] *= PATH_WEIGHT / max(signals["paths"].max(), EQUAL)
-    found = relevance(corpus, lookup.text, now=now, meaning=meaning)
-    signals |= found.signals
-    total = sum(signals.values(), corpus.zeros())
-    return Ranking(signals, np.flatnonzero(matched | found.matched), [total, *newest])
+    if lookup.text and " " not in lookup.text and (seqs := stored.seqs_of(corpus.tx, [lookup.text])):
+        signals["id"] = np.isin(corpus.column("seq"), list(seqs.values())).astype(np.float64)
+    return signals
+
+
+def _strength_of(corpus: Corpus, names: dict[str, Scores]) -> Scores:
+    """The same file, fingerprint or id is a full match, and a folder above the file half of one."""
+    strength = corpus.zeros()
+    for name, scores in names.items():
+        strength = np.maximum(
+            strength, np.minimum(np.where(scores == ANCESTOR, 0.5, scores) if name == "paths" else scores, 1)
+        )
+    return strength

@@ -30,8 +30,7 @@ def completed(tx: Reading, request: LookupRequest) -> LookupRequest:
     return request.model_copy(update={"query": " ".join([request.text, *words])}) if words else request
 
 
-def highlight(matches: list[Match], query: str) -> None:
-    terms = set(query_terms(query))
+def highlight(matches: list[Match], terms: Collection[str]) -> None:
     for match in matches:
         match.highlight = _highlight(match, terms)
 
@@ -41,7 +40,7 @@ def _completions(tx: Reading, request: LookupRequest) -> list[str]:
     last = _LAST_WORD.search(request.query or "")
     if last is None or _UNSPACED.search(last[0]):
         return []
-    start, terms = last[0].lower(), query_terms(last[0])
+    start, terms = last[0].lower(), list(query_terms(last[0]))
     partitions = [Partition(scope_id, request.archived) for scope_id in scopes.visible(tx, request)]
     if not partitions or any(all(map(len, postings.fetch(tx, partition, terms))) for partition in partitions):
         return []
@@ -62,7 +61,10 @@ def _highlight(record: Record, terms: Collection[str]) -> Highlight:
     for word in dict.fromkeys(_WORD.findall(f"{shown} {_labels(record)}")):
         if held := [term for term in document_terms(word) if term in terms]:
             # With no spaces a "word" is a whole phrase, of which only the matching characters are wanted.
-            words += [term for term in held if term in word] if _UNSPACED.search(word) else [word]
+            longest = max(map(len, held))
+            words += (
+                [term for term in held if term in word and len(term) == longest] if _UNSPACED.search(word) else [word]
+            )
     return Highlight(passage=shown, words=list(dict.fromkeys(words)))
 
 

@@ -37,7 +37,7 @@ class Adds(Service):
     @handles(Verbs.add)
     def add(self, call: Call[NewRecord]) -> AddResult:
         self.submit(call, reply := Future[AddResult]())
-        return reply.result()
+        return self._with_similar(reply.result(), call.request)
 
     def submit(self, call: Call[NewRecord], reply: Waiter[AddResult]) -> None:
         """Queue an add without waiting. The writer stores it together with its neighbours in the queue."""
@@ -46,7 +46,13 @@ class Adds(Service):
     @handles(Verbs.add_batch)
     def add_batch(self, call: Call[Batch]) -> BatchResult:
         drafts = [*map(self.draft, call.request.records)]
-        return self._core.write(call, BatchResult, partial(self._add_batch, drafts=drafts))
+        results = self._core.write(call, BatchResult, partial(self._add_batch, drafts=drafts)).results
+        return BatchResult(results=[*map(self._with_similar, results, call.request.records)])
+
+    def _with_similar(self, result: AddResult, new: NewRecord) -> AddResult:
+        if new.similar:
+            result.similar = self._changes.similar_to(new, result.id or result.existing_id)
+        return result
 
     def draft(self, new: NewRecord) -> Draft:
         return Draft(new, self._core.store.analyze(new), dedup.dedup_key(new) if self._window else None)

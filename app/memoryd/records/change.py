@@ -1,21 +1,24 @@
 """Changing records: upsert, patch, verify, restore, delete and clear."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from memoryd.errors import ConflictError, InvalidInputError
 from memoryd.records import dedup, task_rules
-from memoryd.records.core import Service, handles, writes
+from memoryd.records.core import Core, Service, handles, writes
 from memoryd.records.read import require
+from memoryd.records.succession import break_cycle
 from memoryd.schemas.queries import Clear, ClearResult
 from memoryd.schemas.records import (
     BLANK_RECORD,
     CLOSED,
     OPEN,
     SESSION_KIND,
+    NewRecord,
     Patch,
     Record,
     ScopedFields,
+    Similar,
     Upsert,
     UpsertResult,
     is_blank,
@@ -26,6 +29,9 @@ from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import HOUR, to_micros
 from memoryd.verbs import Call, Verbs
+
+FindSimilar = Callable[[NewRecord, str | None], list[Similar]]
+"""Takes a record that was just written, and its id."""
 
 
 def first_version(tx: Writing, fields: ScopedFields, **instead: Any) -> Record:
@@ -56,13 +62,26 @@ def store_version(
 ) -> Stored:
     if dedup.is_rewritten(old.record, record):
         dedup_keys.release(tx, record.id)
-    return rows.replace(tx, old, record, between=between, imported=imported)
+    stored = rows.replace(tx, old, record, between=between, imported=imported)
+    if record.relations != old.record.relations:
+        break_cycle(tx, record)
+    return stored
 
 
 class Changes(Service):
-    @writes(Verbs.upsert)
-    def upsert(self, tx: Writing, call: Call[Upsert]) -> UpsertResult:
-        return self.put(tx, call.request)
+    def __init__(self, core: Core, *, find_similar: FindSimilar) -> None:
+        super().__init__(core)
+        self._find_similar = find_similar
+
+    @handles(Verbs.upsert)
+    def upsert(self, call: Call[Upsert]) -> UpsertResult:
+        result = self._core.write(call, UpsertResult, lambda tx: self.put(tx, call.request))
+        result.similar = self.similar_to(call.request, result.id)
+        return result
+
+    def similar_to(self, new: NewRecord, own_id: str | None) -> list[Similar] | None:
+        """If it was asked for. It is found after the commit, since a receipt must hold no text."""
+        return self._find_similar(new, own_id) if new.similar else None
 
     def put(self, tx: Writing, upsert: Upsert) -> UpsertResult:
         holder = key_holder(tx, upsert)

@@ -33,12 +33,12 @@ class Reads(Service):
 
     @reads(Verbs.get)
     def get(self, tx: Reading, call: Call[None]) -> Record:
-        return self._policy.marked(require(tx, call.id, user=call.user).record, tx.now)
+        return as_read(tx, self._policy, require(tx, call.id, user=call.user).record)
 
     @reads(Verbs.history)
     def history(self, tx: Reading, call: Call[None]) -> History:
         stored = require(tx, call.id, user=call.user)
-        return History(versions=[*rows.earlier_versions(tx, stored.seq), self._policy.marked(stored.record, tx.now)])
+        return History(versions=[*rows.earlier_versions(tx, stored.seq), as_read(tx, self._policy, stored.record)])
 
     @reads(Verbs.list)
     def list(self, tx: Reading, call: Call[Listing]) -> Page:
@@ -74,6 +74,13 @@ class Reads(Service):
         return self._policy.report()
 
 
+def as_read(tx: Reading, policy: Policy, record: Record, *, maybe_superseded: bool = True) -> Record:
+    """With the fields that are worked out at each read."""
+    if maybe_superseded and (successor := queries.successor_of(tx, record)):
+        record = record.model_copy(update={"superseded_by": successor})
+    return policy.marked(record, tx.now)
+
+
 def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
     """The record with this id. Another user's record gives the same error as an unknown id."""
     stored = rows.by_id(tx, record_id) if record_id.isprintable() else None
@@ -91,13 +98,15 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
         key=listing.key,
         fingerprint=listing.fingerprint,
     )
-    moment = tx.now if listing.as_of is None else to_micros(listing.as_of)
     records: list[Record] = []
     size, last = 0, None
     for place, record, characters in _newest_first(tx, chosen, listing):
         if last and (len(records) == listing.limit or size >= PAGE_CHARACTERS):
             return Page(records=records, next_cursor=_cursor(last))
-        records.append(policy.marked(record, moment))
+        if listing.as_of is None:
+            records.append(as_read(tx, policy, record, maybe_superseded=listing.include_superseded))
+        else:
+            records.append(policy.marked(record, to_micros(listing.as_of)))
         size, last = size + characters, place
     return Page(records=records, next_cursor=None)
 

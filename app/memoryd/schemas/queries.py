@@ -1,5 +1,8 @@
 """Requests that select records (lookup, context, list, clear) and their replies."""
 
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, tzinfo
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -8,6 +11,7 @@ from memoryd.schemas.base import Reply, Request, omitted_when_absent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, Record
 from memoryd.schemas.values import (
     MAX_ITEMS,
+    Fraction,
     JsonObject,
     Key,
     Label,
@@ -18,12 +22,15 @@ from memoryd.schemas.values import (
     OptionalTimestamp,
     PrNumber,
     storable,
+    time_zone,
 )
 from memoryd.system.json_text import parse_json
 
 MAX_QUERY = 10_000
 MAX_MATCHES = 200
 MAX_FILTER_VALUES = 100
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 Term = Literal["short", "long"]
 
@@ -36,6 +43,11 @@ def _decoded(value: Any) -> Any:
     return parse_json(value, problem='must be a JSON object, such as {"ref": "a1"}')
 
 
+def _known_zone(name: str | None) -> str | None:
+    time_zone(name)
+    return name
+
+
 class View(Request):
     """Whose records a read sees."""
 
@@ -45,6 +57,8 @@ class View(Request):
     """See every project of this user."""
     include_global: bool = True
     """See this user's `global` project as well."""
+    _one_project: bool = False
+    """The caller's key is for one project, and must not learn the names of others."""
 
 
 class Filters(View):
@@ -65,11 +79,30 @@ class Filters(View):
     since: OptionalTimestamp = None
     """Created at or after this time."""
     until: OptionalTimestamp = None
-    """Created at or before this time."""
+    """Created at or before this time. A date alone means the end of that day."""
+    timezone: Annotated[OptionalText, AfterValidator(_known_zone)] = None
+    """For days named in the query, `since` or `until`: such as `Europe/Berlin` or `-08:00`. UTC if omitted."""
     archived: bool = False
     """Read the archive instead of the live records."""
     include_stale: bool = False
     include_superseded: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _dates_as_whole_days(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not (data.get("since") or data.get("until")):
+            return data
+        bounds = {}
+        for name, moment in (("since", time.min), ("until", time.max)):
+            if _DAY.fullmatch(text := str(data.get(name)).strip()):
+                with suppress(ValueError):  # the field's own check says what is wrong
+                    day = date.fromisoformat(text)
+                    bounds[name] = datetime.combine(day, moment, time_zone(str(data.get("timezone") or "")))
+        return data | bounds
+
+    @property
+    def zone(self) -> tzinfo:
+        return time_zone(self.timezone)
 
     @property
     def tests_fields(self) -> bool:
@@ -85,6 +118,8 @@ class Lookup(Filters):
     fingerprint: OptionalText = None
     limit: Annotated[int, Field(ge=1, le=MAX_MATCHES)] | None = None
     """Defaults to the `max_matches` setting."""
+    min_strength: Fraction = 0
+    """Leave out matches whose `strength` is lower. 0.5 keeps those that hold about half of what was asked for."""
 
     @property
     def text(self) -> str:
@@ -115,13 +150,15 @@ class Match(Record):
     """Comparable within one reply only."""
     why: dict[str, float]
     """The signals that placed this result, each with its part of the score."""
+    strength: float | None = omitted_when_absent()
+    """How much of what was asked for it holds, from 0 to 1. Unlike `score`, it means the same in every reply."""
     highlight: Highlight | None = omitted_when_absent()
 
 
 class LookupResult(Reply):
     results: list[Match]
     hint: str | None = omitted_when_absent()
-    """Present when nothing live matches but the archive does."""
+    """Where else to look: in the archive, or in a project of nearly this name."""
 
 
 class Listing(Filters):

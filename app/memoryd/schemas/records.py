@@ -31,6 +31,7 @@ EXCHANGE = "exchange"
 SHORT_TERM_KINDS = ("message", "scratch", EXCHANGE)
 SESSION_KIND = "session"
 OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"
+_COMPUTED = {"stale", "superseded_by"}
 MAX_BATCH = 1_000
 BLANK_RECORD = "at least one of content and title must not be blank"
 
@@ -122,6 +123,8 @@ class ScopedFields(RecordFields):
 class NewRecord(ScopedFields):
     dedup: bool = True
     """False stores the record even if it repeats a recent one."""
+    similar: bool = False
+    """Also return the live records that this one most resembles, so that an outdated one can be superseded."""
 
 
 class Batch(Request):
@@ -177,6 +180,8 @@ class Record(Reply):
     archived_at: datetime | None = None
     stale: bool = False
     """True when the record needs a re-check. Worked out at each read, never stored."""
+    superseded_by: str | None = omitted_when_absent()
+    """The id of the record that replaces this one. Worked out at each read, never stored."""
 
     @property
     def touched_at(self) -> datetime:
@@ -185,7 +190,9 @@ class Record(Reply):
 
     def to_json(self) -> str:
         """The stored form: compact, without empty or computed fields."""
-        return self.model_dump_json(exclude_defaults=True, exclude={"stale"} if self.stale else None)
+        return self.model_dump_json(
+            exclude_defaults=True, exclude=_COMPUTED if self.stale or self.superseded_by else None
+        )
 
     def says_the_same_as(self, other: "Record") -> bool:
         """Whether the two differ in nothing that makes a new version."""
@@ -208,11 +215,17 @@ def same_json(one: Any, other: Any) -> bool:
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
+class Similar(Record):
+    strength: float
+    """How much it resembles the record that was sent, from 0 to 1."""
+
+
 class AddResult(Reply):
     added: bool
     id: str | None = omitted_when_absent()
     reason: Literal["duplicate", NotStored] | None = omitted_when_absent()
     existing_id: str | None = omitted_when_absent()
+    similar: list[Similar] | None = omitted_when_absent()
 
 
 class BatchResult(Reply):
@@ -224,6 +237,7 @@ class UpsertResult(Reply):
     version: int | None
     created: bool
     reason: NotStored | None = omitted_when_absent()
+    similar: list[Similar] | None = omitted_when_absent()
 
 
 class History(Reply):

@@ -2,8 +2,9 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -17,6 +18,7 @@ MAX_INTEGER = 2**53 - 1
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?([0-5]\d))?")
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
 # Below this, a number is more likely a year or a date such as 20260304 than seconds since 1970.
 _SMALLEST_EPOCH = 100_000_000
@@ -69,6 +71,17 @@ def _in_utc(moment: datetime) -> datetime:
         return moment.astimezone(UTC)
     except OverflowError:
         raise ValueError("is outside the years 1 to 9999 in UTC") from None
+
+
+def time_zone(name: str | None) -> tzinfo:
+    """From an IANA name or an offset. None is UTC."""
+    name = (name or "").strip()
+    try:
+        if offset := _OFFSET.fullmatch(name):
+            return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+        return UTC if name in ("", "UTC", "Z") else ZoneInfo(name)
+    except (ValueError, LookupError, OSError):
+        raise ValueError("is not a time zone; write it like Europe/Berlin or -08:00") from None
 
 
 def _check_json(value: Any, depth: int) -> None:

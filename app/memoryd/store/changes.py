@@ -49,7 +49,7 @@ _FIRST_ADDED = Prepared(
 
 
 def append(tx: Writing) -> None:
-    tx.insert(_APPEND, [change[: len(_WRITTEN)] for change in tx.pending])
+    tx.insert(_APPEND, [change[: len(_WRITTEN)] for change in tx.pending if change.op != "index"])
 
 
 def head(tx: Reading) -> int:

@@ -22,6 +22,15 @@ def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
     return [f"<{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}>" for text in texts]
 
 
+def plain_tag(tag: str) -> str:
+    """`Billing` and `#billing` are one tag to a filter."""
+    return tag.strip().removeprefix("#").casefold() or tag
+
+
+def stored_labels(record: Record) -> str:
+    return "".join(labels(dict.fromkeys([*record.tags, *map(plain_tag, record.tags)]), record.metadata))
+
+
 def _whole_if_possible(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _whole_if_possible(item) for name, item in value.items()}
@@ -60,7 +69,7 @@ def filterable(record: Record, scope_id: int) -> dict[str, Any]:
         "status": record.status,
         "category": record.category,
         "pinned": record.pinned,
-        "labels": "".join(labels(record.tags, record.metadata)),
+        "labels": stored_labels(record),
         "created_at": to_micros(record.created_at),
         "current_from": current_from(record),
         "touched_at": to_micros(record.touched_at),

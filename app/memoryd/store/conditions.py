@@ -52,7 +52,9 @@ def in_scope(table: Table, shape: Shape) -> Condition:
 def narrowing(table: Table, shape: Shape, *, as_of: bool = False) -> list[Condition]:
     """With `as_of`, the parameter `now` is a past moment, and later relations do not count."""
     found: list[Condition] = [table.c[name] == bindparam(name) for name in shape.equal]
-    found += [table.c.labels.contains(label) for label in numbered("label", shape.labels)]
+    # A tag as it was sent also counts: records and versions from before tags had a plain form are labelled so.
+    spellings = zip(numbered("label", shape.labels), numbered("plain_label", shape.labels), strict=True)
+    found += [or_(table.c.labels.contains(sent), table.c.labels.contains(plain)) for sent, plain in spellings]
     if shape.kinds:
         found.append(table.c.kind.in_(numbered("kind", shape.kinds)))
     if shape.term is not None:

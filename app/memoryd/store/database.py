@@ -1,17 +1,19 @@
 """`Store`: an open database, up to date, with its writer running."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from memoryd.errors import ConfigError, StorageError, UnavailableError
-from memoryd.store import keys, meta
+from memoryd.schemas.queries import View
+from memoryd.store import keys, meta, reindex, scopes
 from memoryd.store.backend import Backend
 from memoryd.store.migrate import migrate
-from memoryd.store.reindex import reindex_if_outdated
 from memoryd.store.sqlite import fts5
 from memoryd.store.sqlite.engine import Sqlite, database_path
 from memoryd.store.transaction import Reading, StoreHooks, Writing
@@ -43,7 +45,8 @@ class Store:
                 migrate(tx, name=self._database.name)
                 self.id = meta.setdefault(tx, "store_id", hooks.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
-                reindex_if_outdated(tx, hooks.analyzer_version)
+                reindex.note_if_outdated(tx, hooks.analyzer_version)
+                self._may_be_outdated = reindex.next_scope(tx) is not None
         except BaseException:
             self._database.close()
             raise
@@ -79,6 +82,23 @@ class Store:
         """Take a named lock that holds across processes. Yields False if another holder still has it."""
         self._require_open()
         return self._database.lease(name, wait=wait)
+
+    def catch_up_index(self, *, seconds: float, view: View | None = None) -> bool:
+        """Index outdated records for up to about this long, perhaps only those in a view. True if time ran out."""
+        deadline = time.monotonic() + seconds
+        while self._may_be_outdated:
+            with self.read() as tx:
+                scope_id = reindex.next_scope(tx)
+                self._may_be_outdated = scope_id is not None
+                if view is not None:
+                    scope_id = next((one for one in scopes.visible(tx, view) if reindex.outdated_below(tx, one)), None)
+            if scope_id is None:
+                break
+            while self.write(partial(reindex.step, scope_id=scope_id)) and time.monotonic() < deadline:
+                pass
+            if time.monotonic() >= deadline:
+                return True
+        return False
 
     def erase_deleted(self) -> None:
         """Remove what deleted records left behind in the index's old segments, in the pages and in the WAL."""

@@ -4,15 +4,24 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, delete, exists, false, func, select, tuple_
 
-from memoryd.schemas.records import OPEN, SESSION_KIND
+from memoryd.schemas.records import OPEN, SESSION_KIND, SUPERSEDES
 from memoryd.store import rows
-from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS
+from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS, RELATIONS
 from memoryd.store.transaction import Reading, Writing
 
 _SWEEP_BATCH = 2_000
 _LIVE = RECORDS.c.archived_at.is_(None)
 _UNPINNED = RECORDS.c.pinned == false()
 _AGEING = (_LIVE, _UNPINNED, RECORDS.c.expires_at.is_(None))
+_OLDER = RECORDS.alias("older")
+# In the archive, a correction would go on hiding what it corrects, and lookups would find neither.
+_CORRECTS_A_LIVE_RECORD = exists().where(
+    RELATIONS.c.seq == RECORDS.c.seq,
+    RELATIONS.c.type == SUPERSEDES,
+    _OLDER.c.id == RELATIONS.c.target,
+    _OLDER.c.seq != RECORDS.c.seq,
+    _OLDER.c.archived_at.is_(None),
+)
 _SESSION = RECORDS.alias("its_session")
 
 
@@ -43,7 +52,9 @@ def touched_before(
     limit: int,
 ) -> list[rows.Stored]:
     """Oldest first. `after` is the touch time and seq of the last record of the page before."""
-    statement = rows.STORED.where(*_AGEING, RECORDS.c.kind == kind, RECORDS.c.touched_at <= cutoff)
+    statement = rows.STORED.where(
+        *_AGEING, RECORDS.c.kind == kind, RECORDS.c.touched_at <= cutoff, ~_CORRECTS_A_LIVE_RECORD
+    )
     if after is not None:
         statement = statement.where(tuple_(RECORDS.c.touched_at, RECORDS.c.seq) > after)
     if spare_open_sessions:

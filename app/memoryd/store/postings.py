@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from memoryd.store.postgres import gin
 from memoryd.store.sqlite import fts5
-from memoryd.store.transaction import Partition, Reading, Writing
+from memoryd.store.transaction import Partition, Reading, Writing, chunks
 
 Seqs = NDArray[np.int64]
 
@@ -25,6 +25,9 @@ class _Index(Protocol):
         """Each is a seq and its tokens, with spaces between."""
 
     def fetch(self, tx: Reading, tokens: Sequence[str]) -> list[Seqs]: ...
+
+    def documents(self, tx: Reading, seqs: Sequence[int]) -> str:
+        """All their tokens, with spaces between."""
 
     def count(self, tx: Reading) -> int: ...
 
@@ -53,6 +56,15 @@ def fetch(tx: Reading, partition: Partition, tokens: Sequence[str]) -> list[Seqs
     """For each token, the records in the partition that hold it, in ascending order."""
     prefix = _prefix(partition)
     return _INDEXES[tx.dialect].fetch(tx, [prefix + token for token in tokens])
+
+
+def tokens_of(tx: Reading, partition: Partition, seqs: Sequence[int]) -> set[str]:
+    """Every token that those of these records which are in the partition hold."""
+    found: set[str] = set()
+    for some in chunks(seqs):
+        found.update(_INDEXES[tx.dialect].documents(tx, some).split(" "))
+    prefix = _prefix(partition)
+    return {token.removeprefix(prefix) for token in found if token.startswith(prefix)}
 
 
 def count(tx: Reading) -> int:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, case, false, func, or_, select, text, true
 
-from memoryd.schemas.records import OPEN, SESSION_KIND, Record
+from memoryd.schemas.records import GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
-from memoryd.store.tables import RECORDS, RELATIONS
+from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
 from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
 
@@ -68,6 +68,19 @@ _OPEN_SESSIONS = Prepared(
 _OF_TYPE = Prepared(
     select(RELATIONS.c.seq, RELATIONS.c.target).where(
         RELATIONS.c.scope_id == bindparam("scope_id"), RELATIONS.c.type == bindparam("type")
+    )
+)
+_SUCCESSORS = (
+    select(RECORDS.c.id)
+    .join(RELATIONS, RELATIONS.c.seq == RECORDS.c.seq)
+    .where(RELATIONS.c.type == SUPERSEDES, RELATIONS.c.target != RECORDS.c.id)
+    .order_by(RELATIONS.c.since.desc(), RELATIONS.c.seq.desc())
+)
+_SUCCESSOR = Prepared(
+    _SUCCESSORS.join(SCOPES, SCOPES.c.id == RELATIONS.c.scope_id).where(
+        RELATIONS.c.target == bindparam("id"),
+        SCOPES.c.owner == bindparam("user"),
+        or_(SCOPES.c.project == bindparam("project"), SCOPES.c.project == GLOBAL),
     )
 )
 _NEXT_NUMBER = Prepared(
@@ -142,6 +155,19 @@ def summaries(tx: Reading, seqs: Sequence[int]) -> list[Summary]:
 def relations_of_type(tx: Reading, scope_ids: Sequence[int], type_: str) -> Iterator[tuple[int, str]]:
     """The seq of the holder, and the id of the target."""
     return (row for scope_id in scope_ids for row in tx.rows(_OF_TYPE, scope_id=scope_id, type=type_))
+
+
+def successor_of(tx: Reading, record: Record) -> str | None:
+    """The id of the latest record that supersedes this one, in its own project or in `global`."""
+    found: str | None = tx.value(_SUCCESSOR, id=record.id, user=record.user, project=record.project)
+    return found
+
+
+def superseding_and_superseded(tx: Reading) -> list[str]:
+    """The ids of the records in the middle of a chain, the one whose own relation is newest first."""
+    others = RELATIONS.alias("others")
+    targets = select(others.c.target).where(others.c.type == SUPERSEDES)
+    return [row[0] for row in tx.rows(_SUCCESSORS.where(RECORDS.c.id.in_(targets)))]
 
 
 def linked(

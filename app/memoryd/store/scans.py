@@ -33,7 +33,7 @@ class KindCount(NamedTuple):
     records: int
 
 
-FEATURES = ("seq", "length", "traits", "created_at", "kind", "session", "severity")
+FEATURES = ("seq", "length", "traits", "created_at", "current_from", "kind", "session", "author", "severity")
 
 _IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == bindparam("archived"))
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
@@ -41,6 +41,7 @@ _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("s
 _PARTITION_TEXTS = Prepared(_TEXTS.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).limit(bindparam("limit")))
 _TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
 _KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
+_SEQS = Prepared(select(RECORDS.c.seq).where(*_IN_PARTITION))
 _FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
 _FEATURES_OF = ByList(
     lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
@@ -65,6 +66,10 @@ def texts_on(tx: Reading, partition: Partition, *, after: int, limit: int) -> li
 
 def texts_of(tx: Reading, seqs: Sequence[int]) -> dict[int, Text]:
     return {row[0]: _text(tx, *row) for row in _TEXTS_OF.rows(tx, seqs)}
+
+
+def seqs_in(tx: Reading, partition: Partition) -> list[int]:
+    return [row[0] for row in tx.rows(_SEQS, **partition._asdict())]
 
 
 def features_on(tx: Reading, partition: Partition) -> Iterator[Sequence[Any]]:

@@ -79,6 +79,7 @@ class Selection:
             "scope": padded(self.scope_ids),
             "kind": padded(filters.kinds),
             "label": padded(columns.labels(filters.tags, filters.metadata or {})),
+            "plain_label": padded(columns.labels(map(columns.plain_tag, filters.tags), filters.metadata or {})),
             "hiding": [] if filters.include_superseded else padded(self.hiding_scope_ids),
         }
         shape = Shape(

@@ -210,7 +210,7 @@ class NoticeRow(_Table, table=True):
 
 
 class CounterRow(_Table, table=True):
-    """The last number given to a project file of a scope; or, under scope 0, to a record."""
+    """A scope's numbers: the last given to a project file, and how far reindexing has come. Scope 0 numbers records."""
 
     __tablename__ = "counters"
 

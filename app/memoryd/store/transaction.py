@@ -16,8 +16,8 @@ _LONG, _SHORT = 256, 32
 
 T = TypeVar("T")
 
-Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract"]
-"""`publish` and `retract` are for events that callers publish. They change no record."""
+Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract", "index"]
+"""`publish` and `retract` concern a caller's own events. `index` changes only tokens, and is not logged."""
 
 
 class Insert:

@@ -20,6 +20,12 @@ def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
+def local_offset() -> str | None:
+    """This machine's time zone as of now, such as `-0800`. None where that is UTC."""
+    now = system_clock().astimezone()
+    return f"{now:%z}" if now.utcoffset() else None
+
+
 def uuid7() -> str:
     return str(uuid_utils.uuid7())
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from memoryd.errors import UnavailableError
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
+from memoryd.records.succession import break_all_cycles
 from memoryd.schemas.reports import Compact, CompactResult
 from memoryd.store import changes, expiry, meta, rows
 from memoryd.store.transaction import Writing
@@ -78,6 +79,7 @@ class Compactor(Service):
         with self._store.read() as tx:
             started_at = changes.head(tx)
         self._steps.close_idle_sessions()
+        self._store.write(break_all_cycles)
         archived = self._archive_due()
         deleted = self._in_batches(self._delete_old_archive)
         while self._store.write(expiry.sweep):

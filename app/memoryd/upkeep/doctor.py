@@ -1,5 +1,6 @@
 """Check the database, the index and the files against each other, and make again whatever is derived."""
 
+import math
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -11,9 +12,8 @@ from memoryd.config import Settings
 from memoryd.errors import StorageError
 from memoryd.recall.text import analyzer
 from memoryd.schemas.reports import Diagnosis, Finding
-from memoryd.store import checks
+from memoryd.store import checks, reindex
 from memoryd.store.database import Store
-from memoryd.store.reindex import reindex
 from memoryd.store.sqlite import db_file
 from memoryd.store.transaction import chunks
 from memoryd.upkeep.backups import database_of, mirror_of, open_store, require_database, staging_folder
@@ -41,6 +41,7 @@ def examine(settings: Settings, *, repair: bool) -> Diagnosis:
         if database and (damage := db_file.damage_in(database)):
             return _damaged(settings, database, [damage])
         with open_store(settings) as store:
+            store.catch_up_index(seconds=math.inf)  # an upgrade that is under way is no fault
             with store.read() as tx:
                 found = checks.inspect_records(tx, analyzer.analyze)
             if found.damage:
@@ -77,7 +78,7 @@ def _in_index(store: Store, found: checks.Inspection) -> Iterator[_Fault]:
             store.write(partial(checks.refile, seqs=list(some)))
 
     if not _index_agrees(store):
-        yield _Fault("index", ["The search index does not match the records."], partial(store.write, reindex))
+        yield _Fault("index", ["The search index does not match the records."], partial(store.write, reindex.rebuild))
     if found.misfiled:
         detail = f"Records whose filters or relations do not match their text: {len(found.misfiled)}."
         yield _Fault("index", [detail], refile)

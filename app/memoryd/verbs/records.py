@@ -61,6 +61,7 @@ class DetailsFields(TypedDict, total=False):
 class AddFields(ScopeFields, DetailsFields, total=False):
     title: str | None
     dedup: bool
+    similar: bool
 
 
 class UpsertFields(AddFields, total=False):
@@ -96,6 +97,7 @@ class FiltersFields(ViewFields, total=False):
     metadata: dict[str, Any] | None
     since: Moment
     until: Moment
+    timezone: str | None
     archived: bool
     include_stale: bool
     include_superseded: bool
@@ -111,6 +113,7 @@ class ListingFields(FiltersFields, total=False):
 
 
 class LookupFields(FiltersFields, total=False):
+    min_strength: float | None
     paths: list[str] | None
 
 

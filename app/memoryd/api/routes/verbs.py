@@ -30,7 +30,7 @@ _Owner = Annotated[Name | None, Query(description="If given, another user's reco
 
 async def answer(memory: KeyScoped, call: Call[Any]) -> Response:
     """A short add needs no thread: the event loop queues it for the writer, and awaits the commit."""
-    if call.verb is Verbs.add and _characters(call.request) <= _LONGEST_ON_THE_LOOP:
+    if call.verb is Verbs.add and not call.request.similar and _characters(call.request) <= _LONGEST_ON_THE_LOOP:
         reply = await outcome_of(partial(memory.unlimited._submit_add, memory.confined(call)))
         return _response(call, reply)
     return await run_in_threadpool(lambda: _response(call, memory.run(call)))

@@ -34,6 +34,17 @@ def _texts(value: Any) -> Any:
     return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else [value]
 
 
+def _tags(value: Any) -> Any:
+    """In a list, a comma stays part of its tag."""
+    items = _texts(value)
+    return (
+        [tag.strip() for tag in value.split(",") if tag.strip()]
+        if items == [value] and isinstance(value, str)
+        else items
+    )
+
+
+Tags = Annotated[list[str] | None, BeforeValidator(_tags)]
 Texts = Annotated[list[str] | None, BeforeValidator(_texts)]
 Object = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
 Relations = Annotated[list[Relation] | None, BeforeValidator(_decoded)]
@@ -41,7 +52,7 @@ Budget = Annotated[Count, Field(le=MAX_BUDGET)] | None
 
 
 class Arguments(Request):
-    """Only their shape is checked here. `Memory` checks the values, as it does for every door."""
+    """Only their shape is checked here. `Memory` checks the values, as it does for every interface."""
 
     def given(self, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
         """As keywords for `Memory`. Null counts as not given, since some models send it for all they do not use."""

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from memoryd.mcp.caller import Caller
-from memoryd.mcp.replies import Json, brief, leading, whole
-from memoryd.mcp.tools.base import Budget, Object, Texts, Tool
-from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Term
+from memoryd.mcp.replies import FIELD_ROOM, Json, brief, leading, whole
+from memoryd.mcp.tools.base import Budget, Object, Tags, Texts, Tool
+from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Match, Term
 from memoryd.schemas.values import Count, PrNumber
 
 
@@ -18,8 +18,11 @@ class _Recall(Tool):
     query: str | None = None
     paths: Texts = None
     kinds: Texts = None
-    tags: Texts = None
+    tags: Tags = None
     all_projects: bool | None = None
+
+    def asked(self, caller: Caller) -> Json:
+        return caller.scoped(({"timezone": caller.timezone} if caller.timezone else {}) | self.given())
 
 
 class Lookup(_Recall):
@@ -40,6 +43,9 @@ class Lookup(_Recall):
     since: str | None = None
     """RFC 3339"""
     until: str | None = None
+    timezone: str | None = None
+    min_strength: float | None = None
+    """0 to 1"""
     archived: bool | None = None
     include_stale: bool | None = None
     include_superseded: bool | None = None
@@ -48,8 +54,9 @@ class Lookup(_Recall):
     def run(self, caller: Caller) -> Json:
         limit = self.limit or caller.memory.policy().max_matches
         # One more than is wanted shows whether there is more.
-        found = caller.memory.lookup(**caller.scoped(self.given() | {"limit": min(limit + 1, MAX_MATCHES)}))
-        results = leading(brief(match) for match in found.results[:limit])
+        options: Json = {"limit": min(limit + 1, MAX_MATCHES), "highlight": bool(self.query)}
+        found = caller.memory.lookup(**self.asked(caller) | options)
+        results = leading(map(_shown, found.results[:limit]))
         hint = {"hint": found.hint} if found.hint else {}
         return {"results": results, "more": len(results) < len(found.results), **hint}
 
@@ -67,4 +74,11 @@ class Context(_Recall):
     current_session: str | None = None
 
     def run(self, caller: Caller) -> Json:
-        return whole(caller.memory.context(**caller.scoped(self.given())))
+        return whole(caller.memory.context(**self.asked(caller)))
+
+
+def _shown(match: Match) -> Json:
+    """A long record is cut to its beginning, so the passage that matched comes beside it."""
+    highlight, match.highlight = match.highlight, None
+    is_lost = highlight and highlight.passage.strip("…") not in match.content[:FIELD_ROOM]
+    return brief(match) | ({"passage": highlight.passage} if highlight and is_lost else {})

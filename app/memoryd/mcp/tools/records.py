@@ -3,16 +3,19 @@
 from memoryd.errors import InvalidInputError
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import Json, brief, whole
-from memoryd.mcp.tools.base import Object, Relations, Texts, Tool
+from memoryd.mcp.tools.base import Object, Relations, Tags, Texts, Tool
 from memoryd.schemas.values import Count, Key, OptionalKey, PrNumber
 
 PAGE = 16_000
+_SIMILAR_ROOM = 300
+_SIMILAR_FIELDS = {"id", "project", "kind", "key", "title", "content", "updated_at", "strength"}
 _OTHER_FIELD_ROOM = 4_000
 
 
 class Upsert(Tool):
     """Save something worth knowing in a later conversation: a decision, preference, fix or fact. One per call,
-    understandable alone. Repeats are dropped."""
+    understandable alone. Repeats are dropped. The reply lists similar records: forget or supersede any that this
+    outdates."""
 
     name = "memory_upsert"
     effect = "writes"
@@ -24,7 +27,7 @@ class Upsert(Tool):
     kind: str = "fact"
     """fact (default), decision, preference, rule and learning are kept for good; note and incident expire"""
     title: str | None = None
-    tags: Texts = None
+    tags: Tags = None
     paths: Texts = None
     """Files it concerns"""
     relations: Relations = None
@@ -44,12 +47,13 @@ class Upsert(Tool):
     expected_version: Count | None = None
 
     def run(self, caller: Caller) -> Json:
-        fields = caller.scoped(self.given())
-        if self.key is not None:
-            return whole(caller.memory.upsert(**fields))
-        if self.expected_version is not None:
+        if self.key is None and self.expected_version is not None:
             raise InvalidInputError.at("expected_version", "does not apply without a key")
-        return whole(caller.memory.add(**fields))
+        fields = caller.scoped(self.given() | {"similar": True})
+        saved = caller.memory.add(**fields) if self.key is None else caller.memory.upsert(**fields)
+        similar, saved.similar = saved.similar, None
+        shown = [brief(one, room=_SIMILAR_ROOM, only=_SIMILAR_FIELDS) for one in similar or ()]
+        return whole(saved) | ({"similar": shown} if shown else {})
 
 
 class Get(Tool):

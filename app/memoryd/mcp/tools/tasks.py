@@ -7,7 +7,7 @@ from pydantic import WithJsonSchema
 from memoryd.errors import InvalidInputError
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import LIST_ROOM, Json, brief, leading
-from memoryd.mcp.tools.base import Relations, Texts, Tool
+from memoryd.mcp.tools.base import Relations, Tags, Tool
 from memoryd.schemas.records import Priority, Record
 from memoryd.schemas.tasks import STAGES, Stage
 from memoryd.schemas.values import Count, OptionalKey
@@ -48,7 +48,7 @@ class Update(Tool):
     content: str | None = None
     priority: Annotated[Priority, WithJsonSchema({"type": "string"})] = None
     """critical, high, medium or low"""
-    tags: Texts = None
+    tags: Tags = None
     relations: Relations = None
     """type blocked_by waits for the task whose id is in to"""
     assignee: str | None = None

@@ -7,8 +7,7 @@ from typing import Any
 from memoryd.recall.context.carry_over import CarryOver, Position
 from memoryd.recall.context.packing import Section, most_entries, pack
 from memoryd.recall.lookup import Search
-from memoryd.recall.text.terms import query_terms
-from memoryd.records.core import Core, Service, reads
+from memoryd.records.core import Core, Service, handles
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
 from memoryd.store import queries, rows, selection
@@ -25,9 +24,10 @@ class ContextBuilder(Service):
         super().__init__(core)
         self._search = search
 
-    @reads(Verbs.context)
-    def context(self, tx: Reading, call: Call[ContextRequest]) -> Context:
-        return self.build(tx, call.request)
+    @handles(Verbs.context)
+    def context(self, call: Call[ContextRequest]) -> Context:
+        with self._search.reading(call.request) as tx:
+            return self.build(tx, call.request)
 
     def build(self, tx: Reading, request: ContextRequest, position: Position | None = None) -> Context:
         if request.matches_only and not request.asks:
@@ -37,8 +37,7 @@ class ContextBuilder(Service):
         shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
         position = position or _position(tx, request, chosen)
         unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if position else ()))
-        found = self._search.matches(tx, request, chosen, unseen=unseen | shown_before, without_kinds=unwanted)
-        pinned, stale = ([], []) if request.matches_only else _pinned_and_stale(tx, chosen, unseen)
+        found = self._search.matches(tx, request, without_seqs=shown_before, without_kinds=unwanted)
         most = most_entries(request)
         wanted: set[int] = set()
 
@@ -47,7 +46,15 @@ class ContextBuilder(Service):
             wanted.update(seqs)
             return Section(title, seqs[:most], **options)
 
-        sections = [section("Pinned and rules", pinned)]
+        best = found.first_seqs(request.limit or most) if found and request.asks else []
+        pinned, rules, preferences = ([], [], []) if request.matches_only else _standing(tx, chosen, unseen, best)
+        stale = [] if request.matches_only else _stale_research(tx, chosen, unseen)
+        # When something was asked for, a long list of these must leave room for the answer.
+        sections = [
+            section("Pinned and rules", pinned),
+            section("Pinned and rules", rules, share=0.45 if best else 1),
+            section("Preferences", preferences, share=0.2 if best else 1),
+        ]
         if position and not request.matches_only:
             left = CarryOver(tx, chosen.scope_ids, position, unseen)
             phases = left.phases(self._core.settings.phases)
@@ -61,11 +68,12 @@ class ContextBuilder(Service):
                     ("Earlier phases", phases[1:], 0.15),
                     ("Earlier decisions and learnings", left.decisions(), 0.2),
                     ("Open tasks", left.open_tasks(), 0.12),
-                    ("Earlier runs", left.runs(found.on_paths(position.paths, kind="run")), 0.12),
+                    ("Earlier runs", left.runs(found.on_paths(position.paths, kind="run") if found else []), 0.12),
                 )
             ]
         placed = {seq for one in sections for seq in one.seqs}
-        matches = [seq for seq in found.best((request.limit or most) + len(placed)) if seq not in placed]
+        ranked = found.first_seqs((request.limit or most) + len(placed)) if found else []
+        matches = [seq for seq in ranked if seq not in placed]
         sections += [
             section("Stale research to re-check", stale, share=0.12, titles_only=True),
             Section("Relevant" if request.asks else "Recent", matches[: request.limit or most]),
@@ -74,8 +82,8 @@ class ContextBuilder(Service):
             sections,
             request,
             load=lambda seq: rows.record_at(tx, seq),
-            terms=query_terms(request.text),
-            total=found.count_with(wanted),
+            terms=found.ranking.words if found else (),
+            total=found.count_with(wanted) if found else len(wanted),
         )
 
 
@@ -88,19 +96,27 @@ def _position(tx: Reading, request: ContextRequest, chosen: Selection) -> Positi
     return replace(position, phase=request.current_phase or position.phase, paths=[*request.paths, *position.paths])
 
 
-def _pinned_and_stale(tx: Reading, chosen: Selection, unseen: set[int]) -> tuple[list[int], list[int]]:
-    """Pinned records and rules, and stale research, that pass the filters. Newest first."""
-    filters = chosen.filters
-    if filters.archived:
-        return [], []
-    always = sorted(
-        {*queries.pinned(tx, chosen.scope_ids), *queries.of_kind(tx, chosen.scope_ids, "rule")}, reverse=True
-    )
-    pinned = [one.seq for one in always if one.seq not in unseen]
-    if pinned and (filters.tests_fields or filters.kinds or filters.term):
-        passing = selection.among(tx, chosen, pinned)
-        pinned = [seq for seq in pinned if seq in passing]
-    if filters.include_stale or not unseen:
-        return pinned, []
+def _standing(tx: Reading, chosen: Selection, unseen: set[int], best: Sequence[int]) -> list[list[int]]:
+    """The pinned records, the rules and the preferences that pass the filters: those among `best`, then the newest."""
+    filters, place = chosen.filters, {seq: index for index, seq in enumerate(best)}
+    groups = [
+        queries.pinned(tx, chosen.scope_ids),
+        *(queries.of_kind(tx, chosen.scope_ids, kind) for kind in ("rule", "preference")),
+    ]
+    passing = set() if filters.archived else {one.seq for group in groups for one in group} - unseen
+    if passing and (filters.tests_fields or filters.kinds or filters.term):
+        passing = set(selection.among(tx, chosen, sorted(passing)))
+    found = []
+    for group in groups:
+        found.append(
+            sorted((one.seq for one in group if one.seq in passing), key=lambda seq: place.get(seq, len(place)))
+        )
+        passing.difference_update(found[-1])
+    return found
+
+
+def _stale_research(tx: Reading, chosen: Selection, unseen: set[int]) -> list[int]:
+    if chosen.filters.archived or chosen.filters.include_stale or not unseen:
+        return []
     stale = selection.places(tx, replace(chosen, equal={"kind": "research"}, only_stale=True))
-    return pinned, [place.seq for place in sorted(stale, reverse=True)]
+    return [place.seq for place in sorted(stale, reverse=True)]

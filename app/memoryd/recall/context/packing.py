@@ -19,7 +19,10 @@ from memoryd.system.framing import OPEN
 # A long record first gets this part of the budget, and more only if there is room to spare.
 SHARE_OF_ONE_RECORD = 0.3
 
+# A conversation turn gets far less: the passages of many turns say more than a few whole ones.
+SHARE_OF_ONE_TURN = 0.08
 # In tokens.
+_TURN_NEVER_CUT = 100
 _NEVER_CUT = 200
 _SHORTEST_CUT = 100
 _SMALLEST_ENTRY = 25
@@ -58,6 +61,9 @@ class Size(NamedTuple):
 
     def at_most(self, other: "Size") -> "Size":
         return Size(min(self.tokens, other.tokens), min(self.chars, other.chars))
+
+    def at_least(self, tokens: int) -> "Size":
+        return Size(max(self.tokens, tokens), max(self.chars, tokens * _CHARACTERS_PER_TOKEN))
 
     def is_under(self, tokens: float) -> bool:
         return min(self.tokens, self.chars / _CHARACTERS_PER_TOKEN) < tokens
@@ -115,8 +121,8 @@ class _Packer:
         self.budget = Size(request.budget_tokens, math.inf if request.max_chars is None else request.max_chars)
         frame = OPEN + rendering.footer(total) + self._layout.frame
         self._room = self._whole = self.budget.minus(Size.of(frame))
-        share = self._whole.times(SHARE_OF_ONE_RECORD)
-        self._usual = Size(max(share.tokens, _NEVER_CUT), max(share.chars, _NEVER_CUT * _CHARACTERS_PER_TOKEN))
+        self._usual = self._whole.times(SHARE_OF_ONE_RECORD).at_least(_NEVER_CUT)
+        self._usual_for_turns = self._whole.times(SHARE_OF_ONE_TURN).at_least(_TURN_NEVER_CUT)
         self._said: set[tuple[str, str]] = set()
         self._cut: dict[int, Section] = {}
         self._headed: set[str] = set()
@@ -168,13 +174,14 @@ class _Packer:
     def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
         whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))
         line = self._layout.line(whole)
-        short = self._usual.holds(line)
+        usual = self._usual_for_turns if record.kind == "message" and self._terms else self._usual
+        short = usual.holds(line)
         if short and room.holds(line):
             return whole
         # Only the very first entry is worth showing as a scrap.
         if section.titles_only or (self.entries and (short or room.is_under(_SHORTEST_CUT))):
             return None
-        if cut := self._passage(section, whole, room.at_most(self._usual)):
+        if cut := self._passage(section, whole, room.at_most(usual)):
             self._cut[seq] = section
         return cut
 

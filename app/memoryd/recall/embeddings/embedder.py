@@ -18,7 +18,7 @@ from memoryd.recall.embeddings.in_thread import beside
 from memoryd.recall.embeddings.matrix import STORED_AS, Matrices
 from memoryd.recall.embeddings.models import Model, RefusedError, Vectors
 from memoryd.recall.embeddings.onnx import Onnx
-from memoryd.recall.ranking import Similarity
+from memoryd.recall.relevance import Similarity
 from memoryd.recall.text.passages import pieces
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import Record
@@ -103,8 +103,9 @@ class Embedder:
         except MemorydError:
             return None
         cosines = corpus.zeros()
-        for partition, catalog, start in corpus.parts:
-            for seqs, rows in loaded.matrices.current(corpus.tx, partition.scope_id, corpus.head).blocks:
+        matrices = loaded.matrices.current(corpus.tx, [one.scope_id for one, _, _ in corpus.parts], corpus.head)
+        for (_, catalog, start), matrix in zip(corpus.parts, matrices, strict=True):
+            for seqs, rows in matrix.blocks:
                 places = np.searchsorted(catalog.seq, seqs)
                 here = catalog.seq.take(places, mode="clip") == seqs
                 # Row by row: `@` would start threads that go on spinning, and slow the model for the next lookup.

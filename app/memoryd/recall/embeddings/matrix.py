@@ -1,7 +1,6 @@
 """A scope's vectors in memory, checked against the database at each lookup."""
 
-import threading
-from collections import OrderedDict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from memoryd.recall.embeddings.models import Vectors
 from memoryd.store import changes, vectors
 from memoryd.store.transaction import Reading
+from memoryd.system.sized_cache import SizedCache
 
 STORED_AS = "<f2"
 BYTES_KEPT = 512 * 2**20
@@ -39,21 +39,16 @@ class Matrix(NamedTuple):
 class Matrices:
     def __init__(self, dimensions: int) -> None:
         self._dimensions = dimensions
-        self._kept: OrderedDict[tuple[int, int], Matrix] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
+        self._kept: SizedCache[tuple[int, int], Matrix] = SizedCache(BYTES_KEPT)
 
-    def current(self, tx: Reading, scope_id: int, head: int) -> Matrix:
-        key = tx.epoch, scope_id
-        with self._lock:
-            matrix = self._kept.get(key, Matrix())
-        matrix = self._with_new(tx, scope_id, _without_gone(tx, scope_id, matrix, head))
-        with self._lock:
-            self._size += matrix.size - (self._kept.pop(key).size if key in self._kept else 0)
-            self._kept[key] = matrix
-            while self._size > BYTES_KEPT and len(self._kept) > 2:
-                self._size -= self._kept.popitem(last=False)[1].size
-        return matrix
+    def current(self, tx: Reading, scope_ids: Sequence[int], head: int) -> list[Matrix]:
+        matrices = []
+        for scope_id in scope_ids:
+            matrix = self._kept.get((tx.epoch, scope_id)) or Matrix()
+            matrices.append(matrix := self._with_new(tx, scope_id, _without_gone(tx, scope_id, matrix, head)))
+            self._kept.put((tx.epoch, scope_id), matrix, matrix.size)
+        self._kept.trim(spare=len(scope_ids))
+        return matrices
 
     def _with_new(self, tx: Reading, scope_id: int, matrix: Matrix) -> Matrix:
         serial, blocks = matrix.serial, list(matrix.blocks)

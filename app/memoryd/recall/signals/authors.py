@@ -6,15 +6,15 @@ from typing import NamedTuple
 import regex
 
 from memoryd.recall.corpus import Corpus, Scores
-from memoryd.recall.text.terms import STOP_WORDS, fold
+from memoryd.recall.english import cues
+from memoryd.recall.text.function_words import ENGLISH
+from memoryd.recall.text.terms import fold
 from memoryd.recall.text.traits import Trait
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 # Chat logs give these as authors, and they are also everyday words: "the user table" names nobody.
 _ROLES = frozenset({"@user", "@assistant", "@system", "@tool", "@agent", "@human", "@model"})
-_AS_PERSON_BEFORE = regex.compile(r"(?i)\b(?:did|does|has|had|would|by|from) (?:the )?$")
-_AS_PERSON_AFTER = regex.compile(r"(?i)['’]s\b| (?:said|says|asked|asks|told|wrote|wants|wanted|prefers|likes)\b")
 _IN_NAME_BEFORE = regex.compile(r"(?:\w\.|[_/\\])$")
 _IN_NAME_AFTER = regex.compile(r"\.[a-z]|[_/\\]")
 _MOST_WORDS = 4
@@ -59,10 +59,10 @@ def _mentions(query: str) -> Iterator[tuple[str, tuple[int, int]]]:
             for start in range(first.start(), first.end() - 1):
                 for end in range(min(start + _MOST_WORDS, first.end()), start + 1, -1):
                     yield _token(query[start:end]), (start, end)
-        elif first[0].lower() not in STOP_WORDS or (index and first[0][0].isupper()):
+        elif first[0].lower() not in ENGLISH or (index and first[0][0].isupper()):
             run = words[index : index + _MOST_WORDS]
             for count in range(len(run), 0, -1):
-                if count == 1 or run[count - 1][0].lower() not in STOP_WORDS:
+                if count == 1 or run[count - 1][0].lower() not in ENGLISH:
                     yield _token("".join(word[0] for word in run[:count])), (first.start(), run[count - 1].end())
 
 
@@ -71,7 +71,7 @@ def _is_person(query: str, token: str, span: tuple[int, int]) -> bool:
     before, after = query[max(span[0] - 12, 0) : span[0]], query[span[1] : span[1] + 12]
     if _IN_NAME_BEFORE.search(before) or _IN_NAME_AFTER.match(after):
         return False
-    return token not in _ROLES or bool(_AS_PERSON_BEFORE.search(before) or _AS_PERSON_AFTER.match(after))
+    return token not in _ROLES or cues.is_used_as_person(before, after)
 
 
 def _token(name: str) -> str:

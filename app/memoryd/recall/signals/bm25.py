@@ -1,27 +1,72 @@
-"""Keyword matches: BM25 over the corpus's own statistics, one term at a time."""
+"""Keyword matches: BM25 over the corpus's own statistics, one term of the query at a time, with its other forms."""
 
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memoryd.recall.corpus import Corpus, Rows, Scores
 from memoryd.recall.text import analyzer
+from memoryd.recall.text.traits import Trait
+from memoryd.recall.vocabulary import SHORTEST_SHARED, Form, can_have_forms
 
-# BM25's k1 and b. In a conversation turn it matters little how often a term occurs, or how long the turn is.
+# BM25's k1 and b. In a short turn it matters little how often a term occurs, or how long the turn is.
 NOTE_SHAPE = (1.2, 0.5)
-TURN_SHAPE = (0.4, 0.2)
+SHORT_TURN_SHAPE = (0.4, 0.2)
+LONG_TURN_SHAPE = (1.5, 0.9)
+MOST_FORMS = 12
+# English words are stemmed, so what is left to find there is "postgres" in "postgresql", and not "cat" in "catalog".
+SHORTEST_SHARED_IN_ENGLISH = 5
+SHORTEST_TYPO = 5
+# A word that is stored may still be a slip that someone else made too, if it is long and hardly ever there.
+SHORTEST_STORED_TYPO, MOST_WITH_A_TYPO = 7, 2
 
 
 class TermMatch(NamedTuple):
+    """The records that hold a term, or another form of it. The arrays run side by side."""
+
     weight: float
     """How much the query cares about the term, whatever its rarity."""
+    words: list[str]
+    """The term, and those of its forms that were found."""
     rows: Rows
     counts: Scores
+    similarity: Scores
+    """1 for the term itself."""
+    convincing: NDArray[np.bool_]
+    """False where the form is too distant to make a result by itself."""
     scores: Scores
     in_heading: Scores
     """The term's rarity where it stands in a title, key or tag, else 0."""
+
+
+class Lengths:
+    """Turns and notes are each measured against their own sort."""
+
+    def __init__(self, corpus: Corpus, shortness: Scores | None) -> None:
+        """`shortness` is `Conversations.shortness`, if the corpus has turns."""
+        self._length, self._is_turn, self._shortness = (
+            corpus.column("length"),
+            corpus.column("conversation") != 0,
+            shortness,
+        )
+        turns = 0 if shortness is None else int(np.count_nonzero(self._is_turn))
+        in_turns = int(self._length[self._is_turn].sum()) if turns else 0
+        self._of_turns = max(in_turns / max(turns, 1), 1)
+        self._of_notes = max((int(self._length.sum()) - in_turns) / max(corpus.size - turns, 1), 1)
+
+    def saturated(self, rows: Rows, counts: Scores) -> Scores:
+        length = self._length[rows]
+        scores = saturated(counts, length / self._of_notes, *NOTE_SHAPE)
+        if self._shortness is None:
+            return scores
+        k1, b = (
+            long + (short - long) * self._shortness[rows]
+            for short, long in zip(SHORT_TURN_SHAPE, LONG_TURN_SHAPE, strict=True)
+        )
+        return np.where(self._is_turn[rows], saturated(counts, length / self._of_turns, k1, b), scores)
 
 
 def idf(matching: int, among: int) -> float:
@@ -33,27 +78,22 @@ def saturated(counts: Scores, relative_length: Scores, k1: float | Scores, b: fl
     return counts * (k1 + 1) / (counts + k1 * (1 - b + b * relative_length))
 
 
-def match_terms(corpus: Corpus, weights: Mapping[str, float]) -> list[TermMatch]:
+def match_terms(corpus: Corpus, weights: Mapping[str, float], lengths: Lengths, *, in_english: bool) -> list[TermMatch]:
+    """One for each term, in order, even if nothing holds it."""
     found = _postings(corpus, list(weights))
-    is_turn, length = corpus.column("conversation") != 0, corpus.column("length")
-    turns = int(np.count_nonzero(is_turn))
-    in_turns = int(length[is_turn].sum()) if turns else 0
-    turn_length = max(in_turns / max(turns, 1), 1)
-    note_length = max((int(length.sum()) - in_turns) / max(corpus.size - turns, 1), 1)
+    forms = {term: _forms(corpus, term, len(found[term]), in_english=in_english) for term in weights}
     matches = []
     for term, weight in weights.items():
-        if not len(rows := found[term]):
-            continue
+        rows = found[term]
         counts, heading = np.ones(len(rows)), np.zeros(len(rows))
         for times, count in analyzer.REPEATS.items():
             if len(often := found.get(analyzer.repeated(term, times), ())):
                 counts[rows.searchsorted(often)] = count
         rarity = weight * idf(len(rows), corpus.size)
         heading[rows.searchsorted(found[analyzer.in_heading(term)])] = rarity
-        scores = saturated(counts, length[rows] / note_length, *NOTE_SHAPE)
-        if turns:
-            scores = np.where(is_turn[rows], saturated(counts, length[rows] / turn_length, *TURN_SHAPE), scores)
-        matches.append(TermMatch(weight, rows, counts, rarity * scores, heading))
+        scores = rarity * lengths.saturated(rows, counts)
+        match = TermMatch(weight, [term], rows, counts, np.ones(len(rows)), np.ones(len(rows), bool), scores, heading)
+        matches.append(_with_forms(corpus, match, forms[term], lengths) if forms[term] else match)
     return matches
 
 
@@ -67,3 +107,53 @@ def _postings(corpus: Corpus, terms: list[str]) -> dict[str, Rows]:
         if not (terms := [term for term in terms if len(found[analyzer.repeated(term, times)])]):
             break
     return found
+
+
+def _forms(corpus: Corpus, term: str, holders: int, *, in_english: bool) -> list[Form]:
+    """The closest first. In an English query, stemming has already found the forms of a word that is stored."""
+    if not can_have_forms(term):
+        return []
+    found: list[Form] = []
+    if not (in_english and holders):
+        found += [form for vocabulary in corpus.vocabularies for form in vocabulary.forms_of(term)]
+    if holders <= MOST_WITH_A_TYPO and len(term) >= (SHORTEST_STORED_TYPO if holders else SHORTEST_TYPO):
+        found += [form for vocabulary in corpus.vocabularies for form in vocabulary.typos_of(term)]
+    closest = sorted({form.word: form for form in sorted(found)}.values(), reverse=True)
+    # A vocabulary may hold words that have since gone, and those must not take the places of others.
+    stored: list[Form] = []
+    while closest and len(stored) < MOST_FORMS:
+        some, closest = closest[: MOST_FORMS - len(stored)], closest[MOST_FORMS - len(stored) :]
+        holding = corpus.holding(form.word for form in some)
+        stored += [form for form in some if len(holding[form.word])]
+    return stored
+
+
+def _with_forms(corpus: Corpus, exact: TermMatch, forms: list[Form], lengths: Lengths) -> TermMatch:
+    """A record counts by its closest form, which is as rare as that form and all closer ones are together."""
+    holding, term = corpus.holding(form.word for form in forms), exact.words[0]
+    taken = np.zeros(corpus.size, bool)
+    taken[exact.rows] = True
+    holders, parts = len(exact.rows), [exact]
+    for form in forms:
+        rows = holding[form.word]
+        rows, is_typo = rows[~taken[rows]], not form.shared
+        convincing = is_typo or _is_convincing(term, form)
+        if not (is_typo or (convincing and form.shared >= SHORTEST_SHARED_IN_ENGLISH)):
+            rows = rows[~corpus.has_trait(rows, Trait.IN_ENGLISH)]
+        if not len(rows):
+            continue
+        taken[rows], holders, ones = True, holders + len(rows), np.ones(len(rows))
+        scores = exact.weight * form.similarity * idf(holders, corpus.size) * lengths.saturated(rows, ones)
+        if is_typo and len(exact.rows):
+            scores = np.minimum(scores, form.similarity * exact.scores.min())
+        similarity, flags = ones * form.similarity, np.full(len(rows), convincing)
+        parts.append(TermMatch(exact.weight, [form.word] * convincing, rows, ones, similarity, flags, scores, 0 * ones))
+    columns = [*zip(*parts, strict=True)]
+    return TermMatch(exact.weight, [word for part in parts for word in part.words], *map(np.concatenate, columns[2:]))
+
+
+def _is_convincing(term: str, form: Form) -> bool:
+    """Whether one of the two words is, but for an ending, all in the other."""
+    if form.shared == SHORTEST_SHARED and term.isascii():  # in so small an alphabet, three letters are often chance
+        return len(term) + len(form.word) <= 2 * SHORTEST_SHARED + 2
+    return form.shared >= 0.6 * len(term) or form.shared >= max(len(form.word) - 1, SHORTEST_SHARED + 1)

@@ -6,8 +6,9 @@ import numpy as np
 
 from memoryd.recall.catalog import REACH
 from memoryd.recall.corpus import Corpus, Scores
+from memoryd.recall.english import cues
 from memoryd.recall.signals.bm25 import TermMatch, idf, saturated
-from memoryd.recall.text.traits import Trait, wanted_by
+from memoryd.recall.text.traits import Trait
 
 # The share of a turn's match that goes to the turn this many places later.
 SHARES = {1: 0.65, 2: 0.6, 3: 0.35, 4: 0.3, -1: 0.5, -2: 0.4, -3: 0.3, -4: 0.3}
@@ -16,6 +17,8 @@ NEAR_IN_MEANING = (-2, -1, 1, 2)
 SHARE_OF_MEANING = 0.6
 SIGNS_OF_NEWS = {Trait.ABOUT_SPEAKER: 1, Trait.ABOUT_LISTENER: -1, Trait.TELLS_TIME: 1, Trait.NAMES: 1}
 OPENING_TURNS = 2
+# The mean length of a session's turns, in terms, up to which they are short and from which they are long.
+SHORT_TURNS, LONG_TURNS = 50, 150
 SESSION_SHAPE = (1.2, 0.75)
 
 assert max(map(abs, SHARES)) <= REACH
@@ -40,11 +43,18 @@ class Conversations:
         self._turn_of = np.full(corpus.size, -1)
         self._turn_of[self.rows] = np.arange(len(self.rows))
         self._traits = corpus.column("traits")[self.rows]
+        self._lengths = np.bincount(self._session, corpus.column("length")[self.rows])
+        mean_length = self._lengths / np.bincount(self._session)
+        self._shortness = np.interp(mean_length, (SHORT_TURNS, LONG_TURNS), (1, 0))[self._session]
+        self.shortness = self._spread(self._shortness)
+        """1 where turns are short, and lean on those around them; 0 where they are long, and stand alone."""
+        self._by_assistant = corpus.column("by_assistant")[self.rows]
+        self._to_assistant = (np.bincount(self._session, self._by_assistant) > 0)[self._session] & ~self._by_assistant
 
     def neighbours(self, matches: Sequence[TermMatch]) -> Scores:
         """For each term, what a turn gains by taking the best of its own match and its neighbours' shares."""
         gained = np.zeros(self._width)
-        for match in matches:
+        for match in matches if self._shortness.any() else ():
             turns, scores = self._turns(match, match.scores)
             slots = self._slots[turns]
             asks = self._traits[turns] & Trait.ASKS.value != 0
@@ -55,15 +65,30 @@ class Conversations:
                 best[slots + offset] = np.maximum(best[slots + offset], scores * shares)
             best[slots] -= scores
             gained += best
-        return self._spread(gained[self._slots])
+        return self._spread(gained[self._slots] * self._shortness)
+
+    def replies(self, scores: Scores) -> Scores:
+        """Among long turns, the score of the reply that a turn got. A reply says at length what was asked in brief."""
+        row = np.zeros(self._width)
+        row[self._slots] = scores[self.rows]
+        return self._spread(row[self._slots + 1] * (1 - self._shortness) * ~self._by_assistant)
+
+    def preferences(self, question: str) -> Scores:
+        """How someone likes things done bears on a new request to an assistant, though it shares few of its words."""
+        applies = self._to_assistant & (not cues.asks_about_the_past(question))
+        return self._spread(self._having(Trait.STATES_A_WISH) * applies)
+
+    def speakers(self, question: str) -> Scores:
+        """What an assistant was told is worth more than what it said, unless the question asks for that."""
+        wanted = self._by_assistant if cues.asks_for_assistants_words(question) else self._to_assistant
+        return self._spread(wanted.astype(np.float64))
 
     def sessions(self, matches: Sequence[TermMatch]) -> Scores:
         """BM25 of each turn's whole session, where the best is 1."""
-        length = np.bincount(self._session, self._corpus.column("length")[self.rows])
-        relative_length = length / max(length.mean(), 1)
+        relative_length = self._lengths / max(self._lengths.mean(), 1)
         scores = np.zeros(self._sessions)
         for match in matches:
-            turns, counts = self._turns(match, match.counts)
+            turns, counts = self._turns(match, match.counts * match.similarity)
             totals = np.bincount(self._session[turns], counts, minlength=self._sessions).astype(np.float64)
             rarity = match.weight * idf(int(np.count_nonzero(totals)), self._sessions)
             scores += rarity * saturated(totals, relative_length, *SESSION_SHAPE)
@@ -71,13 +96,13 @@ class Conversations:
 
     def answers(self, question: str) -> Scores:
         """1 for a turn that holds the sort of thing that the question asks for."""
-        wanted = [self._having(trait) for trait in wanted_by(question)]
+        wanted = [self._having(trait) for trait in cues.wanted_by(question)]
         return self._spread(sum(wanted, np.zeros(len(self.rows))) / (len(wanted) or 1))
 
     def news(self) -> Scores:
         """People tell what is new as a session opens, when they speak of themselves, and with times and names."""
         signs = sum(weight * self._having(trait) for trait, weight in SIGNS_OF_NEWS.items())
-        return self._spread((1 + signs + 2 * (self._places < OPENING_TURNS)) / 6)
+        return self._spread((1 + signs + 2 * (self._places < OPENING_TURNS)) / 6 * self._shortness)
 
     def blended(self, similarity: Scores) -> Scores:
         """Move each turn's similarity toward that of the closest turn near it. Other records keep theirs."""

@@ -5,21 +5,33 @@ it is in the title, is a further token. A mark that no term can start with keeps
 """
 
 import hashlib
+import re
 from collections import Counter
 
+from memoryd.recall.english import cues
 from memoryd.recall.signals.authors import author_tokens
+from memoryd.recall.text.function_words import is_english
 from memoryd.recall.text.terms import document_terms
-from memoryd.recall.text.traits import Trait, traits_of
+from memoryd.recall.text.traits import Trait
 from memoryd.schemas.records import Record, RecordFields
 from memoryd.store.transaction import Document
 from memoryd.system.memo import Memo
 
-VERSION = 2
-"""Raise it whenever `analyze` would give a record other tokens. Stores are then indexed again as they open."""
+VERSION = 3
+"""Raise it whenever `analyze` would give a record other tokens. Stores are then indexed again in the background.
+
+A large scope is searched by its old tokens until then, so prefer adding tokens to respelling them.
+"""
 
 WORK_NAMES = ("ticket", "feature")
 
 _DEEPEST_FOLDER = 32
+_LONGEST_TAIL = 6
+_LINE_OR_TEST = re.compile(r"(?::\d+(?:[:-]\d+)?|#L\d+(?:-L?\d+)?|::[\w:\[\]-]+)$")
+# As plain numbers: arithmetic on a flag would cost more than finding it.
+_ASKS, _HAS_AUTHOR, _IN_ENGLISH, _TELLS_OF_CHANGE = map(
+    int, (Trait.ASKS, Trait.HAS_AUTHOR, Trait.IN_ENGLISH, Trait.TELLS_OF_CHANGE)
+)
 
 # A term that occurs at least this often gets a token, and is then taken to occur about that often.
 REPEATS = {2: 2.0, 3: 3.5, 5: 6.5, 9: 12.0, 17: 25.0}
@@ -46,6 +58,10 @@ def at_path(path: str) -> str:
     return _exact("=", path)
 
 
+def ends_with(tail: str) -> str:
+    return _exact(">", tail)
+
+
 def under_folder(folder: str) -> str:
     return _exact("<", folder)
 
@@ -60,6 +76,15 @@ def lineage(path: str) -> list[str]:
     segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
     ends = [len(segments), *range(min(len(segments) - 1, _DEEPEST_FOLDER), 0, -1)]
     return [root + "/".join(segments[:end]) or "." for end in ends]
+
+
+def tails(path: str) -> list[str]:
+    """How a path in normal form may be written from other roots: whole, then its last few segments. No `:line`."""
+    path = _LINE_OR_TEST.sub("", path)
+    path = path[0].lower() + path[1:] if path[1:2] == ":" else path  # a drive letter has no case
+    segments = path.split("/")
+    shorter = ("/".join(segments[-count:]) for count in range(min(len(segments) - 1, _LONGEST_TAIL), 0, -1))
+    return [path, *shorter]
 
 
 def analyze(record: Record | RecordFields) -> Document:
@@ -80,8 +105,17 @@ def analyze(record: Record | RecordFields) -> Document:
             tokens.add(on_work(record.kind, name, value))
     for path, *folders in map(lineage, record.paths):
         tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
-    traits = traits_of(record.content) if record.kind == "message" else 0
-    return Document(tokens, length, traits | Trait.HAS_AUTHOR.value if record.author else traits)
+        whole, *shorter = tails(path)
+        tokens.update([at_path(whole)] if whole != path else (), map(ends_with, shorter))
+    return Document(tokens, length, _traits(record, counts))
+
+
+def _traits(record: Record | RecordFields, terms: Counter[str]) -> int:
+    traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms.keys())
+    traits += _TELLS_OF_CHANGE * cues.tells_of_change(terms)
+    if record.kind == "message":
+        traits += cues.traits_of(record.content) + _ASKS * any(mark in record.content for mark in "?？؟")
+    return traits
 
 
 def _exact(mark: str, value: str) -> str:

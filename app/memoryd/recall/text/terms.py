@@ -1,15 +1,15 @@
 """Text to search terms. Records and queries go through the same steps, here and not in the database."""
 
 import re
-import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal
 
 import regex
-import Stemmer
 
+from memoryd.recall.english import words as english
+from memoryd.recall.text import function_words
 from memoryd.system.memo import Memo
 
 _LONGEST_TERM = 100
@@ -34,40 +34,25 @@ _HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p
 # Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic. In other scripts a mark
 # is part of the letter.
 _OPTIONAL_MARKS = regex.compile(
-    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0640\u00ad\u200d\u2060]"
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0655\u0640\u00ad\u200d\u2060]"
 )
 # Normalising sorts each run of marks in quadratic time, and no language stacks this many.
 _EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 _ELIDED = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=[aehiouy]\p{L})")  # l'utilisateur, dell'utente
-_PLAIN_LETTERS = str.maketrans("’ʼøØłŁđĐı\u200c\u2010", "''oOlLdDi--") | str.maketrans(
-    {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
+_JOINERS = str.maketrans("’ʼ\u200c\u2010", "''--")
+_PLAIN_LETTERS = (
+    _JOINERS
+    | str.maketrans("øØłŁđĐı", "oOlLdDi")
+    | str.maketrans({"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"})
+    # Arabic letters that are typed for one another, and the shapes that Hebrew letters take at the end of a word.
+    | str.maketrans("ةىیکךםןףץ", "هييكכמנפצ")
 )
-
-_STOP_WORDS = """
-    a about after again all also am an and any are as at be because been before being both but by can could
-    did do does doing during each for from had has have having he her here hers him his how i if in into is it
-    its just me my of on or our ours she should so some such than that the their theirs them then there these
-    they this those to too us very was we were what when where which while who whom whose why will with would
-    you your yours i'm i've i'd i'll it's that's what's we're we've they're you're
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
-
-# Forms that a stemmer cannot lead back. Those that are also other words (left, rose, bit) are absent.
-_IRREGULAR = """
-    become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
-    choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten, fall fell fallen,
-    feed fed, feel felt, fight fought, find found, fly flew flown, forget forgot forgotten, freeze froze frozen,
-    get got gotten, give gave given, go went gone goes, grow grew grown, hang hung, hear heard, hide hid hidden,
-    hold held, keep kept, know knew known, lead led, learn learnt, lose lost, make made, mean meant, meet met,
-    pay paid, rebuild rebuilt, rewrite rewrote rewritten, ride rode ridden, run ran, say said, see saw seen,
-    seek sought, sell sold, send sent, show shown, sing sang sung, sleep slept, speak spoke spoken, spend spent,
-    stand stood, steal stole stolen, swim swam, take took taken, teach taught, tell told, think thought,
-    throw threw thrown, understand understood, wake woke, wear wore worn, win won, write wrote written,
-    child children, foot feet, index indices, man men, mouse mice, tooth teeth, woman women
-"""
-_BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
-
-_local = threading.local()
+_ALPHABETIC = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_HAN = regex.compile(r"\p{Han}")
+_HIRAGANA = regex.compile(r"\p{Hiragana}+")
+_LITTLE_UNSPACED = re.compile("|".join(function_words.UNSPACED.split()))
+_SINGLE_CHARACTER = 0.5
+"""The weight of a Chinese character in a query, beside that of the pairs that it is part of."""
 
 
 def document_terms(text: str) -> list[str]:
@@ -75,11 +60,48 @@ def document_terms(text: str) -> list[str]:
     return [*chain.from_iterable(map(_KNOWN.__getitem__, text.split()))]
 
 
-def query_terms(text: str) -> list[str]:
-    """The distinct terms of a query, without stop words unless nothing else is left."""
-    pieces = [piece for chunk in text.split() for piece in _PIECE.finditer(fold(chunk))]
-    meaningful = [piece for piece in pieces if piece[0].lower() not in STOP_WORDS]
-    return list(dict.fromkeys(_piece_terms(meaningful or pieces, single_characters=False)))
+def query_terms(text: str) -> dict[str, float]:
+    """The terms of a query, each with a weight of up to 1. Little words count only if nothing else is left."""
+    written = _pieces_of(text)
+    weights = function_words.word_weights([piece[0] for piece in written])
+    return _weighted(zip(written, weights, strict=True)) or _weighted(((piece, 1.0) for piece in written), whole=True)
+
+
+def _pieces_of(text: str) -> list[regex.Match[str]]:
+    """With their accents, by which little words are told from others."""
+    return [
+        *_PIECE.finditer(_OPTIONAL_MARKS.sub("", _normalised("NFKC", text)[: 4 * len(text) + 20]).translate(_JOINERS))
+    ]
+
+
+def _weighted(written: Iterable[tuple[regex.Match[str], float]], *, whole: bool = False) -> dict[str, float]:
+    terms: dict[str, float] = {}
+    for word, weight in written:
+        for piece in _PIECE.finditer(fold(_without_ending(word[0]))) if weight else ():
+            run = piece["unspaced"]
+            for term, share in _unspaced_query(run, whole) if run else ((one, 1.0) for one in _piece_terms([piece])):
+                if share:
+                    terms[term] = max(terms.get(term, 0), weight * share)
+    return terms
+
+
+def _unspaced_query(run: str, whole: bool) -> Iterator[tuple[str, float]]:
+    """Stretches that are all little words count for nothing, and those that run into one for little."""
+    little = {place for found in _LITTLE_UNSPACED.finditer(run) for place in range(*found.span()) if not whole}
+    for start, size in _stretches(run):
+        term, within = run[start : start + size], len(little.intersection(range(start, start + size)))
+        if size == 1:
+            yield term, 0 if within else 1 if len(run) == 1 else _SINGLE_CHARACTER * bool(_HAN.match(term))
+        elif within or _HIRAGANA.fullmatch(term) or (size == 2 < len(run) and _ALPHABETIC.match(term)):
+            yield term, function_words.DOUBTFUL * (within < size)
+        else:
+            yield term, 1
+
+
+def _stretches(run: str) -> Iterator[tuple[int, int]]:
+    """The start and size of each term of an unspaced run. In an alphabet, a pair says too little."""
+    for size in (2, 1, 3) if _ALPHABETIC.match(run) else (2, 1):
+        yield from ((start, size) for start in range(len(run) - size + 1))
 
 
 def fold(text: str) -> str:
@@ -91,7 +113,7 @@ def fold(text: str) -> str:
     return _normalised("NFC", _OPTIONAL_MARKS.sub("", spelt_out)).translate(_PLAIN_LETTERS)
 
 
-def _normalised(form: Literal["NFC", "NFKD"], text: str) -> str:
+def _normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     return unicodedata.normalize(form, _EXCESS_MARKS.sub(r"\1", text))
 
 
@@ -101,7 +123,7 @@ def _terms(chunk: str) -> tuple[str, ...]:
         return (_stem(word)[:_LONGEST_TERM],)
     if _ASCII_COMPOUND.fullmatch(word):
         return _trimmed(_compound_terms(word, ""))
-    return _piece_terms(_PIECE.finditer(fold(chunk)), single_characters=True)
+    return _piece_terms(_PIECE.finditer(fold(chunk)))
 
 
 def _is_plain(word: str) -> bool:
@@ -109,15 +131,15 @@ def _is_plain(word: str) -> bool:
     return word.isascii() and (word.isdigit() or (word.isalpha() and (word.islower() or word.istitle())))
 
 
-def _piece_terms(pieces: Iterable[regex.Match[str]], *, single_characters: bool) -> tuple[str, ...]:
+def _piece_terms(pieces: Iterable[regex.Match[str]]) -> tuple[str, ...]:
     terms: list[str] = []
     for piece in pieces:
         if run := piece["unspaced"]:
-            terms += [run[start : start + 2] for start in range(len(run) - 1)]
-            if single_characters or len(run) == 1:
-                terms += run
+            terms += [run[start : start + size] for start, size in _stretches(run)]
         elif compound := piece["compound"]:
             terms += _compound_terms(compound, piece["suffix"] or "")
+            if "'" in compound and (base := _without_ending(compound)) != compound:
+                terms.append(_stem(base))
         else:
             terms.append(piece["symbol"])
     return _trimmed(terms)
@@ -172,8 +194,11 @@ def _path_forms(path: str) -> list[str]:
 def _stem(word: str) -> str:
     if word.isdigit():
         return word
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
-    lower = _ELIDED.sub("", word.casefold()) if "'" in word else word.casefold()
-    stem: str = _local.stemmer.stemWord(_BASE_FORMS.get(lower, lower))
-    return stem.replace("'", "")
+    return english.stem(_ELIDED.sub("", word.casefold()) if "'" in word else word.casefold()).replace("'", "")
+
+
+def _without_ending(word: str) -> str:
+    """Turkish and Finnish set an ending off with an apostrophe: Ankara'da, 1990'lar."""
+    base, _, ending = word.partition("'")
+    is_ending = len(base) > 1 and ending.isalpha() and ending.islower() and ending not in english.CONTRACTIONS
+    return base if is_ending and not _ELIDED.match(word.casefold()) else word

@@ -6,6 +6,12 @@ import { Time } from "./basics.js";
 
 const SIGNALS = new Map([
   ["text", "words in the text"],
+  ["spelling", "another form of a word"],
+  ["curated", "written to be kept"],
+  ["newer", "newer, on the same subject"],
+  ["reply", "got a matching reply"],
+  ["speaker", "who said it"],
+  ["preference", "states a preference"],
   ["title", "title or tags"],
   ["paths", "same files"],
   ["date", "the date you named"],

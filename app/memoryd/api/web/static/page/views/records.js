@@ -53,7 +53,7 @@ async function load(scope, params, signal) {
   );
   return {
     records: results.filter((one) => one.stale || !onlyStale),
-    inArchive: Boolean(hint),
+    inArchive: Boolean(hint?.includes("archived: true")),
     cutAt: results.length === limit && limit,
   };
 }

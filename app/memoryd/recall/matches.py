@@ -1,0 +1,146 @@
+"""The records that one lookup matches and its filters let through, in order."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from memoryd.recall.corpus import Corpus, Rows
+from memoryd.recall.ranking import STRENGTH_DIGITS, Ranking
+from memoryd.recall.resemblance import TRANSCRIPT_KINDS, newer_on_the_same_subject
+from memoryd.recall.signals.paths import path_overlap
+from memoryd.schemas.records import SHORT_TERM_KINDS, Record
+from memoryd.store import selection
+from memoryd.store.selection import Selection
+
+LEADING = 3
+"""How many of the first results bring a newer record with them, and must leave a place for a curated one."""
+CURATED_SHARE = 0.4
+"""A curated record gets that place if it is at least this strong, as a share of the best result's strength."""
+
+# Fetched beyond the limit, in case a few of the best turn out to be stale or superseded.
+_SPARE = 10
+_STEP = 0.001
+
+
+class Hit(NamedTuple):
+    row: int
+    record: Record
+
+
+class Matches:
+    def __init__(
+        self,
+        corpus: Corpus,
+        chosen: Selection,
+        ranking: Ranking,
+        *,
+        without_seqs: Collection[int] = (),
+        without_kinds: Collection[str] = (),
+    ) -> None:
+        self._corpus = corpus
+        self._chosen = chosen
+        self.ranking = ranking
+        self._without_seqs = without_seqs
+        self._without_kinds = without_kinds
+        self._loaded: dict[int, Record | None] = {}
+
+    def first(self, count: int) -> list[Hit]:
+        return self._first_among(self.ranking.candidates, count)
+
+    def first_seqs(self, count: int) -> list[int]:
+        """Like `first`, without reading the records."""
+        rows, seqs = self.ranking.best(self._allowed(self.ranking.candidates), count), self._corpus.column("seq")
+        order = np.lexsort([seqs[rows], *(-key[rows] for key in reversed(self.ranking.order))])
+        return list(map(int, seqs[rows[order[:count]]]))
+
+    def count_with(self, others: Collection[int]) -> int:
+        """How many records are either here or among the seqs `others`."""
+        seqs = self._corpus.column("seq")[self._allowed(self.ranking.candidates)]
+        return len(seqs) + len(others) - int(np.isin(seqs, list(others)).sum())
+
+    def count_stronger(self, than: float) -> int:
+        assert self.ranking.strength is not None
+        rows = self.ranking.candidates
+        return len(self._allowed(rows[self.ranking.strength[rows] > than]))
+
+    def strength(self, hit: Hit) -> float | None:
+        return None if self.ranking.strength is None else round(float(self.ranking.strength[hit.row]), STRENGTH_DIGITS)
+
+    def on_paths(self, paths: Sequence[str], *, kind: str) -> list[int]:
+        """The records of a kind that concern these paths, whatever the filters. The closest and newest first."""
+        overlap, seqs = path_overlap(self._corpus, paths), self._corpus.column("seq")
+        rows = np.flatnonzero(overlap)
+        rows = rows[self._corpus.has_kind(rows, [kind])]
+        return list(map(int, seqs[rows[np.lexsort([-seqs[rows], -overlap[rows]])]]))
+
+    def promote(self) -> None:
+        """Two things that no sum of signals can promise, because they depend on which records came first."""
+        self._make_room_for_curated(self.first(LEADING))
+        self._bring_newer(self.first(LEADING))
+
+    def _make_room_for_curated(self, leading: list[Hit]) -> None:
+        if len(leading) < LEADING or any(hit.record.kind not in TRANSCRIPT_KINDS for hit in leading):
+            return
+        rows, strength = self.ranking.candidates, self.ranking.strength
+        assert strength is not None
+        strong = strength[rows] >= CURATED_SHARE * max(strength[leading[0].row], _STEP)
+        for hit in self._first_among(rows[strong & ~self._corpus.has_kind(rows, TRANSCRIPT_KINDS)], 1):
+            self.ranking = self.ranking.lifted("curated", {hit.row: (self._score(leading[-1]) + _STEP, 0)})
+
+    def _bring_newer(self, leading: list[Hit]) -> None:
+        lifts: dict[int, tuple[float, float]] = {}
+        for hit in reversed(leading):  # the best last, so that its lift is the one that stays
+            newer = newer_on_the_same_subject(self._corpus, hit.row, hit.record, asked=self.ranking.words)
+            if passing := self._load(self._not_excluded(np.fromiter(newer, np.intp))):
+                row = max(passing, key=lambda one: self._corpus.column("written_at")[one.row]).row
+                lifts[row] = self._score(hit) + (_STEP if newer[row] else -_STEP), self.strength(hit) or 0
+        if lifts:
+            self.ranking = self.ranking.lifted("newer", lifts)
+
+    def _score(self, hit: Hit) -> float:
+        return float(self.ranking.order[0][hit.row])
+
+    def _first_among(self, rows: Rows, count: int) -> list[Hit]:
+        """The best few usually pass the filters, which spares testing the whole scope."""
+        rows = self._not_excluded(rows)
+        tried = self.ranking.best(rows, count + _SPARE)
+        found = self._load(tried)
+        if len(found) < count and len(tried) < len(rows):
+            found = self._load(self.ranking.best(self._allowed(rows), count))
+        found.sort(key=lambda hit: ([-key[hit.row] for key in self.ranking.order], hit.record.id))
+        return found[:count]
+
+    def _load(self, rows: Rows) -> list[Hit]:
+        """Those of `rows` that pass the filters."""
+        seqs = dict(zip(rows.tolist(), self._corpus.column("seq")[rows].tolist(), strict=True))
+        if new := [seq for seq in seqs.values() if seq not in self._loaded]:
+            bodies = selection.among(self._corpus.tx, self._chosen, new)
+            self._loaded |= {seq: Record.model_validate_json(bodies[seq]) if seq in bodies else None for seq in new}
+        return [Hit(row, record) for row, seq in seqs.items() if (record := self._loaded[seq])]
+
+    def _not_excluded(self, rows: Rows) -> Rows:
+        """By what the catalog knows."""
+        corpus, filters = self._corpus, self._chosen.filters
+        if self._without_seqs:
+            rows = rows[np.isin(corpus.column("seq")[rows], list(self._without_seqs), invert=True)]
+        if self._without_kinds:
+            rows = rows[~corpus.has_kind(rows, self._without_kinds)]
+        if filters.kinds:
+            rows = rows[corpus.has_kind(rows, filters.kinds)]
+        if filters.term:
+            rows = rows[corpus.has_kind(rows, SHORT_TERM_KINDS) == (filters.term == "short")]
+        return rows
+
+    def _allowed(self, rows: Rows) -> Rows:
+        """Those of `rows` that pass the filters, without reading the whole scope unless a filter needs it."""
+        rows = self._not_excluded(rows)
+        passes = self._chosen.filters.tests_fields
+        return rows[np.isin(self._corpus.column("seq")[rows], self._tested, invert=not passes)]
+
+    @cached_property
+    def _tested(self) -> list[int]:
+        """The seqs that pass, if a filter tests fields; or else the few that do not."""
+        test = selection.all_seqs if self._chosen.filters.tests_fields else selection.hidden_seqs
+        return test(self._corpus.tx, self._chosen)

@@ -1,0 +1,138 @@
+"""The words that a partition holds, and which of them may be forms of a word in a query.
+
+Inflections, compounds and attached articles all leave a long stretch of a word as it was. Looking for it among the
+stored words needs no setting and no grammar, and unlike an index of letter groups it costs a write nothing.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+import regex
+
+from memoryd.store import changes, postings, reindex, scans
+from memoryd.store.transaction import Partition, Reading
+from memoryd.system.sized_cache import SizedCache
+
+WORDS_KEPT = 300_000
+"""About 40 MB."""
+SHORTEST_SHARED = 3
+TYPO = 0.7
+"""The similarity of a word that is one slip of the finger away."""
+
+_LONGEST_WORD = 40
+_WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+")
+_MOST_CHANGES = 20_000
+_PARTITION_OVERHEAD_WORDS = 20
+_LEAST_SIMILARITY = 0.25
+# What a letter outside the shared stretch takes from the similarity. Most languages inflect at the end of a word.
+_COST_AFTER, _COST_BEFORE = 0.15, 0.7
+# A stored word that lacks part of the query's is a worse sign than one that adds to it.
+_COST_IN_QUERY = 1.5
+_LONGEST_PREFIX = 3  # in Arabic and Hebrew, which attach "the", "and" and "in" to the front of a word
+
+
+class Form(NamedTuple):
+    similarity: float
+    """Under 1, which is the word itself."""
+    word: str
+    shared: int
+    """The length of the stretch that it has in common with the query's word, or 0 for a typing error."""
+
+
+class Vocabulary:
+    """Words are only ever added. One that no record holds any more finds nothing in the index, and so does no harm."""
+
+    def __init__(self) -> None:
+        self.position = 0
+        self.outdated_below = 0
+        self.lock = threading.Lock()
+        self._words: set[str] = set()
+        self._by_start: defaultdict[str, list[str]] = defaultdict(list)
+        self._lines = "\n"
+        self._letters: frozenset[str] = frozenset()
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def add(self, tokens: Iterable[str]) -> None:
+        new = [token for token in set(tokens) - self._words if can_have_forms(token)]
+        for word in new:
+            self._by_start[word[:SHORTEST_SHARED]].append(word)
+        self._words.update(new)
+        self._letters = self._letters.union(*new)
+        self._lines += "".join(f"{word}\n" for word in new)
+
+    def forms_of(self, word: str) -> Iterator[Form]:
+        """Stored words that start with a stretch of this one, or hold most of it further in. One may come twice."""
+        prefixing = "\u0590" <= word[0] <= "\u06ff"
+        for start in range(len(word) - SHORTEST_SHARED + 1):
+            rest = word[start:]
+            at_front = start <= _LONGEST_PREFIX * prefixing
+            least = rest[: SHORTEST_SHARED + (not at_front)]
+            places = [(one, 0) for one in self._by_start.get(rest[:SHORTEST_SHARED], ()) if one.startswith(least)]
+            if at_front and len(rest) >= (shortest := SHORTEST_SHARED + (not prefixing)):
+                places += self._holding(rest[: max(shortest, len(rest) - 2)])
+            for other, at in places:
+                shared = len(commonprefix([rest, other[at:]]))  # noqa: RUF071 - these are words, not paths
+                before = (_COST_IN_QUERY * start + at) * (_COST_AFTER if prefixing else _COST_BEFORE)
+                after = (_COST_IN_QUERY * (len(rest) - shared) + len(other) - at - shared) * _COST_AFTER
+                # The first letters in common may be chance. Arabic and Hebrew leave out vowels, so theirs say more.
+                telling = shared - 2 + prefixing
+                if other != word and (similarity := 0.95 * telling / (telling + before + after)) >= _LEAST_SIMILARITY:
+                    yield Form(similarity, other, shared)
+
+    def typos_of(self, word: str) -> list[Form]:
+        """Stored words with one letter more, fewer or different, or two swapped. Few slips are in the first letter."""
+        letters = [letter for letter in self._letters if ord(letter) >> 8 == ord(word[0]) >> 8]
+        edits = {word[1] + word[0] + word[2:]}
+        for place in range(1, len(word) + 1):
+            head, tail = word[:place], word[place:]
+            edits.update((head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]))
+            edits.update([head + letter + rest for letter in letters for rest in (tail, tail[1:])])
+        return [Form(TYPO, other, 0) for other in (edits & self._words) - {word}]
+
+    def _holding(self, stretch: str) -> Iterator[tuple[str, int]]:
+        """Each word that has the stretch after its first letter, and where."""
+        lines, at = self._lines, 0
+        while (at := lines.find(stretch, at + 1)) > 0:
+            if (start := lines.rfind("\n", 0, at) + 1) < at:
+                yield lines[start : lines.index("\n", at)], at - start
+
+
+class Vocabularies:
+    """Those of the partitions that lookups needed most recently. Each is read from the index when first needed."""
+
+    def __init__(self) -> None:
+        self._kept: SizedCache[tuple[int, Partition], Vocabulary] = SizedCache(WORDS_KEPT)
+
+    def current(self, tx: Reading, partitions: Sequence[Partition], head: int) -> list[Vocabulary]:
+        found = [self._current(tx, partition, head) for partition in partitions]
+        self._kept.trim(spare=len(partitions))
+        return found
+
+    def _current(self, tx: Reading, partition: Partition, head: int) -> Vocabulary:
+        key, outdated = (tx.epoch, partition), reindex.outdated_below(tx, partition.scope_id)
+        vocabulary = self._kept.get(key)
+        # Words that a new analyser spells differently are read in once it has been through the whole scope.
+        if vocabulary is None or (vocabulary.outdated_below and not outdated):
+            vocabulary = Vocabulary()
+            vocabulary.outdated_below = outdated
+            self._kept.put(key, vocabulary, 0)  # at once, so that lookups that come meanwhile wait for this reading
+        with vocabulary.lock:
+            if vocabulary.position < head:
+                touched = None
+                if vocabulary.position:
+                    touched = changes.touched_in_scope(tx, partition.scope_id, vocabulary.position, limit=_MOST_CHANGES)
+                seqs = scans.seqs_in(tx, partition) if touched is None else sorted(touched)
+                vocabulary.add(postings.tokens_of(tx, partition, seqs))
+                vocabulary.position = head
+        self._kept.put(key, vocabulary, len(vocabulary) + _PARTITION_OVERHEAD_WORDS)
+        return vocabulary
+
+
+def can_have_forms(term: str) -> bool:
+    """True of words. Not of numbers, paths, marked tokens, or the stretches of scripts without spaces."""
+    return SHORTEST_SHARED <= len(term) <= _LONGEST_WORD and _WORD.fullmatch(term) is not None
