@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Set
+from typing import NamedTuple
 
 from memoryd.capture.prose import GAP, subject_of
 
-_MARKUP = re.compile(r"^(?:#+ |> |[-*+•] |\d+[.)] |[✅✓✔] ?)+|\*\*")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?![a-z])|(?<=[。！？])")
+_MARKUP = re.compile(r"^(?:#+ |> |[-*+•] |\d+[.)] |[✅✓✔] ?)+")
+_SENTENCE_END = re.compile(
+    r"(?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?![a-z])|(?<=[。！？])|(?<=\d\.) (?=[A-Z])"
+)
 _HEADING = re.compile(r"#+ |\*\*[^*]+\*\*:?$|[^-*\d].{0,80}:$")
 _TO_DO = re.compile(
-    r"(?i)\b(?:next(?: steps?|:|,| up)|to-?dos?|remain(?:s|ing)|still (?:to|needs?|ha(?:s|ve) to|open|missing)"
-    r"|left to do|follow-?ups?|action items|not yet|pending|half-?way)\b|\[ \]"
+    r"(?i)^(?:next|remaining|pending|left)\b|\b(?:next steps?|to-?dos?|left to do|follow-?ups?|action items|not yet"
+    r"|still (?:to|needs?|ha(?:s|ve) to|open|missing|pending)|half-?way|(?:is|are) (?:next|left|pending)"
+    r"|remain(?:s|ing)?(?:[.:;]|$| to )|remaining (?:work|steps?|tasks?|items?|issues?))|\[ \]"
 )
 # Talk about the conversation, and reports of checks that have been run again many times since.
 _ASIDE = re.compile(
@@ -18,24 +22,36 @@ _ASIDE = re.compile(
     r"|(?:good|great|excellent) (?:question|catch|point|idea)|summary\b|changes made|files? (?:changed|modified))"
     r"|\b(?:tests?|lint\w*|checks?|build|ci)\b.{0,30}\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+|0 issues)\b"
 )
+# The code shows what was changed. Only the conversation says why.
+_REASON = re.compile(
+    r"(?i)\b(?:because|since|so that|instead of|rather than|root cause|otherwise|no longer|on purpose|deliberately"
+    r"|chose|decided|(?:bug|problem|issue|reason|fix) (?:was|is))\b"
+)
+_STOPS = ".!。！"
 _FEWEST_TERMS = 3
 
 
+class _Sentence(NamedTuple):
+    words: str
+    is_to_do: bool
+    is_heading: bool
+
+
 def excerpt(text: str, limit: int, *, about: Set[str] = frozenset(), with_to_dos: bool = False) -> str:
-    """The sentences nearest to the terms in `about`, or else the first, in their own order."""
-    found = [(words, is_to_do) for words, is_to_do in _sentences(text) if with_to_dos or not is_to_do]
-    terms = [subject_of(words) for words, _ in found]
-    useful = [
-        index
-        for index, (words, is_to_do) in enumerate(found)
-        if is_to_do or (len(terms[index]) >= _FEWEST_TERMS and not _ASIDE.search(words) and not words.endswith("?"))
-    ]
-    # A reply opens with its conclusion. After that come open ends, then what bears on the subject with its sequel.
-    shared = [len(one & about) for one in terms]
-    order = sorted(useful[1:], key=lambda at: (not found[at][1], -max(shared[at], shared[at - 1] - 0.5), at))
+    """The sentences that tell most, in their own order. Those that hold terms of `about` tell more."""
+    found = [one for one in _sentences(text) if (with_to_dos if one.is_to_do else _tells(one))]
+
+    def worth(index: int) -> float:
+        words, is_to_do, _ = found[index]
+        on_subject = min(len(subject_of(words) & about), 3)
+        is_prose = words[-1] in _STOPS
+        # A reply opens with its conclusion, and each later sentence is less likely to matter.
+        place = 2 * (index == 0) - index / 8
+        return place + 4 * is_to_do + 0.7 * on_subject + 1.5 * bool(_REASON.search(words)) + is_prose
+
     chosen: dict[int, str] = {}
-    for index in [*useful[:1], *order]:
-        words = found[index][0]
+    for index in sorted(range(len(found)), key=worth, reverse=True):
+        words = found[index].words
         if len(words) < limit and words not in chosen.values():
             chosen[index] = words
             limit -= len(words) + 1
@@ -54,18 +70,32 @@ def opening_words(prompt: str, limit: int) -> str:
 
 
 def has_open_ends(reply: str) -> bool:
-    return any(is_to_do for _, is_to_do in _sentences(reply))
+    return any(one.is_to_do for one in _sentences(reply))
 
 
-def _sentences(text: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it tells of work that is still to do."""
+def _tells(sentence: _Sentence) -> bool:
+    words = sentence.words
+    if words.endswith(("?", "？")) or _ASIDE.search(words) or len(subject_of(words)) < _FEWEST_TERMS:
+        return False
+    if sentence.is_heading or words.endswith(":"):
+        # It leads to a list or to code, and stands alone only as a statement of what was done.
+        return bool(re.match(r"(?:I(?:'ve| have)? )?\w+ed \S+ \S+ \S", words))
+    return not words.isascii() or words.count(" ") >= 2
+
+
+def _sentences(text: str) -> Iterator[_Sentence]:
     under_to_do = False
     for line in _prose_lines(text):
-        if _HEADING.match(line):
-            under_to_do = bool(_TO_DO.search(line))
-        for words in _SENTENCE_END.split(_MARKUP.sub("", line)):
-            if words := words.strip():
-                yield words, under_to_do or bool(_TO_DO.search(words))
+        plain = _MARKUP.sub("", line.replace("**", ""))
+        *sentences, last = map(str.strip, _SENTENCE_END.split(plain))
+        is_heading = bool(_HEADING.match(line))
+        under_to_do &= not is_heading
+        for words in filter(None, sentences):
+            yield _Sentence(words, under_to_do or bool(_TO_DO.search(words)), is_heading=False)
+        if last:
+            is_to_do = under_to_do or bool(_TO_DO.search(last))
+            under_to_do |= is_to_do and (is_heading or last.endswith(":"))
+            yield _Sentence(last, is_to_do, is_heading)
 
 
 def _prose_lines(text: str) -> Iterator[str]:
@@ -83,5 +113,4 @@ def _prose_lines(text: str) -> Iterator[str]:
 
 def _joined(sentences: list[str]) -> str:
     """The items of a list have no stop of their own."""
-    ended = [words if words[-1] in ".!?:。！？" else words + ";" for words in sentences]
-    return re.sub("[:;]$", ".", " ".join(ended))
+    return " ".join(words if words[-1] in _STOPS + "?？" else words.rstrip(":;,") + "." for words in sentences)

@@ -6,12 +6,12 @@ Nothing else is stored for such a session: it is listed for as long as it has an
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from memoryd.capture.prose import is_trivial, shortened
-from memoryd.system.redaction import redact, without_private
+from memoryd.capture.prose import is_trivial, shortened, subject_of
+from memoryd.system.redaction import REDACTED, redact, without_private
 
 # This repeats the schemas, which would bring pydantic into a hook. A test holds the two together.
 EXCHANGE = "exchange"
@@ -31,6 +31,7 @@ _HOST_TAGS = (
 _AFTER_EDITOR_CONTEXT = "\n## My request for Codex:"
 # JavaScript cuts strings between the halves of an emoji, and a record can hold neither a half nor a NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Turn(NamedTuple):
@@ -63,6 +64,26 @@ def kept_text(text: str, limit: int) -> str:
 
 def kept_prompt(prompt: str) -> str:
     return kept_text(typed_by_user(prompt), LONGEST_PROMPT)
+
+
+def private_marks(prompt: str) -> set[str]:
+    """A mark for each word that the prompt holds only in private, since the agent may repeat it without the tags."""
+    public = without_private(prompt)
+    words = set(_WORD.findall(prompt)) - set(_WORD.findall(public)) if public != prompt else ()
+    return {_mark(word) for word in words if subject_of(word) and word.lower() != "private"}
+
+
+def without_echoes(reply: str, marks: Collection[str]) -> str:
+    """`marks` are the `private_marks` of the session's prompts so far."""
+    if not marks:
+        return reply
+    # Redacted first, since a key with one part masked no longer looks like one.
+    return _WORD.sub(lambda word: REDACTED if _mark(word[0]) in marks else word[0], redact(without_private(reply)))
+
+
+def _mark(word: str) -> str:
+    """Too short to tell which word it was."""
+    return f"private {zlib.crc32(word.casefold().encode()) & 0xFFFFF:05x}"
 
 
 def storable(text: str) -> str:
@@ -108,9 +129,14 @@ def exchange_fields(turn: Turn, key: str) -> dict[str, Any] | None:
 def exchanges_of(turns: Sequence[Turn]) -> list[dict[str, Any]]:
     """The records of one session's turns, which must be all of them, in order."""
     keys: list[str] = []
-    for turn in turns:
+    marks: set[str] = set()
+    found = []
+    for said in turns:
+        marks |= private_marks(said.prompt)
+        turn = said._replace(reply=without_echoes(said.reply, marks))
         keys.append(exchange_key(turn, keys))
-    return [fields for fields in map(exchange_fields, turns, keys) if fields]
+        found.append(exchange_fields(turn, keys[-1]))
+    return [fields for fields in found if fields]
 
 
 def asked_and_reply(content: str) -> tuple[str, str]:

@@ -47,7 +47,7 @@ def past_work(record: Record, *, asked: str, outcome: str, files: Sequence[str] 
     """In the past tense and in quotation marks, so that an old request does not read as a new one."""
     branch = branch_of(record)
     parts = [f"On {branch}." if branch else ""]
-    if not is_trivial(asked, fewest_terms=2):
+    if not is_trivial(asked, fewest_terms=3 if outcome else 1):
         parts.append(f'The user had asked: "{opening_words(asked, _LONGEST_ASK)}"')
     if outcome:
         parts.append(f'The agent reported: "{outcome}"')

@@ -12,7 +12,15 @@ from typing import Any
 from memoryd.agents.hooks import handoff
 from memoryd.agents.hooks.seen import Ledger, iso_time
 from memoryd.agents.hooks.visit import Visit
-from memoryd.capture.exchanges import Turn, exchange_fields, exchange_key, kept_prompt, typed_by_user
+from memoryd.capture.exchanges import (
+    Turn,
+    exchange_fields,
+    exchange_key,
+    kept_prompt,
+    private_marks,
+    typed_by_user,
+    without_echoes,
+)
 from memoryd.capture.prose import is_trivial
 from memoryd.errors import StorageError
 from memoryd.system.redaction import redact
@@ -25,6 +33,7 @@ _NO_PROJECT = "nothing is kept from this session, because it is in no project. S
 
 def begin_turn(visit: Visit) -> None:
     interrupted = _take_turn(visit)  # such a turn has had no Stop
+    visit.seen.keys.add(private_marks(visit.event.text))
     # Without a project yet, the turn may still edit a file in a repository below this folder.
     if visit.install.capture and not visit.is_turned_off and (prompt := kept_prompt(visit.event.text)):
         key = exchange_key(Turn(visit.install.host, visit.event.session, prompt), visit.seen.keys.lines())
@@ -51,7 +60,7 @@ def end_turn(visit: Visit, reply: str = "") -> None:
     if visit.captures:
         mark = f"reply {zlib.crc32(reply.encode()):08x}"
         if pieces or mark not in visit.seen.keys.lines():  # or else this is the same Stop again
-            _store(visit, pieces | (_whereabouts(visit) if reply else {}), reply)
+            _store(visit, pieces | (_whereabouts(visit) if reply else {}), _public(visit, reply))
             visit.seen.keys.add([mark])
     elif visit.install.capture and not visit.is_turned_off and not is_trivial(reply):
         with suppress(OSError, StorageError):
@@ -98,12 +107,18 @@ def keep_reply(visit: Visit) -> None:
     """Without the consent to keep prompts, a session leaves only its handoff."""
     if not is_trivial(visit.event.text) and visit.may_write:
         stored = visit.call("list", kinds=["handoff"], key=visit.event.session, include_global=False)["records"]
-        _save_handoff(visit, handoff.with_reply(stored[0]["content"] if stored else "", visit.event.text))
+        _save_handoff(
+            visit, handoff.with_reply(stored[0]["content"] if stored else "", _public(visit, visit.event.text))
+        )
 
 
 def keep_summary(visit: Visit) -> None:
     if not is_trivial(visit.event.text) and visit.may_write:
-        _save_handoff(visit, handoff.from_summary(visit.event.text))
+        _save_handoff(visit, handoff.from_summary(_public(visit, visit.event.text)))
+
+
+def _public(visit: Visit, reply: str) -> str:
+    return without_echoes(reply, {line for line in visit.seen.keys.lines() if line.startswith("private ")})
 
 
 def _save_handoff(visit: Visit, content: str) -> None:

@@ -57,7 +57,7 @@ class Seen:
         self.turn = self._ledger(".turn")
         """The turn in progress, until it is stored."""
         self.keys = self._ledger(".keys")
-        """Those of the session's exchanges so far."""
+        """Those of the session's exchanges so far, and the marks of its replies and private words."""
         self.files = self._ledger(".files")
         """Those edited so far."""
         self.folder = self._ledger(".folder")
