@@ -21,6 +21,8 @@ from memoryd.agents.hooks.event import TEXT_FIELDS
 
 # `urllib` by itself is an empty package, so it is `urllib.request` that a hand-written hook would wait for.
 _BARE = ("import json, urllib.request", "import json, urllib")
+_TEXTS = {"SessionStart": "startup", "UserPromptSubmit": None, "PostToolUse": "Edit", "Stop": None, "PostCompact": None}
+"""None is the text of a stored record."""
 
 
 def measure(*, records: int, rounds: int, config: bool) -> dict[str, list[float]]:
@@ -30,13 +32,12 @@ def measure(*, records: int, rounds: int, config: bool) -> dict[str, list[float]
         environment = _sandbox(Path(folder), stored[0]["project"], config=config)
         with running("memoryd", "serve", "--port", "0", environment=environment) as url:
             _fill(url, stored)
-            times: dict[str, list[float]] = {name: [] for name in (*_BARE, *TEXT_FIELDS)}
+            times: dict[str, list[float]] = {name: [] for name in (*_BARE, *_TEXTS)}
             for number in range(rounds):
                 for code in _BARE:
                     times[code].append(_timed(["-c", code], "", environment)[0])
-                for name in TEXT_FIELDS:
-                    text = "startup" if name == "SessionStart" else stored[number % records]["content"]
-                    times[name].append(_hook(name, text, str(uuid4()), environment))
+                for name, text in _TEXTS.items():
+                    times[name].append(_hook(name, text or stored[number % records]["content"], environment))
     return times
 
 
@@ -61,9 +62,12 @@ def _fill(url: str, records: list[Any]) -> None:
         http.post("/v1/compact").raise_for_status()
 
 
-def _hook(name: str, text: str, session: str, environment: Mapping[str, str]) -> float:
-    event = json.dumps({"hook_event_name": name, "session_id": session, TEXT_FIELDS[name]: text})
-    elapsed, run = _timed(["-P", "-m", "memoryd", "hook"], event, environment)
+def _hook(name: str, text: str, environment: Mapping[str, str]) -> float:
+    """Each in a new session, which has been told nothing yet. The file is new too, so it is looked up in vain."""
+    session, folder = str(uuid4()), environment["CLAUDE_PROJECT_DIR"]
+    fields = {TEXT_FIELDS[name]: text, "cwd": folder, "tool_input": {"file_path": f"{session}.py"}}
+    event = json.dumps({"hook_event_name": name, "session_id": session, **fields})
+    elapsed, run = _timed(["-P", "-m", "memoryd", "hook", "--capture"], event, environment)
     if run.stderr or ("additionalContext" in run.stdout) != (name in ("SessionStart", "UserPromptSubmit")):
         raise SystemExit(f"{name} did not do its work, so its time means nothing: {run.stdout}{run.stderr}")
     return elapsed

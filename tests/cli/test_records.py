@@ -84,6 +84,13 @@ def test_clear_and_reset_take_what_they_name_and_can_be_repeated(command, git, a
     assert contents(command, "--user", "kim") == ["theirs"]
 
 
+@pytest.mark.parametrize(("flags", "cleared"), [([], 2), (["--kind", "exchange"], 1), (["--kind", "note"], 1)])
+def test_clear_takes_what_the_hooks_captured(command, git, flags, cleared):
+    for kind in ("note", "exchange", "message"):
+        command("add", kind, "--kind", kind, "--session", "monday")
+    assert as_json(command, "clear", *flags)["cleared"] == cleared
+
+
 @pytest.mark.parametrize(
     "arguments",
     [["clear"], ["reset"], ["clear", "-p", "global", "--session", ""], ["clear", "-p", "", "--all-projects"]],

@@ -19,7 +19,8 @@ _TO_DO = re.compile(
 # Talk about the conversation, and reports of checks that have been run again many times since.
 _ASIDE = re.compile(
     r"(?i)^(?:let me|let's|i'll|i will|now (?:i|let)|here(?:'s| is| are)|you're (?:absolutely )?right|would you|want me"
-    r"|(?:good|great|excellent) (?:question|catch|point|idea)|summary\b|changes made|files? (?:changed|modified))"
+    r"|(?:good|great|excellent) (?:question|catch|point|idea)|summary\b|api error|changes made"
+    r"|files? (?:changed|modified))"
     r"|\b(?:tests?|lint\w*|checks?|build|ci)\b.{0,30}\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+|0 issues)\b"
 )
 # The code shows what was changed. Only the conversation says why.
@@ -29,6 +30,7 @@ _REASON = re.compile(
 )
 _STOPS = ".!。！"
 _FEWEST_TERMS = 3
+_MOST_ITEMS = 3
 
 
 class _Sentence(NamedTuple):
@@ -50,8 +52,13 @@ def excerpt(text: str, limit: int, *, about: Set[str] = frozenset(), with_to_dos
         return place + 4 * is_to_do + 0.7 * on_subject + 1.5 * bool(_REASON.search(words)) + is_prose
 
     chosen: dict[int, str] = {}
+    items = 0
     for index in sorted(range(len(found)), key=worth, reverse=True):
         words = found[index].words
+        # Items of lists make little sense away from their headings, so a few are enough.
+        items += words[-1] not in _STOPS and not found[index].is_to_do
+        if items > _MOST_ITEMS:
+            break
         if len(words) < limit and words not in chosen.values():
             chosen[index] = words
             limit -= len(words) + 1

@@ -14,6 +14,11 @@ _ENGLISH = """
     think try want welcome well yeah yep yes
     add change check code commit file fix get give make new push run see show tell update use work write
 """
+# Every piece of work has these steps, so they do not tell one from another.
+_ROUTINE = """
+    test fail failure pass lint linter ci build review branch pr comment address feedback error issue implement plan
+    local last latest double take maybe actually really simple open first second method function following
+"""
 # Enough to tell "yes, do that" and "all done" from a subject: German, Spanish, French, Portuguese, Italian, Russian.
 _OTHER_LANGUAGES = """
     ja nein bitte danke mach mache machen das dies es ist alles gut weiter fertig erledigt gemacht genau nicht so und
@@ -34,6 +39,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+")
 _stems = Stemmer.Stemmer("english").stemWords
 _FILLER_STEMS = frozenset(_stems(_ENGLISH.split()))
+_ROUTINE_STEMS = frozenset(_stems(_ROUTINE.split()))
 _FILLER_WORDS = frozenset(_OTHER_LANGUAGES.split())
 
 GAP = " […] "
@@ -47,6 +53,11 @@ def subject_of(text: str) -> set[str]:
     pairs = {run[start : start + 2] for run in runs for start in range(len(run) - 1)}
     words = _WORD.findall(_HUMP.sub(" ", text if text.isascii() else re.sub(_UNSPACED, " ", text)).casefold())
     return {*pairs, *_stems([word for word in words if len(word) > 1 and word not in _FILLER_WORDS])} - _FILLER_STEMS
+
+
+def topic_of(text: str) -> set[str]:
+    """What sets this piece of work apart. Empty for "review the branch and fix the failing tests"."""
+    return subject_of(text) - _ROUTINE_STEMS
 
 
 def is_trivial(text: str, *, fewest_terms: int = _FEWEST_TERMS) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memoryd.capture.exchanges import EXCHANGE
 from memoryd.cli import options as o
 from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Id, Json, Scope, User, given, option, text_or_stdin, with_groups
@@ -115,10 +116,12 @@ def clear(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Delete a project's long-term memory, or with --session that session's short-term memory. It never asks."""
+    """Delete a project's long-term memory and exchanges, or one --session's short-term memory. It never asks."""
     with connect() as link:
-        part = given(session=session, kinds=kinds, term="long" if session is None else "short")
-        _clear(link, scope, [part], all_projects=all_projects, dry_run=dry_run, as_json=as_json)
+        parts = [given(session=session, kinds=kinds, term="long" if session is None else "short")]
+        if session is None and (not kinds or EXCHANGE in kinds):  # or the hooks would go on recalling past work
+            parts.append({"kinds": [EXCHANGE]})
+        _clear(link, scope, parts, all_projects=all_projects, dry_run=dry_run, as_json=as_json)
 
 
 @with_groups

@@ -15,6 +15,8 @@ from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
 from memoryd.system.redaction import redact
 
 INSTRUCTIONS = "<memory>\nThe user's standing instructions. Follow them unless the user now says otherwise.\n"
+TRUNKS = (None, "main", "master", "trunk", "develop")
+"""Being on one of these says nothing about the work."""
 
 _LONGEST_ASK = 160
 _LONGEST_NOTE = 700
@@ -46,7 +48,7 @@ def branch_of(record: Record) -> str | None:
 def past_work(record: Record, *, asked: str, outcome: str, files: Sequence[str] = ()) -> Entry:
     """In the past tense and in quotation marks, so that an old request does not read as a new one."""
     branch = branch_of(record)
-    parts = [f"On {branch}." if branch else ""]
+    parts = ["" if branch in TRUNKS else f"On {branch}."]
     if not is_trivial(asked, fewest_terms=3 if outcome else 1):
         parts.append(f'The user had asked: "{opening_words(asked, _LONGEST_ASK)}"')
     if outcome:

@@ -53,6 +53,11 @@ def prompt_in_progress(visit: Visit) -> str:
     return str(_pieces(visit.seen.turn).get("prompt", ""))
 
 
+def turns_so_far(visit: Visit) -> int:
+    """With the one in progress. Always 0 without capture."""
+    return sum(line.startswith(f"{visit.event.session}:") for line in visit.seen.keys.lines())
+
+
 def end_turn(visit: Visit, reply: str = "") -> None:
     pieces = _take_turn(visit)
     if not (pieces or reply):

@@ -1,38 +1,51 @@
-"""What is brought up during a session: at a prompt, and when a file is first read or edited. Usually nothing."""
+"""What is brought up during a session: at a prompt, and when a file is first read or edited. Usually nothing.
 
+A note was saved to be found, so a fair match is enough. Past work is plentiful and wordy, and has to earn more.
+"""
+
+import re
+from collections.abc import Set
 from pathlib import PurePosixPath
+from typing import Any
 
 from memoryd.agents.hooks import entries
-from memoryd.agents.hooks.entries import Entry, is_past_work, said_in
-from memoryd.agents.hooks.keeping import prompt_in_progress
+from memoryd.agents.hooks.entries import TRUNKS, Entry, branch_of, is_past_work, said_in
+from memoryd.agents.hooks.keeping import prompt_in_progress, turns_so_far
 from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt
 from memoryd.capture.exchanges import EXCHANGE, typed_by_user
-from memoryd.capture.prose import shortened, subject_of
+from memoryd.capture.prose import shortened, subject_of, topic_of
 
-_LONGEST_QUERY = 2_000
-_CANDIDATES = 10
+# The least `strength` of a match: for a note, for past work, and for past work on the very file.
+_FOR_A_NOTE, _FOR_PAST_WORK, _ON_THE_FILE = 0.4, 0.7, 0.5
+_SHARE_OF_FILES = 0.25
+_CORE_FILES = 3
+"""The first files that a session edits are what it is about. Later ones mostly follow from those."""
+_FULL_TOPIC = 4  # terms
+_LOOKS_BACK = r"(?i)\b(?:(?:why|when|how|what|where) (?:did|was|were)|did (?:we|you|i)|last (?:time|week)|remember)\b"
+
 _MOST_NOTES = 3
-_OUTCOME = 350  # characters of a reply
-_FILE_CANDIDATES = 30
+_MOST_WORK_IN_A_TURN = 2
+_OUTCOME = 400  # characters of a reply
+_LONGEST_QUERY = 2_000
+_CANDIDATES = 30
 
 
 def at_prompt(visit: Visit) -> str:
-    query = _as_query(typed_by_user(visit.event.text))
+    prompt = typed_by_user(visit.event.text)
+    query = _as_query(prompt)
     if not query:
         return ""
-    subject, told = subject_of(query), set(visit.seen.told.lines())
-    found = visit.call("lookup", query=query, term="long", limit=_CANDIDATES)["results"]
-    found = [one for one in found if not _is_own(visit, one, told) and _bears_on(subject, one)]
-    chosen = [_entry(one, subject) for one in found[:_MOST_NOTES] if one["id"] not in told]
-    return entries.told(visit, {"": [*filter(None, chosen)]})
-
-
-def _bears_on(subject: set[str], match: Record) -> bool:
-    names = [match.get("title") or "", match.get("key") or "", *match.get("tags", ()), *match.get("paths", ())]
-    text = " ".join([*names, match["content"][:20_000]])
-    needed = 1 + (len(subject) > 3) + (len(subject) > 30) + (len(text) > 2_000)
-    return match["why"].get("meaning", 0) >= 0.8 or len(subject & subject_of(text)) >= min(needed, len(subject))
+    told, topic = set(visit.seen.told.lines()), topic_of(query)
+    found = _lookup(visit, query=query, term="long", min_strength=_FOR_A_NOTE, limit=_MOST_NOTES * 3)
+    # The best are chosen before the told are dropped, or asking again would bring ever weaker matches.
+    notes = [entries.note(one, about=topic) for one in filter(_is_note, found)][:_MOST_NOTES]
+    work: list[Record] = []
+    # In the middle of a conversation, a few words refer to what was just said.
+    if topic and (turns_so_far(visit) <= 1 or len(topic) >= _FULL_TOPIC or re.search(_LOOKS_BACK, prompt)):
+        work = _lookup(visit, query=query, kinds=[EXCHANGE, "handoff"], min_strength=_FOR_PAST_WORK, limit=_MOST_NOTES)
+    chosen = [*notes, *_work_on_the_topic(visit, work, topic, told)]
+    return entries.told(visit, {"": [entry for entry in chosen if entry.record["id"] not in told]})
 
 
 def at_file(visit: Visit) -> str:
@@ -40,23 +53,76 @@ def at_file(visit: Visit) -> str:
     if path is None or f"file {path}" in told:
         return ""
     visit.seen.told.add([f"file {path}"])
-    name = PurePosixPath(path).name
-    notes = visit.call("lookup", query=path, paths=[path], term="long", limit=_CANDIDATES)["results"]
-    notes = [one for one in notes if not _is_own(visit, one, told) and not is_past_work(one) and _concerns(one, path)]
-    chosen = [entries.note(one, about=subject_of(name)) for one in notes if one["id"] not in told][:_MOST_NOTES]
-    return entries.told(visit, {f"About {path}": [*chosen, *_earlier_work(visit, path, told)]})
+    found = _lookup(visit, query=path, paths=[path], term="long", limit=_CANDIDATES)
+    notes = [one for one in found if _is_note(one) and _concerns(one, path) and one["id"] not in told]
+    chosen = [entries.note(one, about=_name_of(path)) for one in notes[:_MOST_NOTES]]
+    # An agent that explores reads dozens of files in a turn.
+    quota = f"turn {turns_so_far(visit)}"
+    if visit.seen.told.lines().count(quota) < _MOST_WORK_IN_A_TURN and (entry := _work_on_the_file(visit, path, told)):
+        visit.seen.told.add([quota, f"session {entry.record['session']}"])
+        chosen.append(entry)
+    return entries.told(visit, {f"About {path}": chosen})
 
 
-def _earlier_work(visit: Visit, path: str, told: set[str]) -> list[Entry]:
-    query = _as_query(prompt_in_progress(visit))
-    found = visit.call("lookup", query=query, paths=[path], kinds=[EXCHANGE], limit=_FILE_CANDIDATES)["results"]
-    for one in found:
-        if path in one["paths"] and not _is_own(visit, one, told) and f"session {one['session']}" not in told:
-            if one["id"] not in told and (entry := _entry(one, subject_of(PurePosixPath(path).stem))):
-                visit.seen.told.add([f"session {one['session']}"])
-                return [entry]
-            break
+def _work_on_the_topic(visit: Visit, found: list[Record], topic: set[str], told: set[str]) -> list[Entry]:
+    """The best match, unless this session has itself been over the same ground."""
+    if any(_is_own(visit, one, told) for one in found):
+        return []
+    needed = min(len(topic), _FULL_TOPIC + len(topic) // 25)
+    for record in filter(is_past_work, found):
+        entry = _entry(record, topic)
+        # A long reply may match in a part that is not shown, and then the agent could not tell why it is here.
+        if entry and len(topic & subject_of(entry.text)) >= needed:
+            return [entry]
     return []
+
+
+def _work_on_the_file(visit: Visit, path: str, told: set[str]) -> Entry | None:
+    """Most work on a busy file is about something else, so having edited it is not reason enough."""
+    found = _lookup(visit, paths=[path], kinds=[EXCHANGE], limit=_CANDIDATES)
+    earlier = [one for one in found if path in one["paths"] and not _is_own(visit, one, told)]
+    fresh = [one for one in earlier if f"session {one['session']}" not in told and one["id"] not in told]
+    if not fresh:
+        return None
+    query = _as_query(_request_in_hand(visit))
+    matches = _lookup(visit, query=query, kinds=[EXCHANGE], limit=_CANDIDATES) if len(topic_of(query)) > 1 else []
+    strengths = {one["id"]: one["strength"] for one in matches}
+    mine, branch = {path, *visit.seen.files.lines()}, visit.checkout.branch
+    is_whole_history = len({one["session"] for one in earlier}) == 1
+
+    def is_related(record: Record) -> bool:
+        theirs = {file for one in earlier if one["session"] == record["session"] for file in one["paths"]}
+        return (
+            (branch not in TRUNKS and branch_of(record) == branch)
+            or strengths.get(record["id"], 0) >= _ON_THE_FILE
+            or (_dwells_on(record, path) and len(mine & theirs) >= max(2, _SHARE_OF_FILES * len(mine | theirs)))
+            or (_dwells_on(record, path) and is_whole_history and len(mine) <= _CORE_FILES)
+        )
+
+    related = list(filter(is_related, fresh))
+    name = _name_of(path)
+    related.sort(
+        key=lambda one: (strengths.get(one["id"], 0) + _dwells_on(one, path) / 4, one["created_at"]), reverse=True
+    )
+    return next(filter(None, (_entry(one, name | topic_of(query)) for one in related)), None)
+
+
+def _dwells_on(record: Record, path: str) -> bool:
+    """Rather than having changed it in passing."""
+    return len(record["paths"]) <= 2 or PurePosixPath(path).name in record["content"]
+
+
+def _request_in_hand(visit: Visit) -> str:
+    """A prompt such as "yes, do that" takes its subject from the exchange before."""
+    prompt = prompt_in_progress(visit)
+    if len(topic_of(prompt)) >= _FULL_TOPIC or turns_so_far(visit) < 2:
+        return prompt
+    before = visit.call("list", kinds=[EXCHANGE], session=visit.event.session, limit=1)["records"]
+    return " ".join([prompt, *(part for one in before for part in said_in(one))])
+
+
+def _lookup(visit: Visit, **fields: Any) -> list[Record]:
+    return list(visit.call("lookup", **fields)["results"])
 
 
 def _as_query(prompt: str) -> str:
@@ -64,22 +130,27 @@ def _as_query(prompt: str) -> str:
     return " ".join(word for word in dict.fromkeys(shortened(prompt, _LONGEST_QUERY).split()) if subject_of(word))
 
 
-def _is_own(visit: Visit, match: Record, told: set[str]) -> bool:
-    """Whether it is bookkeeping, or what the agent itself has just said."""
-    is_this_session = match["session"] == visit.event.session or f"own {match['session']}" in told
-    return match["kind"] == "session" or (is_past_work(match) and is_this_session)
+def _name_of(path: str) -> set[str]:
+    return subject_of(PurePosixPath(path).stem)
+
+
+def _is_note(record: Record) -> bool:
+    return record["kind"] != "session" and not is_past_work(record)
+
+
+def _is_own(visit: Visit, record: Record, told: set[str]) -> bool:
+    return record["session"] == visit.event.session or f"own {record['session']}" in told
 
 
 def _concerns(record: Record, path: str) -> bool:
     """Whether it names the file, or lists a folder that the file is in."""
-    listed = [f"/{one.replace(chr(92), '/').removeprefix('./').strip('/')}/" for one in record["paths"]]
+    listed = ["/" + one.replace("\\", "/").removeprefix("./").strip("/") + "/" for one in record["paths"]]
     is_listed = any(one in f"/{path}/" or one.endswith(f"/{path}/") for one in listed)
     return is_listed or path in f"{record['title']} {record['content']}"
 
 
-def _entry(record: Record, about: set[str]) -> Entry | None:
-    if not is_past_work(record):
-        return entries.note(record, about=about)
+def _entry(record: Record, about: Set[str]) -> Entry | None:
+    """None if the reply holds nothing to pass on: a request alone would read as an order."""
     asked, reply = said_in(record)
     outcome = excerpt(reply, _OUTCOME, about=about)
     return entries.past_work(record, asked=asked, outcome=outcome) if outcome else None

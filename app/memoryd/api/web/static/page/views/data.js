@@ -16,8 +16,8 @@ const FORMATS = [
   ["toon", "TOON, for a prompt"],
 ];
 const TERMS = [
-  ["short", "Messages and scratch"],
-  ["long", "All but messages and scratch"],
+  ["short", "Messages, exchanges and scratch"],
+  ["long", "All but those"],
 ];
 
 export function Data() {
