@@ -16,11 +16,14 @@ _TO_DO = re.compile(
     r"|still (?:to|needs?|ha(?:s|ve) to|open|missing|pending)|half-?way|(?:is|are) (?:next|left|pending)"
     r"|remain(?:s|ing)?(?:[.:;]|$| to )|remaining (?:work|steps?|tasks?|items?|issues?))|\[ \]"
 )
+_PART_DONE = (
+    r"(?i)\b(?:so far|in progress|unfinished|stopp(?:ed|ing) (?:at|here|after)|(\d+) of (?:the )?(?!\1\b)\d+)\b"
+)
 # Talk about the conversation, and reports of checks that have been run again many times since.
 _ASIDE = re.compile(
     r"(?i)^(?:let me|let's|i'll|i will|now (?:i|let)|here(?:'s| is| are)|you're (?:absolutely )?right|would you|want me"
     r"|(?:good|great|excellent) (?:question|catch|point|idea)|summary\b|api error|changes made"
-    r"|files? (?:changed|modified))"
+    r"|based on my|files? (?:changed|modified))"
     r"|\b(?:tests?|lint\w*|checks?|build|ci)\b.{0,30}\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+|0 issues)\b"
 )
 # The code shows what was changed. Only the conversation says why.
@@ -77,7 +80,7 @@ def opening_words(prompt: str, limit: int) -> str:
 
 
 def has_open_ends(reply: str) -> bool:
-    return any(one.is_to_do for one in _sentences(reply))
+    return bool(re.search(_PART_DONE, reply)) or any(one.is_to_do for one in _sentences(reply))
 
 
 def _tells(sentence: _Sentence) -> bool:

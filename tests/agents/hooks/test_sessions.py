@@ -322,3 +322,21 @@ def test_a_resumed_or_forked_session_is_told_only_what_is_new(agent, memory, tmp
         assert re.findall(r"(?m)^- \[.*?\] (.*)", text) == ["rule: Deploy on Tuesdays only."]
     assert fork.touch("src/upload.py") == ""
     assert "never npm" in monday.start("compact")
+
+
+def test_a_busy_file_brings_only_the_work_that_bears_on_the_request(agent):
+    agent("a").turn(ASK, DROPPED, "src/app.py")
+    agent("b").turn("Translate the footer", "The footer is now translated into Dutch.", "src/app.py")
+
+    assert agent("c").turn("Rename the logger", "Done.", "src/app.py") == ""
+    text = agent("d").turn("Customers were charged twice again today by the mobile checkout", "Done.", "src/app.py")
+    assert (DROPPED in text, "Dutch" in text) == (True, False)
+
+
+def test_a_question_about_the_past_is_answered_and_a_passing_remark_is_not(agent):
+    agent("monday").turn(ASK, DROPPED)
+    tuesday = agent("tuesday")
+    tuesday.turn("Translate the footer", "The footer is now translated into Dutch.")
+
+    assert tuesday.ask("drop the retry too") == ""
+    assert DROPPED in tuesday.ask("why did we drop the retry?")

@@ -45,9 +45,11 @@ def branch_of(record: Record) -> str | None:
     return branch if isinstance(branch, str) else None
 
 
-def past_work(record: Record, *, asked: str, outcome: str, files: Sequence[str] = ()) -> Entry:
+def past_work(
+    record: Record, *, asked: str, outcome: str, files: Sequence[str] = (), with_branch: bool = True
+) -> Entry:
     """In the past tense and in quotation marks, so that an old request does not read as a new one."""
-    branch = branch_of(record)
+    branch = branch_of(record) if with_branch else None
     parts = ["" if branch in TRUNKS else f"On {branch}."]
     if not is_trivial(asked, fewest_terms=3 if outcome else 1):
         parts.append(f'The user had asked: "{opening_words(asked, _LONGEST_ASK)}"')

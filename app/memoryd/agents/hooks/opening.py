@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from memoryd.agents.hooks import entries
-from memoryd.agents.hooks.entries import Entry, is_past_work, said_in
+from memoryd.agents.hooks.entries import TRUNKS, Entry, branch_of, is_past_work, said_in
 from memoryd.agents.hooks.keeping import MOST_PREFERENCES
 from memoryd.agents.hooks.seen import iso_time
 from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt, has_open_ends
 from memoryd.capture.exchanges import EXCHANGE
-from memoryd.capture.prose import is_trivial
+from memoryd.capture.prose import is_trivial, topic_of
 from memoryd.errors import MemorydError
 from memoryd.system.redaction import redact
 
@@ -112,14 +112,26 @@ def _past_work(visit: Visit, recent: list[Record]) -> dict[str, list[Entry]]:
     branch = visit.checkout.branch
     on_branch = _newest(visit, kinds=[EXCHANGE], metadata={"branch": branch}) if branch else recent
     here = _sessions(visit, on_branch)
-    # Chores since then do not hide a piece of work, but the very last is worth a line.
-    left = next(filter(_is_work, here), here[0] if here else [])
-    others = [one for one in _sessions(visit, recent) if not left or one[0]["session"] != left[0]["session"]]
-    lines = [*others[:1], *filter(_is_work, others[1:])][:_RECENT_SESSIONS]
+    # Chores since then do not hide a piece of work. Where all look like chores, the weightiest stands for the rest.
+    left = next(filter(_is_work, here), None) or max(here, key=_weight, default=[])
+    entries_here = _where_left(left) if left else []
+    if branch not in TRUNKS:  # all that was done on a feature branch is one piece of work
+        entries_here += [_one_line(one, with_branch=False) for one in here if one is not left][:1]
+    shown = {entry.record["session"] for entry in entries_here}
+    others = [one for one in _sessions(visit, recent) if one[0]["session"] not in shown]
+    # The very last session is worth a line whatever it was, and a feature branch no more than one.
+    lines: dict[str, _Session] = {}
+    for one in [*others[:1], *filter(_is_work, others[1:])]:
+        theirs = branch_of(one[0])
+        lines.setdefault(one[0]["session"] if theirs in TRUNKS else theirs, one)
     return {
-        f"Where {branch or 'the work'} was left": _where_left(left) if left else [],
-        "Other recent sessions": [_one_line(one) for one in lines],
+        f"Where {branch or 'the work'} was left": entries_here,
+        "Other recent sessions": [_one_line(one) for one in lines.values()][:_RECENT_SESSIONS],
     }
+
+
+def _weight(session: _Session) -> tuple[bool, int]:
+    return bool(session[0]["paths"]), len(session[0]["content"])
 
 
 def _sessions(visit: Visit, records: list[Record]) -> list[_Session]:
@@ -143,11 +155,11 @@ def _where_left(session: _Session) -> list[Entry]:
     last = next((one for one in session if not _is_aside(one)), session[0])
     asked, reply = said_in(last)
     outcome = excerpt(reply, _WHERE_LEFT, with_to_dos=True)
-    ending = entries.past_work(last, asked=asked, outcome=outcome, files=_files_of(session))
+    ending = entries.past_work(last, asked=asked, outcome=outcome, files=_files_of(session), with_branch=False)
     if not reply:
         ending = ending._replace(text=f"{ending.text} (interrupted before it replied)")
     first = _first_request(session)
-    return [ending] if session.index(first) <= session.index(last) else [_one_line([first]), ending]
+    return [ending] if session.index(first) <= session.index(last) else [_one_line([first], with_branch=False), ending]
 
 
 def _is_aside(record: Record) -> bool:
@@ -155,14 +167,20 @@ def _is_aside(record: Record) -> bool:
     return not record["paths"] and not has_open_ends(reply) and (is_trivial(asked) or not excerpt(reply, _WHERE_LEFT))
 
 
-def _one_line(session: _Session) -> Entry:
+def _one_line(session: _Session, *, with_branch: bool = True) -> Entry:
     first = _first_request(session)
     asked, reply = said_in(first)
-    return entries.past_work(first, asked=asked, outcome=excerpt(reply, _ONE_LINE))
+    return entries.past_work(first, asked=asked, outcome=excerpt(reply, _ONE_LINE), with_branch=with_branch)
 
 
 def _first_request(session: _Session) -> Record:
-    return next((one for one in reversed(session) if not is_trivial(said_in(one)[0])), session[-1])
+    """The first that has a subject and an answer, or else a subject."""
+
+    def tells(record: Record) -> tuple[bool, bool]:
+        asked, reply = said_in(record)
+        return len(topic_of(asked)) > 1, bool(reply)
+
+    return max(reversed(session), key=tells)
 
 
 def _files_of(session: _Session) -> list[str]:

@@ -41,10 +41,13 @@ def at_prompt(visit: Visit) -> str:
     # The best are chosen before the told are dropped, or asking again would bring ever weaker matches.
     notes = [entries.note(one, about=topic) for one in filter(_is_note, found)][:_MOST_NOTES]
     work: list[Record] = []
+    looks_back = re.search(_LOOKS_BACK, prompt)
     # In the middle of a conversation, a few words refer to what was just said.
-    if topic and (turns_so_far(visit) <= 1 or len(topic) >= _FULL_TOPIC or re.search(_LOOKS_BACK, prompt)):
+    if topic and (turns_so_far(visit) <= 1 or len(topic) >= _FULL_TOPIC or looks_back):
         work = _lookup(visit, query=query, kinds=[EXCHANGE, "handoff"], min_strength=_FOR_PAST_WORK, limit=_MOST_NOTES)
-    chosen = [*notes, *_work_on_the_topic(visit, work, topic, told)]
+    others = [one for one in work if not _is_own(visit, one, told)]
+    # If this session has itself been over the same ground, the agent knows more than an older one could tell it.
+    chosen = [*notes, *_best_on(topic, others if looks_back or others == work else [])]
     return entries.told(visit, {"": [entry for entry in chosen if entry.record["id"] not in told]})
 
 
@@ -64,10 +67,7 @@ def at_file(visit: Visit) -> str:
     return entries.told(visit, {f"About {path}": chosen})
 
 
-def _work_on_the_topic(visit: Visit, found: list[Record], topic: set[str], told: set[str]) -> list[Entry]:
-    """The best match, unless this session has itself been over the same ground."""
-    if any(_is_own(visit, one, told) for one in found):
-        return []
+def _best_on(topic: set[str], found: list[Record]) -> list[Entry]:
     needed = min(len(topic), _FULL_TOPIC + len(topic) // 25)
     for record in filter(is_past_work, found):
         entry = _entry(record, topic)
