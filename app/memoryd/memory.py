@@ -90,7 +90,7 @@ class Memory(Verbs[Blocking]):
         )
 
         self._jobs = [
-            Job("files", self._mirror.follow, interval=0.25),
+            Job("files", self._follow_files, interval=0.25),
             Job("compaction", self._compactor.run_if_due, interval=0.5, rest=5),
             Job("index", partial(self._store.catch_up_index, seconds=0.5), interval=1),
             Job("wal", self._store.limit_log, interval=0.25, rest=1),
@@ -98,10 +98,19 @@ class Memory(Verbs[Blocking]):
         if embedder:
             self._jobs.append(Job("embedding", embedder.follow, interval=0.1, may_hang=True))
         self._closed = False
-        self._background = background
+        self._background = self._audits_files = False
         if background:
-            for job in self._jobs:
-                job.start()
+            self._start_jobs(audit_files=True)
+
+    def _start_jobs(self, *, audit_files: bool) -> None:
+        """Without `audit_files`, an idle store touches no file, so its folder can be deleted under it."""
+        self._background, self._audits_files = True, audit_files
+        for job in self._jobs:
+            job.start()
+
+    def _follow_files(self) -> None:
+        if self._audits_files or self._lags().get("files"):
+            self._mirror.follow()
 
     def _submit_add(self, call: Call[NewRecord], reply: Waiter[AddResult]) -> None:
         """An add for the server, whose event loop awaits the commit without a thread for each request."""

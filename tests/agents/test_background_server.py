@@ -106,6 +106,7 @@ def test_of_many_started_at_once_one_stays_and_only_its_owner_reaches_it(fork, a
         assert http.get("/v1/stats", headers={"Authorization": "Bearer guess"}).status_code == 401
     save("Through the server")
     assert (contents(memory), launches) == ({"Through the server"}, [])
+    eventually(lambda: any(b"Through" in one.read_bytes() for one in address.path.parent.glob("files/*/*/*.jsonl")))
     assert json.loads(command("status", "--json").stdout)["url"] == posted["url"]
     assert "Stopped" in command("stop").stdout
     assert not address.is_held()

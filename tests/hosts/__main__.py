@@ -16,7 +16,7 @@ def main():
     if missing := [agent.package for agent in AGENTS if not (folder / "node_modules" / agent.package).exists()]:
         subprocess.run(["npm", "install", "--ignore-scripts", "--prefix", folder, *missing], check=True)
     alone = ["unshare", "--net", *["--map-root-user"] * (os.geteuid() != 0)]
-    tests = [sys.executable, "-m", "pytest", "-m", "hosts", "tests/hosts", *sys.argv[1:]]
+    tests = [sys.executable, "-m", "pytest", "-m", "hosts", "-o", "testpaths=tests/hosts", *sys.argv[1:]]
     return subprocess.run([*alone, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *tests]).returncode
 
 

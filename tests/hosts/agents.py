@@ -18,6 +18,9 @@ class Agent:
     program: str
     """A pattern under node_modules. Install scripts are not run, so a package's own launcher may be missing."""
 
+    sign_of_tools = "memory_lookup"
+    """What a request holds when the model can use our tools."""
+
     def __init__(self, folder, model):
         self.model, self.home, self.repository = model, folder / "home", folder / "shop"
         for one in (self.home, self.repository, folder / "tmp"):

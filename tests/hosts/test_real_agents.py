@@ -25,7 +25,7 @@ def test_the_first_session_has_the_rules_and_the_tools_and_may_look_up_unasked(a
 
     first, second = agent.ask("Hello", lookup)
 
-    assert (first.count("zebra"), "memory_lookup" in first or "memoryd" in first, "quokka" in first) == (1, True, False)
+    assert (first.count("zebra"), agent.sign_of_tools in first, "quokka" in first) == (1, True, False)
     assert "quokka" in second
     (host,) = json.loads(agent.memoryd("status", "--json"))["hosts"]
     assert (host["host"], host["hooks"], host["tools"], bool(host["last_heard"])) == (agent.name, True, True, True)
@@ -33,10 +33,20 @@ def test_the_first_session_has_the_rules_and_the_tools_and_may_look_up_unasked(a
 
 def test_the_next_session_knows_the_work_until_memoryd_is_removed(agent):
     agent.ask("Where should the cart live?", agent.write("cart.py"), "The shopping cart now lives in Redis.")
-    assert (agent.repository / "cart.py").exists()
+    (kept,) = map(json.loads, agent.memoryd("export").splitlines())
+    assert ("Where should the cart live?" in kept["content"], kept["paths"]) == (True, ["cart.py"])
 
     assert "lives in Redis" in agent.ask("Where does the shopping cart live?")[0]
 
     agent.memoryd("install", agent.name, "--remove")
     (request,) = agent.ask("Where does the shopping cart live?")
-    assert ("Redis" in request, "memory_lookup" in request) == (False, False)
+    assert ("Redis" in request, agent.sign_of_tools in request) == (False, False)
+
+
+def test_a_correction_sticks_and_a_file_brings_its_notes(agent):
+    agent.ask("From now on, always use pnpm and never npm.")
+    agent.memoryd("add", "Amounts are rounded by the walrus method.", "--kind", "note", "--path", "tax.py")
+
+    before, after = agent.ask("Add the zod package", agent.write("tax.py"))
+
+    assert ("pnpm" in before, "walrus" in before, "walrus" in after) == (True, False, True)

@@ -27,7 +27,8 @@ _LINGER_SECONDS = 0.5  # for a hook that has read the address, and is between tw
 def serve(settings: Settings, address: AddressFile, stamp: int) -> None:
     """The caller holds the lock of `address`, and took `stamp` before it read the settings."""
     key = secrets.token_urlsafe(32)
-    with server.listen("127.0.0.1", 0) as listener, Memory(settings, api_key=None) as memory:
+    with server.listen("127.0.0.1", 0) as listener, Memory(settings, background=False, api_key=None) as memory:
+        memory._start_jobs(audit_files=False)
         app = create_app(memory, owner_key=key)
         app.state.posted = address
         door = OwnerOnly(app, key)
@@ -37,7 +38,7 @@ def serve(settings: Settings, address: AddressFile, stamp: int) -> None:
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
 
         def is_wanted() -> bool:
-            if _identities(files) != opened:
+            if opened is None or _identities(files) != opened:
                 os._exit(0)  # the store was deleted or replaced, and closing it would write its files again
             return (
                 door.idle_seconds() < settings.background_idle_seconds

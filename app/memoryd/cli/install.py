@@ -15,7 +15,9 @@ the branch and the commit. It keeps your standing instructions as preferences.
   Left out:  tool output, the secrets that it recognises, and text inside <private> tags.
   Kept in:   {place}
   To stop:   memoryd install {agent} --no-capture
+             For some projects only, name them under capture_except in memory.yml.
 """
+_TURNED_OFF = "Nothing is captured while the capture setting is false. Without it, this applies:\n"
 _WITHOUT_CAPTURE = "Capture is off: your prompts are not stored. The agent's last replies are kept, as a handoff.\n"
 
 
@@ -69,8 +71,9 @@ def _notice(agent: Agent, *, capture: bool) -> str:
         place = f"the server at {urlsplit(settings.url).netloc.rpartition('@')[2]}"
     else:
         place = "the database at database_url" if settings.database_url else str(settings.state_dir)
+    kept = _CONSENT.format(agent=agent, place=place) if capture else _WITHOUT_CAPTURE
     step = host_named(agent).next_step
-    return (_CONSENT.format(agent=agent, place=place) if capture else _WITHOUT_CAPTURE) + (step and f"\n{step}\n")
+    return _TURNED_OFF * (not settings.capture) + kept + (step and f"\n{step}\n")
 
 
 def _outcome(agent: Agent, *, has_changes: bool, dry_run: bool, remove: bool) -> str:

@@ -1,7 +1,7 @@
 """Commands that run the service or concern it as a whole."""
 
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,7 +61,8 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
         "project_rule": detected.rule,
         "hint": hint,
     }
-    agents, helper = connected(settings.state_dir), background.find(settings.state_dir)
+    agents = [replace(one, capture=one.capture and settings.capture) for one in connected(settings.state_dir)]
+    helper = background.find(settings.state_dir)
     in_background = helper is not None and helper.url == url
     where |= {"background": in_background, "hosts": [asdict(one) for one in agents]}
     if as_json:
