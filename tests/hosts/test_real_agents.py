@@ -46,6 +46,9 @@ def test_the_next_session_knows_the_work_until_memoryd_is_removed(agent):
 def test_a_correction_sticks_and_a_file_brings_its_notes(agent):
     agent.ask("From now on, always use pnpm and never npm.")
     agent.memoryd("add", "Amounts are rounded by the walrus method.", "--kind", "note", "--path", "tax.py")
+    # A session starts with the newest few notes, which must not include that one.
+    agent.put("notes.jsonl", "".join(json.dumps({"content": f"Shelf {number} is full."}) + "\n" for number in range(9)))
+    agent.memoryd("import", agent.home / "notes.jsonl", "--project", "shop")
 
     before, after = agent.ask("Add the zod package", agent.write("tax.py"))
 
