@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from memoryd import ConfigError, InvalidInputError
-from memoryd.project.detection import Detected, detect_project
+from memoryd.project.detection import Detected, checkout_at, detect_project
 from memoryd.schemas.queries import View
 from memoryd.schemas.values import Name
 
@@ -125,3 +125,19 @@ def test_a_detected_name_is_always_valid(tmp_path, name):
 def test_a_given_name_is_refused_and_never_repaired(tmp_path, given):
     with pytest.raises(InvalidInputError, match="project"):
         detect(tmp_path, given=given)
+
+
+def test_the_branch_and_commit_are_read_without_git_from_any_working_tree(tmp_path):
+    main, linked = repository(tmp_path / "shop").resolve(), tmp_path.resolve() / "linked"
+    git(main, "checkout", "-b", "fix/tax")
+    commit = (main / ".git/refs/heads/fix/tax").read_text().strip()
+    git(main, "worktree", "add", "-b", "tax", linked)
+    assert checkout_at(main / "src") == (main, "fix/tax", commit)
+
+    git(main, "pack-refs", "--all")
+    git(main, "checkout", "--detach")
+    assert checkout_at(linked) == (linked, "tax", commit)
+    assert checkout_at(main) == (main, None, commit)
+
+    git(main, "checkout", "--orphan", "fresh")
+    assert checkout_at(main) == (main, "fresh", None)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from memoryd.capture.prose import GAP, subject_of
 
-_MARKUP = re.compile(r"^(?:#+ |> |[-*+•] |\d+[.)] |[✅✓✔] ?)+")
-_SENTENCE_END = re.compile(
-    r"(?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?![a-z])|(?<=[。！？])|(?<=\d\.) (?=[A-Z])"
-)
-_HEADING = re.compile(r"#+ |\*\*[^*]+\*\*:?$|[^-*\d].{0,80}:$")
-_TO_DO = re.compile(
+# Compiled when they are first used, since most runs of a hook show nothing.
+_MARKUP = r"^(?:#+ |> |[-*+•] |\d+[.)] |[✅✓✔] ?)+"
+_SENTENCE_END = r"(?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?![a-z])|(?<=[。！？])|(?<=\d\.) (?=[A-Z])"
+_HEADING = r"#+ |\*\*[^*]+\*\*:?$|[^-*\d].{0,80}:$"
+_TO_DO = (
     r"(?i)^(?:next|remaining|pending|left)\b|\b(?:next steps?|to-?dos?|left to do|follow-?ups?|action items|not yet"
     r"|still (?:to|needs?|ha(?:s|ve) to|open|missing|pending)|half-?way|(?:is|are) (?:next|left|pending)"
     r"|remain(?:s|ing)?(?:[.:;]|$| to )|remaining (?:work|steps?|tasks?|items?|issues?))|\[ \]"
@@ -20,14 +19,14 @@ _PART_DONE = (
     r"(?i)\b(?:so far|in progress|unfinished|stopp(?:ed|ing) (?:at|here|after)|(\d+) of (?:the )?(?!\1\b)\d+)\b"
 )
 # Talk about the conversation, and reports of checks that have been run again many times since.
-_ASIDE = re.compile(
+_ASIDE = (
     r"(?i)^(?:let me|let's|i'll|i will|now (?:i|let)|here(?:'s| is| are)|you're (?:absolutely )?right|would you|want me"
     r"|(?:good|great|excellent) (?:question|catch|point|idea)|summary\b|api error|changes made"
     r"|based on my|files? (?:changed|modified))"
     r"|\b(?:tests?|lint\w*|checks?|build|ci)\b.{0,30}\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+|0 issues)\b"
 )
 # The code shows what was changed. Only the conversation says why.
-_REASON = re.compile(
+_REASON = (
     r"(?i)\b(?:because|since|so that|instead of|rather than|root cause|otherwise|no longer|on purpose|deliberately"
     r"|chose|decided|(?:bug|problem|issue|reason|fix) (?:was|is))\b"
 )
@@ -52,7 +51,7 @@ def excerpt(text: str, limit: int, *, about: Set[str] = frozenset(), with_to_dos
         is_prose = words[-1] in _STOPS
         # A reply opens with its conclusion, and each later sentence is less likely to matter.
         place = 2 * (index == 0) - index / 8
-        return place + 4 * is_to_do + 0.7 * on_subject + 1.5 * bool(_REASON.search(words)) + is_prose
+        return place + 4 * is_to_do + 0.7 * on_subject + 1.5 * bool(re.search(_REASON, words)) + is_prose
 
     chosen: dict[int, str] = {}
     items = 0
@@ -75,7 +74,9 @@ def opening_words(prompt: str, limit: int) -> str:
     line = " ".join(prompt.split())
     if len(line) <= limit:
         return line
-    ends = [found.start() for found in _SENTENCE_END.finditer(line, 0, limit + 1) if found.start() > limit // 3]
+    ends = [
+        found.start() for found in re.finditer(_SENTENCE_END, line[: limit + 2]) if limit // 3 < found.start() <= limit
+    ]
     return line[: ends[-1]] if ends else (line[:limit].rpartition(" ")[0] or line[:limit]) + " …"
 
 
@@ -85,7 +86,7 @@ def has_open_ends(reply: str) -> bool:
 
 def _tells(sentence: _Sentence) -> bool:
     words = sentence.words
-    if words.endswith(("?", "？")) or _ASIDE.search(words) or len(subject_of(words)) < _FEWEST_TERMS:
+    if words.endswith(("?", "？")) or re.search(_ASIDE, words) or len(subject_of(words)) < _FEWEST_TERMS:
         return False
     if sentence.is_heading or words.endswith(":"):
         # It leads to a list or to code, and stands alone only as a statement of what was done.
@@ -96,14 +97,14 @@ def _tells(sentence: _Sentence) -> bool:
 def _sentences(text: str) -> Iterator[_Sentence]:
     under_to_do = False
     for line in _prose_lines(text):
-        plain = _MARKUP.sub("", line.replace("**", ""))
-        *sentences, last = map(str.strip, _SENTENCE_END.split(plain))
-        is_heading = bool(_HEADING.match(line))
+        plain = re.sub(_MARKUP, "", line.replace("**", ""))
+        *sentences, last = map(str.strip, re.split(_SENTENCE_END, plain))
+        is_heading = bool(re.match(_HEADING, line))
         under_to_do &= not is_heading
         for words in filter(None, sentences):
-            yield _Sentence(words, under_to_do or bool(_TO_DO.search(words)), is_heading=False)
+            yield _Sentence(words, under_to_do or bool(re.search(_TO_DO, words)), is_heading=False)
         if last:
-            is_to_do = under_to_do or bool(_TO_DO.search(last))
+            is_to_do = under_to_do or bool(re.search(_TO_DO, last))
             under_to_do |= is_to_do and (is_heading or last.endswith(":"))
             yield _Sentence(last, is_to_do, is_heading)
 

@@ -217,6 +217,21 @@ def test_stored_text_cannot_leave_its_frame_and_secrets_are_not_injected(agent, 
         assert "a1B2" not in text
 
 
+def test_a_private_key_with_no_end_takes_nothing_else_with_it(agent, memory):
+    memory.add("Deploy on Tuesdays.")
+    memory.add("-----BEGIN PRIVATE KEY-----\nMIIEvQIBADAN", pinned=True)
+    text = agent("monday").start()
+    assert ("MIIE" in text, text.endswith("Deploy on Tuesdays.\n</memory>")) == (False, True)
+
+
+def test_many_instructions_crowd_out_neither_rules_nor_past_work(agent, memory):
+    memory.add("Never push to main.", kind="rule")
+    memory.add_batch([{"content": f"Paint shelf {number} green.", "kind": "preference"} for number in range(150)])
+    agent("monday").turn(ASK, DROPPED)
+    text = agent("tuesday").start()
+    assert ("Never push" in text, DROPPED in text, text.count("Paint") > 50, len(text) < 10_000) == (True,) * 4
+
+
 def test_a_start_tells_where_this_branch_was_left(agent, repo):
     make_repository(repo, "uploads")
     monday = agent("monday")

@@ -28,30 +28,32 @@ def respond(data: bytes, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
     # The flag is the user's consent. The setting of the same name can only withdraw it.
     install = Install(**{name: value for name, value in overrides.items() if name in Install._fields})
     scope = {name: value for name, value in overrides.items() if name in ("user", "project")}
-    seen = None
+    seen, context = None, ""
+    notices: list[str] = []
     try:
         settings = quick_settings()._replace(**scope)
         seen = Seen(settings.state_dir, event.session, event.agent)
         with ExitStack() as stack:
             visit = Visit(event, settings, install, seen, stack)
+            notices = visit.notices  # the user hears of what was remembered even if a later step fails
             context = answer(visit) if settings.enabled else ""
     except Exception as error:  # noqa: BLE001 - this is the door
-        return _warning(event, error, seen)
+        notices += _warnings(event, error, seen)
     reply: dict[str, Any] = {}
     if context:
         reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
-    if visit.notices:
-        reply["systemMessage"] = "\n".join(f"memoryd: {notice}" for notice in visit.notices)
+    if notices:
+        reply["systemMessage"] = "\n".join(f"memoryd: {notice}" for notice in notices)
     return reply or None
 
 
-def _warning(event: Event, error: Exception, seen: Seen | None) -> dict[str, Any] | None:
+def _warnings(event: Event, error: Exception, seen: Seen | None) -> list[str]:
     cause = error.detail if isinstance(error, MemorydError) else f"{type(error).__name__}: {error}"
     print(f"memoryd: {cause}", file=sys.stderr)
     if event.name in ("PostCompact", "SessionEnd"):
-        return None  # Claude Code discards their messages, so the one warning would be spent unseen
+        return []  # Claude Code discards their messages, so the one warning would be spent unseen
     try:
         first = (seen or Seen(default_state_dir(), event.session)).claim_warning()
     except (OSError, MemorydError):
         first = event.name == "SessionStart"
-    return {"systemMessage": f"memoryd: going on without memory. {cause[:_LONGEST_WARNING]}"} if first else None
+    return [f"going on without memory. {cause[:_LONGEST_WARNING]}"] if first else []

@@ -19,7 +19,8 @@ from memoryd.system.redaction import redact
 # Claude Code shows only a preview of more than 10,000 characters, and counts an emoji as two.
 _MOST_CHARACTERS = 8_000
 _MOST_TOKENS = 2_000
-_CHARACTERS_FOR_INSTRUCTIONS = 3_000
+_CHARACTERS_FOR_INSTRUCTIONS = 4_300
+_LEAST_FOR_PINS_AND_RULES = 1_800
 _WHERE_LEFT, _ONE_LINE = 600, 200  # characters of a reply
 
 _RECENT_SESSIONS = 3
@@ -62,7 +63,7 @@ def _compose(visit: Visit, *, with_work: bool, since: float | None) -> str:
     work = entries.told(visit, _past_work(visit, recent)) if has_exchanges and with_work else ""
 
     shown_here = [*preferences, *filter(is_past_work, recent if has_exchanges else ())]
-    room = max(_MOST_CHARACTERS - len((instructions + work).encode("utf-16-le")) // 2, 0)
+    room = max(_MOST_CHARACTERS - len((instructions + work).encode("utf-16-le")) // 2, _LEAST_FOR_PINS_AND_RULES)
     request: dict[str, Any] = {
         "current_session": visit.event.session,
         "exclude_ids": [*(one for one in told if " " not in one), *(one["id"] for one in shown_here)][-_MOST_IDS:],
@@ -75,7 +76,7 @@ def _compose(visit: Visit, *, with_work: bool, since: float | None) -> str:
         request["since"] = iso_time(since)
     context = visit.call("context", **request)
     visit.seen.told.add(context["record_ids"])
-    return "\n".join(filter(None, (instructions, redact(_marked(visit, context)), work)))
+    return "\n".join(filter(None, (instructions, _redacted(_marked(visit, context)), work)))
 
 
 def _within(records: list[Record], room: int) -> list[Entry]:
@@ -102,6 +103,11 @@ def _marked(visit: Visit, context: dict[str, Any]) -> str:
                 start = re.search(rf"(?m)^- \[{re.escape(record['id'])} \S+\] ", text)
                 text = text[: start.end()] + mark + text[start.end() :] if start else text
     return text
+
+
+def _redacted(context: str) -> str:
+    """Entry by entry, or a private key with no end would take the rest of the frame with it."""
+    return "\n".join(map(redact, re.split(r"\n(?!  \| )", context)))
 
 
 def _newest(visit: Visit, **filters: Any) -> list[Record]:

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from memoryd.capture.exchanges import Turn, exchanges_of
+
 pytestmark = pytest.mark.browser
 
 
@@ -62,6 +64,19 @@ def test_a_session_is_a_timeline_that_grows_as_the_agent_works(page, visit, agen
     agent.sessions.finalize(session, changes_made="Added retry.py.")
     expect(steps).to_contain_text([*so_far, "Built it.", "Added retry.py."])
     expect(steps).to_have_count(8)
+
+
+def test_a_captured_session_shows_its_exchanges_branch_and_files(page, visit, agent):
+    first = Turn("codex", "monday", "Why do uploads retry?", "They no longer do.", ["src/upload.py"], "uploads")
+    for fields in exchanges_of([first, first._replace(prompt="Add a test", reply="Added test_no_retry.")]):
+        agent.upsert(**fields)
+    visit("sessions")
+    row = page.get_by_role("link", name="Why do uploads retry?")
+    expect(row).to_contain_text("2 exchanges")
+    expect(row).to_contain_text("codex")
+    row.click()
+    expect(page.locator(".timeline > li")).to_contain_text(["Started", "They no longer do.", "Added test_no_retry."])
+    expect(page.get_by_role("region", name="Files edited")).to_contain_text("src/upload.py")
 
 
 def test_tasks_move_by_button_and_by_dragging_within_the_boards_rules(page, visit, agent, refusals):
