@@ -115,3 +115,29 @@ def test_a_bug_is_logged_and_its_text_is_not_shown(host, memory, monkeypatch, ca
     monkeypatch.setattr(memory, "context", broken)
     assert host.refusal("memory_context") == "internal_error: memoryd hit a bug. The server's log has the cause."
     assert "RuntimeError: private" in caplog.text
+
+
+@pytest.mark.parametrize("key", [None, "home"])
+def test_saving_lists_the_records_that_it_may_outdate(host, key):
+    old = host.call("memory_upsert", content="Bob lives in Berlin.")["id"]
+
+    [similar] = host.call("memory_upsert", content="Bob moved from Berlin to Lisbon.", key=key)["similar"]
+
+    assert (similar["id"], similar["content"]) == (old, "Bob lives in Berlin.")
+
+
+def test_tags_in_one_text_are_split_at_commas(host, memory):
+    saved = host.call("memory_upsert", content="Stripe retries webhooks", tags="billing, stripe")
+
+    assert memory.get(saved["id"]).tags == ["billing", "stripe"]
+    assert len(host.call("memory_lookup", tags="Stripe,billing")["results"]) == 1
+
+
+def test_a_long_record_comes_with_the_passage_that_matched(host, memory):
+    memory.add("Filler goes here. " * 150 + "The vault key rotates on Fridays.")
+    memory.add("The vault is in the basement.")
+
+    long, short = host.call("memory_lookup", query="vault key")["results"]
+
+    assert "rotates on Fridays" in long["passage"]
+    assert "passage" not in short

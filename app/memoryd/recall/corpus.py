@@ -48,7 +48,10 @@ class Corpus:
         return np.asarray(self.column("traits")[rows] & trait.value, np.bool_)
 
     def has_kind(self, rows: Rows, kinds: Collection[str]) -> NDArray[np.bool_]:
-        return np.isin(self.column("kind")[rows], [hash(kind) for kind in kinds])
+        theirs, found = self.column("kind")[rows], np.zeros(len(rows), bool)
+        for kind in kinds:
+            found |= theirs == hash(kind)
+        return found
 
     def holding(self, tokens: Iterable[str]) -> dict[str, Rows]:
         """For each token, the records that have it, in ascending order."""

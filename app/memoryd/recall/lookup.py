@@ -7,7 +7,7 @@ from typing import Any
 from memoryd.errors import MemorydError
 from memoryd.recall import search_box
 from memoryd.recall.corpus import Caches, Corpus
-from memoryd.recall.matches import Matches
+from memoryd.recall.matches import LEADING, Matches
 from memoryd.recall.ranking import STRENGTH_DIGITS, rank
 from memoryd.recall.relevance import Meaning
 from memoryd.recall.resemblance import TRANSCRIPT_KINDS, resemblance, text_of
@@ -61,7 +61,7 @@ class Search(Service):
             return None
         matches = Matches(corpus, chosen, rank(corpus, lookup, now=tx.moment, meaning=self._meaning), **without)
         if lookup.text:
-            matches.promote()
+            matches.promote(lookup.limit or LEADING)
         return matches
 
     def similar(self, new: NewRecord, besides: str | None) -> list[Similar]:

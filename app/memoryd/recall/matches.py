@@ -1,6 +1,6 @@
 """The records that one lookup matches and its filters let through, in order."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,9 @@ from memoryd.store.selection import Selection
 
 LEADING = 3
 """How many of the first results bring a newer record with them, and must leave a place for a curated one."""
-CURATED_SHARE = 0.4
+CLOSE_TO_BEST = 0.6
+"""A result brings a newer record only if it has at least this share of the best score."""
+CURATED_SHARE = 0.2
 """A curated record gets that place if it is at least this strong, as a share of the best result's strength."""
 
 # Fetched beyond the limit, in case a few of the best turn out to be stale or superseded.
@@ -45,9 +47,12 @@ class Matches:
         self._without_seqs = without_seqs
         self._without_kinds = without_kinds
         self._loaded: dict[int, Record | None] = {}
+        self._first: tuple[int, list[Hit]] = 0, []
 
     def first(self, count: int) -> list[Hit]:
-        return self._first_among(self.ranking.candidates, count)
+        if self._first[0] < count:
+            self._first = count, self._first_among(self.ranking.candidates, count)
+        return self._first[1][:count]
 
     def first_seqs(self, count: int) -> list[int]:
         """Like `first`, without reading the records."""
@@ -75,9 +80,9 @@ class Matches:
         rows = rows[self._corpus.has_kind(rows, [kind])]
         return list(map(int, seqs[rows[np.lexsort([-seqs[rows], -overlap[rows]])]]))
 
-    def promote(self) -> None:
+    def promote(self, wanted: int) -> None:
         """Two things that no sum of signals can promise, because they depend on which records came first."""
-        self._make_room_for_curated(self.first(LEADING))
+        self._make_room_for_curated(self.first(max(wanted, LEADING))[:LEADING])
         self._bring_newer(self.first(LEADING))
 
     def _make_room_for_curated(self, leading: list[Hit]) -> None:
@@ -87,17 +92,24 @@ class Matches:
         assert strength is not None
         strong = strength[rows] >= CURATED_SHARE * max(strength[leading[0].row], _STEP)
         for hit in self._first_among(rows[strong & ~self._corpus.has_kind(rows, TRANSCRIPT_KINDS)], 1):
-            self.ranking = self.ranking.lifted("curated", {hit.row: (self._score(leading[-1]) + _STEP, 0)})
+            self._lift("curated", {hit.row: (self._score(leading[-1]) + _STEP, 0)})
 
     def _bring_newer(self, leading: list[Hit]) -> None:
         lifts: dict[int, tuple[float, float]] = {}
         for hit in reversed(leading):  # the best last, so that its lift is the one that stays
+            if self._score(hit) < CLOSE_TO_BEST * self._score(leading[0]):
+                continue
             newer = newer_on_the_same_subject(self._corpus, hit.row, hit.record, asked=self.ranking.words)
-            if passing := self._load(self._not_excluded(np.fromiter(newer, np.intp))):
-                row = max(passing, key=lambda one: self._corpus.column("written_at")[one.row]).row
+            rows = np.fromiter(newer, np.intp)
+            latest = rows[np.argsort(-self._corpus.column("written_at")[rows], kind="stable")[:_SPARE]]
+            if passing := self._load(self._not_excluded(latest)):
+                row = next((one.row for one in passing if newer[one.row]), passing[0].row)
                 lifts[row] = self._score(hit) + (_STEP if newer[row] else -_STEP), self.strength(hit) or 0
         if lifts:
-            self.ranking = self.ranking.lifted("newer", lifts)
+            self._lift("newer", lifts)
+
+    def _lift(self, reason: str, lifts: Mapping[int, tuple[float, float]]) -> None:
+        self.ranking, self._first = self.ranking.lifted(reason, lifts), (0, [])
 
     def _score(self, hit: Hit) -> float:
         return float(self.ranking.order[0][hit.row])

@@ -38,7 +38,8 @@ class Ranking:
         strength[rows] = np.maximum(strength[rows], strengths)
         signals = self.signals | {reason: self.signals.get(reason, 0) + gains}
         order = [self.order[0] + gains, *self.order[1:]]
-        return Ranking(signals, np.union1d(self.candidates, rows), order, strength, self.words)
+        candidates = np.concatenate([self.candidates, rows[[row not in self.candidates for row in rows]]])
+        return Ranking(signals, candidates, order, strength, self.words)
 
     def best(self, rows: Rows, count: int) -> Rows:
         """The first `count` of `rows` and any that tie with the last, in no particular order."""

@@ -96,15 +96,16 @@ def _keyword_signals(
         title[match.rows] += match.in_heading
         matched[match.rows] |= match.convincing
     signals = {"text": text, "spelling": words - text, "title": title}
+    of_assistant = talk is not None and cues.asks_for_assistants_words(query)
     if talk:
-        signals |= {"neighbours": talk.neighbours(matches), "reply": talk.replies(words)}
+        signals |= {"neighbours": talk.neighbours(matches), "reply": talk.replies(words, of_assistant=of_assistant)}
         signals["curated"] = words * (corpus.column("conversation") == 0)
         matched |= signals["neighbours"] + signals["reply"] > 0
     best = (words + signals.get("neighbours", 0)).max() or 1
     signals = {name: scores / best for name, scores in signals.items()}
     if talk:
         signals |= {"session": talk.sessions(matches), "answer": talk.answers(query), "news": talk.news()}
-        signals |= {"speaker": talk.speakers(query), "preference": talk.preferences(query)}
+        signals |= {"speaker": talk.speakers(of_assistant=of_assistant), "preference": talk.preferences(query)}
     return signals, matched
 
 

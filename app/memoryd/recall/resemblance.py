@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection
 
 import numpy as np
+from numpy.typing import NDArray
 
-from memoryd.recall.corpus import Corpus
+from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.english import cues
 from memoryd.recall.signals.strength import information
 from memoryd.recall.text.terms import query_terms
@@ -15,10 +16,10 @@ from memoryd.schemas.records import EXCHANGE, Record, RecordFields
 _WORK_LOG_KINDS = ("scratch", "session", "iteration", "phase", "handoff", "run", EXCHANGE)
 TRANSCRIPT_KINDS = ("message", *_WORK_LOG_KINDS)
 """They record what went on. Any other kind is curated: someone wrote it down to be kept."""
-LONGEST_STATEMENT = 30
+LONGEST_STATEMENT = 20
 """In terms. A longer record has more than one subject, and a later one does not simply replace it."""
 # The share of a statement's information that a newer record must hold; less if it says that something has changed.
-RESTATED, CHANGED = 0.55, 0.3
+RESTATED, CHANGED = 0.55, 0.25
 _LONGEST_READ = 4_000
 
 
@@ -45,18 +46,25 @@ def newer_on_the_same_subject(corpus: Corpus, row: int, record: Record, *, asked
         return {}
     holders = corpus.holding(terms)
     worth = {term: information(len(rows), corpus.size) for term, rows in holders.items()}
-    held = corpus.zeros()
+    held, whole = corpus.zeros(), sum(worth.values())
     for term, rows in holders.items():
-        held[rows] += worth[term] / sum(worth.values())
+        held[rows] += worth[term] / whole
     rows = np.flatnonzero(held >= CHANGED)
-    rows = rows[(written_at[rows] > written_at[row]) & (length[rows] <= 2 * LONGEST_STATEMENT)]
+    rows = rows[(written_at[rows] > written_at[row]) & (length[rows] <= 3 * LONGEST_STATEMENT)]
     rows = rows[~corpus.has_kind(rows, _WORK_LOG_KINDS) & ~corpus.column("by_assistant")[rows]]
     if not len(rows):
         return {}
-    # Most languages start with the subject, so "Ana lives in Berlin" is no news of Bob.
-    same_start = np.isin(rows, holders[terms[0]])
-    changed = corpus.has_trait(rows, Trait.TELLS_OF_CHANGE) & (same_start | cues.names_nobody(text_of(record)))
+    # Most statements start with their subject and end with their value. So "Ana lives in Berlin" is no news of Bob, and
+    # "Bob changed his password" may be worth showing, but does not replace where he lives.
+    same_subject, same_value = (_among(rows, holders[term]) for term in (terms[0], terms[-1]))
+    changed = corpus.has_trait(rows, Trait.TELLS_OF_CHANGE)
+    changed &= same_subject | (same_value & cues.names_nobody(text_of(record)))
     # People repeat themselves in conversation without meaning to correct anything.
-    on_subject = changed | (same_start & (held[rows] >= RESTATED) & ~corpus.has_kind(rows, ["message"]))
-    answers = np.logical_and.reduce([np.isin(rows, holders[term]) for term in terms if term in asked])
-    return dict(zip(rows[on_subject].tolist(), (changed | answers)[on_subject].tolist(), strict=True))
+    restated = same_subject & (held[rows] >= RESTATED) & ~corpus.has_kind(rows, ["message"])
+    answers = np.logical_and.reduce([_among(rows, holders[term]) for term in terms if term in asked] or [False])
+    found, replaces = changed | restated, (changed & same_value) | answers
+    return dict(zip(rows[found].tolist(), replaces[found].tolist(), strict=True))
+
+
+def _among(rows: Rows, ascending: Rows) -> NDArray[np.bool_]:
+    return np.asarray(ascending.searchsorted(rows, "right") > ascending.searchsorted(rows))

@@ -198,3 +198,43 @@ def test_a_lone_long_match_grows_to_use_the_budget(memory):
     memory.add("Filler goes here. " * 800 + "The vault key rotates. " + "Filler goes here. " * 800)
 
     assert 1900 < memory.context("vault", budget_tokens=2000).tokens <= 2000
+
+
+@pytest.mark.parametrize("budget", [100, 1_000])
+def test_a_pin_is_first_and_the_last_to_go(memory, clock, budget):
+    pinned = memory.add("Never push to main.", kind="rule", pinned=True).id
+    for number in range(20):
+        clock.advance(seconds=1)
+        memory.add(f"Rule {number} says that every change needs a second reader.", kind="rule")
+
+    assert memory.context(budget_tokens=budget).record_ids[0] == pinned
+    assert memory.context("second reader", budget_tokens=budget).record_ids[0] == pinned
+
+
+def test_rules_then_preferences_come_before_recent_records(memory, clock):
+    first = [memory.add(kind, kind=kind).id for kind in ("rule", "preference")]
+    clock.advance(seconds=1)
+    memory.add_batch([{"content": f"Fact number {number} is worth knowing.", "kind": "fact"} for number in range(30)])
+
+    assert memory.context().record_ids[:2] == first
+
+
+def test_many_rules_leave_room_for_the_answer_and_the_rule_that_matches_leads_them(memory, clock):
+    answer = memory.add("Checkout waits on the tax service.", kind="fact").id
+    matching = memory.add("Never cache at checkout.", kind="rule").id
+    clock.advance(seconds=1)
+    memory.add_batch(
+        [{"content": f"Entry {n} needs a reader.", "kind": ("rule", "preference")[n % 2]} for n in range(80)]
+    )
+
+    shown = memory.context("why is checkout slow?").record_ids
+
+    assert (shown[0], answer in shown) == (matching, True)
+
+
+def test_long_turns_are_shown_as_many_passages(memory):
+    filler = "There is a good deal more to say about other matters. " * 30
+    turns = [f"{filler}The walrus was seen at pier {number}. {filler}" for number in range(8)]
+    memory.add_batch([{"content": text, "kind": "message", "session": "s", "author": "assistant"} for text in turns])
+
+    assert memory.context("walrus").text.count("The walrus was seen") == 8

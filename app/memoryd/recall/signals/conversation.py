@@ -67,21 +67,24 @@ class Conversations:
             gained += best
         return self._spread(gained[self._slots] * self._shortness)
 
-    def replies(self, scores: Scores) -> Scores:
-        """Among long turns, the score of the reply that a turn got. A reply says at length what was asked in brief."""
+    def replies(self, scores: Scores, *, of_assistant: bool) -> Scores:
+        """Among long turns, the score of the other half of an exchange, for the half that is wanted.
+
+        That is usually the request, since the reply says at length what it asked in brief.
+        """
         row = np.zeros(self._width)
         row[self._slots] = scores[self.rows]
-        return self._spread(row[self._slots + 1] * (1 - self._shortness) * ~self._by_assistant)
+        other_half = row[self._slots + (-1 if of_assistant else 1)]
+        return self._spread(other_half * (1 - self._shortness) * (self._by_assistant == of_assistant))
 
     def preferences(self, question: str) -> Scores:
         """How someone likes things done bears on a new request to an assistant, though it shares few of its words."""
         applies = self._to_assistant & (not cues.asks_about_the_past(question))
         return self._spread(self._having(Trait.STATES_A_WISH) * applies)
 
-    def speakers(self, question: str) -> Scores:
-        """What an assistant was told is worth more than what it said, unless the question asks for that."""
-        wanted = self._by_assistant if cues.asks_for_assistants_words(question) else self._to_assistant
-        return self._spread(wanted.astype(np.float64))
+    def speakers(self, *, of_assistant: bool) -> Scores:
+        """What an assistant was told is worth more than what it said, unless that is what is wanted."""
+        return self._spread((self._by_assistant if of_assistant else self._to_assistant).astype(np.float64))
 
     def sessions(self, matches: Sequence[TermMatch]) -> Scores:
         """BM25 of each turn's whole session, where the best is 1."""

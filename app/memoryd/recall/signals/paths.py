@@ -37,7 +37,7 @@ def _tokens(path: str, folders: Sequence[str]) -> dict[float, list[str]]:
     return {
         EQUAL: [analyzer.at_path(path)],
         ANCESTOR: [analyzer.under_folder(path), *map(analyzer.at_path, folders)],
-        OTHER_ROOT: [analyzer.ends_with(tails[0]), *map(analyzer.at_path, tails)],
+        OTHER_ROOT: [analyzer.ends_with(tails[0]), *map(analyzer.at_path, tails), *map(analyzer.near_path, tails)],
     }
 
 

@@ -18,6 +18,7 @@ _UNSEEN_RECORDS = 100
 _LEAST_ASKED, _FULLY_ASKED = 0.6, 4.0
 _LONG_RECORD = 100
 """In terms. A longer record holds more of any query by chance."""
+_LENGTH_PENALTY = 0.2
 
 
 def information(holders: int, among: int) -> float:
@@ -30,9 +31,11 @@ def keyword_strength(corpus: Corpus, matches: Sequence[TermMatch]) -> Scores:
     held, asked = corpus.zeros(), 0.0
     for match in matches:
         worth = match.weight * information(int(np.count_nonzero(match.convincing)), corpus.size)
-        density = np.minimum(match.counts * _LONG_RECORD / np.maximum(corpus.column("length")[match.rows], 1), 1)
-        held[match.rows] += worth * match.similarity * match.convincing * density**0.25
+        held[match.rows] += worth * match.similarity * match.convincing
         asked += worth
+    length = corpus.column("length")
+    long = np.flatnonzero(length > _LONG_RECORD)
+    held[long] *= (_LONG_RECORD / length[long]) ** _LENGTH_PENALTY
     return np.minimum(held / max(min(asked, math.sqrt(asked * _FULLY_ASKED)), _LEAST_ASKED), 1)
 
 

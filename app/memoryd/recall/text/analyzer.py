@@ -58,6 +58,11 @@ def at_path(path: str) -> str:
     return _exact("=", path)
 
 
+def near_path(path: str) -> str:
+    """For a record that names the path but for a `:line`, or the case of its drive."""
+    return _exact("~", path)
+
+
 def ends_with(tail: str) -> str:
     return _exact(">", tail)
 
@@ -106,7 +111,7 @@ def analyze(record: Record | RecordFields) -> Document:
     for path, *folders in map(lineage, record.paths):
         tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
         whole, *shorter = tails(path)
-        tokens.update([at_path(whole)] if whole != path else (), map(ends_with, shorter))
+        tokens.update([near_path(whole)] if whole != path else (), map(ends_with, shorter))
     return Document(tokens, length, _traits(record, counts))
 
 

@@ -77,12 +77,20 @@ def _pieces_of(text: str) -> list[regex.Match[str]]:
 def _weighted(written: Iterable[tuple[regex.Match[str], float]], *, whole: bool = False) -> dict[str, float]:
     terms: dict[str, float] = {}
     for word, weight in written:
-        for piece in _PIECE.finditer(fold(_without_ending(word[0]))) if weight else ():
-            run = piece["unspaced"]
-            for term, share in _unspaced_query(run, whole) if run else ((one, 1.0) for one in _piece_terms([piece])):
-                if share:
-                    terms[term] = max(terms.get(term, 0), weight * share)
+        for term, share in (_query_word(word[0], whole=True) if whole else _QUERY_WORDS[word[0]]) if weight else ():
+            terms[term] = max(terms.get(term, 0), weight * share)
     return terms
+
+
+def _query_word(word: str, *, whole: bool = False) -> list[tuple[str, float]]:
+    found: list[tuple[str, float]] = []
+    for piece in _PIECE.finditer(fold(_without_ending(word))):
+        run = piece["unspaced"]
+        found += _unspaced_query(run, whole) if run else ((term, 1.0) for term in _piece_terms([piece]))
+    return [(term, share) for term, share in found if share]
+
+
+_QUERY_WORDS = Memo(_query_word, longest=60, most=10_000)
 
 
 def _unspaced_query(run: str, whole: bool) -> Iterator[tuple[str, float]]:
