@@ -264,3 +264,9 @@ def test_disabled_memory_imports_nothing(open_memory):
 
     assert load(memory, [{"content": "text"}]).reason == "disabled"
     assert exported(memory) == b""
+
+
+def test_zeros_that_a_crash_left_at_the_start_cost_one_line(memory):
+    report = load(memory, b'\0\0\0\0\n{"content":"a"}\n{"content":"b"}\n')
+
+    assert (report.imported, [error.line for error in report.errors]) == (2, [1])

@@ -12,6 +12,7 @@ from memoryd import Client, ConfigError, Memory, NotFoundError
 from memoryd.api.key_scope import KeyScoped
 from memoryd.config import load_settings
 from memoryd.errors import ForbiddenError, InvalidInputError
+from memoryd.schemas.records import NewRecord
 from memoryd.verbs import VERBS, Reach
 
 TOKEN = "ghp_" + "aB3" * 12
@@ -145,7 +146,7 @@ def test_a_default_scope_gives_way_to_a_named_one(memory, as_ann, way):
 
     assert ann.get(bobs.record, user="bob").user == "bob"
     assert ann.stats(user="bob").records == memory.stats(user="bob").records > 0
-    assert (ann.stats().records, ann.stats(all_projects=True).records) == (0, 1)
+    assert (ann.stats(project="shop").records, ann.stats().records, b"elsewhere" in ann.export().read()) == (0, 1, True)
     assert [one.project for one in ann.projects().projects] == ["till"]
     with pytest.raises(InvalidInputError, match="user"):
         ann.clear(project="shop")
@@ -228,3 +229,17 @@ def test_a_verb_is_an_ordinary_method_to_a_subclass_and_to_introspection(migrate
         assert memory.get.__doc__ == "One record, whether live or archived."
         with pytest.raises(TypeError, match="id"):
             memory.get()
+
+
+@pytest.mark.parametrize("way", ["Memory", "Client"])
+def test_none_is_no_scope_no_scratch_key_and_no_file(memory, as_ann, way):
+    ann, own = as_ann[way](), NewRecord(content="mine")
+    ann.import_(io.BytesIO(b'{"content": "a"}'), default_user=None, default_project=None)
+    ann.add_batch([own])
+
+    assert [(one.user, one.project, one.records) for one in memory.projects().projects] == [("ann", "shop", 2)]
+    assert own == NewRecord(content="mine")
+    with pytest.raises(InvalidInputError, match="key"):
+        ann.scratch.put(ann.sessions.start().session_id, None, 1)
+    with pytest.raises(InvalidInputError, match="source"):
+        ann.import_(None)

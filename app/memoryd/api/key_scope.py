@@ -99,10 +99,10 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
     if isinstance(request, View):
         request._one_project = rights.project is not None
     if isinstance(request, Extent):
-        request._with_global = project is None or request.all_projects
+        request._with_global = project is None
     if rights.project is not None and request.named("all_projects"):
         # A read is narrowed to the key's project. A clear is not: its caller would believe that everything is gone.
-        if not isinstance(request, View | Extent):
+        if not isinstance(request, View):
             raise _other_project(rights.project)
         request.all_projects, request.project = False, rights.project
 

@@ -44,7 +44,6 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
     """A `lasting` command may outlive a server that it merely finds, so it opens the store and does upkeep too."""
     from memoryd.config import load_settings
     from memoryd.config.discovery import Server, running_server
-    from memoryd.verbs import Verbs
 
     settings = load_settings()
     api_key = settings.api_key.get_secret_value() if settings.api_key else None
@@ -56,12 +55,12 @@ def connect(*, lasting: bool = False) -> Iterator[Connection]:
         from memoryd.memory import Memory
 
         with Memory(settings, background=lasting) as memory:
-            yield Connection(Verbs(memory._run), settings, None)
+            yield Connection(memory._without_default_scope(), settings, None)
     else:
         from memoryd.client import Client
 
         with closing(Client(server.url, api_key=server.api_key, timeout=60)) as client:
-            yield Connection(Verbs(client._run), _with_scope_of_key(settings, client), client.url)
+            yield Connection(client._without_default_scope(), _with_scope_of_key(settings, client), client.url)
 
 
 def _background_server(settings: "Settings") -> "Server | None":

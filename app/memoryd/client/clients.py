@@ -16,7 +16,7 @@ from memoryd.project.placing import without_root_warning, write_returned
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.sessions import NewSession, SessionWrite, Started
 from memoryd.system.loopback import is_loopback
-from memoryd.verbs import Blocking, Call, Verbs
+from memoryd.verbs import Blocking, Call, Reach, Verbs
 from memoryd.verbs.base import Awaiting, Mode
 
 DEFAULT_URL = "http://127.0.0.1:8750"
@@ -63,7 +63,8 @@ class _Client(Verbs[Mode]):
 
     def _exchange(self, call: Call[Any]) -> Exchange:
         """Project files that the server hands back are written here, but only under a root that this caller named."""
-        Extent.parse(dict(zip(("user", "project"), self._default_scope, strict=True)))  # a bad name may not be sendable
+        if call.verb.reach not in (Reach.NOTHING, Reach.STORE):
+            self._check_default_scope()
         then: Callable[[Any], Any] | None = None
         if isinstance(call.request, NewSession) and (named := call.request.project_root or self._default_root):
             call.request.project_root = str(Path(named).absolute())
@@ -73,6 +74,10 @@ class _Client(Verbs[Mode]):
         ) and call.verb.reply in SessionWrite.__subclasses__():
             then = partial(write_returned, root=root)
         return Exchange(call, self._policy, then=then)
+
+    def _check_default_scope(self) -> None:
+        """The server checks it too, but a name with half an emoji in it could not even be sent."""
+        Extent.parse(dict(zip(("user", "project"), self._default_scope, strict=True)))
 
     def _remember_root(self, root: Path, started: Started) -> Started:
         self._roots[started.session_id] = root
@@ -102,7 +107,7 @@ class Client(_Client[Blocking]):
 
     def _perform(self, call: Call[Any]) -> Any:
         exchange = self._exchange(call)
-        while not exchange.needless:
+        while not exchange.is_for_unsaved_session:
             try:
                 with self._http.stream(**exchange.request()) as response:
                     if (file := exchange.download(response)) is None:
@@ -135,7 +140,7 @@ class AsyncClient(_Client[Awaiting]):
 
     async def _perform(self, call: Call[Any]) -> Any:
         exchange = self._exchange(call)
-        while not exchange.needless:
+        while not exchange.is_for_unsaved_session:
             try:
                 request = exchange.request()
                 if call.source is not None:

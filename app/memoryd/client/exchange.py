@@ -63,7 +63,7 @@ class Exchange:
             raise InvalidInputError.at("Idempotency-Key", "must be printable ASCII")
 
     @property
-    def needless(self) -> bool:
+    def is_for_unsaved_session(self) -> bool:
         """Whether it concerns a session that was started in an outage, which the server never heard of."""
         return self._fallback is not None and self._call.id == UNSAVED_SESSION
 

@@ -61,7 +61,7 @@ def newer_on_the_same_subject(corpus: Corpus, row: int, record: Record, *, asked
     changed &= same_subject | (same_value & cues.names_nobody(text_of(record)))
     # People repeat themselves in conversation without meaning to correct anything.
     restated = same_subject & (held[rows] >= RESTATED) & ~corpus.has_kind(rows, ["message"])
-    answers = np.logical_and.reduce([_among(rows, holders[term]) for term in terms if term in asked] or [False])
+    answers = np.logical_and.reduce([_among(rows, holders[term]) for term in terms if term in asked] or [rows < 0])
     found, replaces = changed | restated, (changed & same_value) | answers
     return dict(zip(rows[found].tolist(), replaces[found].tolist(), strict=True))
 

@@ -73,6 +73,7 @@ class Core:
 
     def write(self, call: Call[Any], outcome: type[M], work: Callable[[Writing], M]) -> M:
         """Commit `work`, unless the call is a retry, which gets the first outcome."""
+        assert call.verb.writes, f"{call.verb.name} must declare a receipt, or read-only keys could call it"
         return self.store.write(idempotent(idempotency_key_of(call), outcome, work))
 
 

@@ -35,7 +35,7 @@ class Request(BaseModel):
             if name in data and data[name] is None and not field.is_required()
         }
         # A null scope is one that was not named, which a key then fills in with its own.
-        unnamed = defaults.keys() & {"user", "project"}
+        unnamed = defaults.keys() & {"user", "project", "default_user", "default_project"}
         return {name: value for name, value in (data | defaults).items() if name not in unnamed}
 
     def named(self, field: str) -> Any:

@@ -207,14 +207,12 @@ class Extent(Request):
 
     user: Name | None = None
     project: Name | None = None
-    all_projects: bool = False
-    """Every project, whatever `project` or a client's default says."""
     _with_global: bool = False
     """For a project's key that names no project: all that it may read."""
 
     @property
     def projects(self) -> list[str] | None:
-        return None if self.project is None or self.all_projects else [self.project, *[GLOBAL] * self._with_global]
+        return None if self.project is None else [self.project, *[GLOBAL] * self._with_global]
 
 
 class StatsRequest(Extent):

@@ -13,6 +13,8 @@ UNDECODED = re.compile("[\udc00-\udcff]")
 def open_text(file: IO[bytes], encoding: str | None = None, *, newline: str | None = None) -> io.TextIOWrapper:
     """Read a seekable file as text. Without `encoding`, its first bytes choose between UTF-8, UTF-16 and UTF-32."""
     start, head = file.tell(), file.read(4)
+    if not any(head):  # a crash leaves zeros in a file, and they are no sign of UTF-32
+        head = b""
     file.seek(start)
     return io.TextIOWrapper(file, encoding or json.detect_encoding(head), "memoryd.escape", newline)
 

@@ -11,6 +11,9 @@ __all__ = ["VERBS", "Blocking", "Call", "Reach", "Verb", "Verbs"]
 
 
 class Verbs(RecordVerbs[Mode], RecallVerbs[Mode], TransferVerbs[Mode], UpkeepVerbs[Mode]):
+    def _without_default_scope(self) -> "Verbs[Mode]":
+        return Verbs(self._run)
+
     @cached_property
     def sessions(self) -> SessionVerbs[Mode]:
         return SessionVerbs(self._run, *self._default_scope)

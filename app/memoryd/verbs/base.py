@@ -12,6 +12,7 @@ from functools import cached_property, update_wrapper
 from types import MethodType, NoneType
 from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import NotStored, Request
 from memoryd.schemas.records import Batch
 from memoryd.schemas.sessions import ScratchKey
@@ -36,9 +37,9 @@ class Reach(Enum):
     SCOPE = auto()
     """It writes to one user's project."""
     VIEW = auto()
-    """It reads one user's project, with `global`."""
+    """It reads one user's project together with `global`, as a lookup does."""
     EXTENT = auto()
-    """It reads as much as its request leaves open: with no user and no project, everything."""
+    """It reads all that its request does not narrow, as an export does: with no user, every user."""
     ID = auto()
     """One record or session. If a user is named, another's is not found."""
     CLEAR = auto()
@@ -66,7 +67,7 @@ class Call(Generic[Q]):
     """Only `Memory` calls it: a server sends no progress."""
 
     def __post_init__(self) -> None:
-        if self.key is not None:
+        if "{key}" in self.verb.path:
             ScratchKey.parse({"key": self.key})
         if self.verb.reach is Reach.ID and self.user is None:
             self.user = getattr(self.request, "user", None)
@@ -95,7 +96,7 @@ Fallback = Callable[[Call[Any], NotStored], Any]
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """All but the route, the request and the reach, which every verb has."""
+    """What a verb may declare besides its route, request and reach."""
 
     receipt: str | None = None
     """For a write: the name that is hashed into its idempotency receipts. It is stored, so it never changes."""
@@ -103,8 +104,6 @@ class Rules:
     """The reply that stands in when the store is not used. Without one, the call goes ahead or raises."""
     falls_back_when: tuple[NotStored, ...] = ("disabled", "unavailable")
     """While memory is disabled, and for a fail-soft client in an outage."""
-    lists_projects: bool = False
-    """A default project does not narrow it."""
     slow: bool = False
     """It takes as long as the data needs, so a client limits only the time to connect."""
     busy: bool = False
@@ -167,10 +166,15 @@ class Verb(Generic[P, Q, R]):
         return self if group is None else MethodType(self, group)
 
     def __call__(self, group: Group[Any], /, *arguments: Any, **keywords: Any) -> Any:
-        call = self._call_of(self.signature.bind(group, *arguments, **keywords).arguments)
+        try:
+            given = self.signature.bind(group, *arguments, **keywords).arguments
+        except TypeError as error:
+            raise TypeError(f"{self.name}(): {error}") from None
+        call = self._call_of(given)
         user, project = group._default_scope
         if self.reach is not Reach.CLEAR:
-            call.fill_scope(user, None if self.rules.lists_projects else project)
+            # A default project does not narrow an export, or a backup would quietly leave the others out.
+            call.fill_scope(user, None if self.reach is Reach.EXTENT else project)
         return group._run(call)
 
     @property
@@ -191,6 +195,8 @@ class Verb(Generic[P, Q, R]):
         del given["self"]
         parts = {part: given.pop(name) for name, part in _PARTS.items() if name in given}
         keywords = given.pop("fields", {})
+        if parts.get("source", "") is None:
+            raise InvalidInputError.at("source", "must be a path, or a file opened in binary mode")
         if not issubclass(self.request, Request):
             return Call(self, None, **parts)
         if made := next((value for value in given.values() if isinstance(value, self.request)), None):
@@ -198,7 +204,10 @@ class Verb(Generic[P, Q, R]):
         defaults = named_after(parts.get("source"))
         fields = keywords | {name: value for name, value in defaults.items() if keywords.get(name) is None}
         fields |= {name: value for name, value in given.items() if value is not self.signature.parameters[name].default}
-        return Call(self, self.request.parse(fields), **parts)
+        request = self.request.parse(fields)
+        if isinstance(request, Batch):  # the caller's own objects must not be given a scope
+            request.records = [one.model_copy() for one in request.records]
+        return Call(self, request, **parts)
 
 
 # The parameters that are no field of a request, each with the part of the call that it gives.

@@ -12,15 +12,11 @@ from memoryd.verbs.examples import PROJECT
 from memoryd.verbs.records import ScopeFields
 
 
-class ExtentFields(ScopeFields, total=False):
-    all_projects: bool
-
-
-class StatsFields(ExtentFields, total=False):
+class StatsFields(ScopeFields, total=False):
     by_day: bool
 
 
-class ExportFields(ExtentFields, total=False):
+class ExportFields(ScopeFields, total=False):
     format: str | None
 
 
@@ -103,8 +99,8 @@ class UpkeepVerbs(Group[Mode]):
     def stats(self, request: StatsRequest | None = None, /, **fields: Unpack[StatsFields]) -> Stats:
         """Counts. An omitted `user` or `project` means all that the caller may read."""
 
-    @verb("GET /v1/projects", Extent, Reach.EXTENT, lists_projects=True)
-    def projects(self, request: Extent | None = None, /, **fields: Unpack[ExtentFields]) -> Projects:
+    @verb("GET /v1/projects", Extent, Reach.EXTENT)
+    def projects(self, request: Extent | None = None, /, **fields: Unpack[ScopeFields]) -> Projects:
         """Counts by user, project and kind."""
 
     @verb("GET /v1/policy", NoneType, Reach.NOTHING)

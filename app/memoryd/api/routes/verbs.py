@@ -18,7 +18,7 @@ from memoryd.verbs import VERBS, Call, Reach, Verb, Verbs, examples
 
 routes = router()
 
-_WRITTEN_OUT = (Verbs.export, Verbs.import_, Verbs.access, Verbs.health)
+_WITH_OWN_ROUTE = (Verbs.export, Verbs.import_, Verbs.access, Verbs.health)
 _NOT_ADDED: dict[int | str, dict[str, Any]] = {
     200: {"model": AddResult, "description": "Not added: a duplicate, or memory is disabled"}
 }
@@ -96,5 +96,5 @@ def _example(value: Any) -> dict[str, Example]:
 
 
 for _verb in VERBS.values():
-    if _verb not in _WRITTEN_OUT:
+    if _verb not in _WITH_OWN_ROUTE:
         _add_route(_verb)
