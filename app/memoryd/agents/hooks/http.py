@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from memoryd.system.loopback import is_loopback
@@ -48,7 +48,8 @@ def _over_loopback(request: Request, seconds: float) -> tuple[int, bytes]:
     lines = [f"{request.method} {target} HTTP/1.0", *(f"{name}: {value}" for name, value in headers.items())]
     if not all(line.isprintable() for line in lines):
         raise ValueError("the address or the key holds a control character")
-    with socket.create_connection((address.hostname, address.port or 80), seconds) as connection:
+    host: Any = (address.hostname or "").encode()  # as text, it would load the tables for international names
+    with socket.create_connection((host, address.port or 80), seconds) as connection:
         connection.sendall("\r\n".join([*lines, "", ""]).encode("ascii") + body)
         with connection.makefile("rb") as reply:
             version, _, status = reply.readline().partition(b" ")
