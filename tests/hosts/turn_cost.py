@@ -26,7 +26,9 @@ def seconds_of(pid):
 def turn(agent, number):
     topic = TOPICS[number % len(TOPICS)]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    agent.ask(f"Why do the {topic} fail in case {number}?", f"The {topic} failed on an empty basket. Case {number} passes.")
+    agent.ask(
+        f"Why do the {topic} fail in case {number}?", f"The {topic} failed on an empty basket. Case {number} passes."
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
