@@ -59,6 +59,8 @@ class Catalog:
     def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
         self.columns = columns
         self.seq: NDArray[np.int64] = columns["seq"]
+        self.state = object()
+        """Stands for this state of the partition in the keys of other caches, without keeping the columns alive."""
 
     @classmethod
     def of(cls, pages: Iterable[Sequence[Any]]) -> "Catalog":
@@ -122,7 +124,8 @@ class Catalogs:
             catalog = Catalog.of(scans.features_on(tx, partition))
         size = len(catalog) + _PARTITION_OVERHEAD_ROWS
         self._kept.put((tx.epoch, partition), (max(position, head), outdated, catalog), size)
-        return catalog
+        # One that is ahead of this snapshot will do for ranking, but the snapshot's index is not of its state.
+        return catalog if position <= head else Catalog(catalog.columns)
 
 
 def _table(features: Sequence[Any]) -> NDArray[np.void]:

@@ -8,14 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryd.recall.catalog import Catalogs
+from memoryd.recall.catalog import Catalog, Catalogs
 from memoryd.recall.text.traits import Trait
 from memoryd.recall.vocabulary import Vocabularies, Vocabulary
 from memoryd.store import changes, postings
 from memoryd.store.transaction import Partition, Reading
+from memoryd.system.sized_cache import SizedCache
 
 Rows = NDArray[np.intp]
 Scores = NDArray[np.float64]
+
+
+POSTINGS_KEPT = 2_000_000
+"""16 MB."""
+_LONG_LIST = 64
 
 
 class Caches:
@@ -24,6 +30,8 @@ class Caches:
     def __init__(self) -> None:
         self.catalogs = Catalogs()
         self.vocabularies = Vocabularies()
+        self.long_lists: SizedCache[tuple[object, str], Rows] = SizedCache(POSTINGS_KEPT)
+        """The holders of common tokens, which are most of what a lookup reads. They last until their scope changes."""
 
 
 class Corpus:
@@ -57,12 +65,21 @@ class Corpus:
         """For each token, the records that have it, in ascending order."""
         wanted = list(dict.fromkeys(tokens))
         if new := [token for token in wanted if token not in self._postings]:
-            by_partition = [
-                [catalog.locate(seqs) + start if len(seqs) else seqs for seqs in postings.fetch(self.tx, one, new)]
-                for one, catalog, start in self.parts
-            ]
+            by_partition = [self._holding_in(*part, new) for part in self.parts]
             self._postings |= {token: _joined(list(found)) for token, *found in zip(new, *by_partition, strict=True)}
         return {token: self._postings[token] for token in wanted}
+
+    def _holding_in(self, partition: Partition, catalog: Catalog, start: int, tokens: list[str]) -> list[Rows]:
+        kept = self._caches.long_lists
+        found = {token: rows for token in tokens if (rows := kept.get((catalog.state, token))) is not None}
+        if missing := [token for token in tokens if token not in found]:
+            for token, seqs in zip(missing, postings.fetch(self.tx, partition, missing), strict=True):
+                found[token] = catalog.locate(seqs) if len(seqs) else seqs
+        for token, rows in found.items():
+            if len(rows) >= _LONG_LIST:
+                kept.put((catalog.state, token), rows, len(rows))
+        kept.trim(spare=0)
+        return [found[token] + start if start else found[token] for token in tokens]
 
     @cached_property
     def vocabularies(self) -> list[Vocabulary]:

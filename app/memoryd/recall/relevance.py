@@ -14,8 +14,7 @@ from memoryd.recall.signals.bm25 import Lengths, TermMatch, match_terms
 from memoryd.recall.signals.conversation import Conversations
 from memoryd.recall.signals.dates import named_dates
 from memoryd.recall.signals.strength import keyword_strength, meaning_strength
-from memoryd.recall.text.function_words import is_english
-from memoryd.recall.text.terms import document_terms, query_terms
+from memoryd.recall.text.terms import query_terms
 
 # A word that names an author or a date has a signal of its own, so it counts for less as a keyword. So does
 # one that only asks, as "mention" does in "what did I mention about rent?".
@@ -58,7 +57,7 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
         for term, weight in terms.items()
     }
     lengths = Lengths(corpus, talk.shortness if talk else None)
-    matches = match_terms(corpus, weights, lengths, in_english=is_english(document_terms(query)))
+    matches = match_terms(corpus, weights, lengths)
     signals, matched = _keyword_signals(corpus, [match for match in matches if len(match.rows)], query, talk)
     strength = keyword_strength(corpus, [match for match in matches if match.words[0] in topical])
 
@@ -89,13 +88,14 @@ def _keyword_signals(
     corpus: Corpus, matches: list[TermMatch], query: str, talk: Conversations | None
 ) -> tuple[dict[str, Scores], NDArray[np.bool_]]:
     """Scaled so that the best match is 1; and which records they make results of."""
-    words, text, title, matched = corpus.zeros(), corpus.zeros(), corpus.zeros(), np.zeros(corpus.size, bool)
+    text, spelling, title, matched = corpus.zeros(), corpus.zeros(), corpus.zeros(), np.zeros(corpus.size, bool)
     for match in matches:
-        words[match.rows] += match.scores
-        text[match.rows] += match.scores * (match.similarity == 1)
-        title[match.rows] += match.in_heading
-        matched[match.rows] |= match.convincing
-    signals = {"text": text, "spelling": words - text, "title": title}
+        exact, forms = slice(match.exact), slice(match.exact, None)
+        text[match.rows[exact]] += match.scores[exact]
+        spelling[match.rows[forms]] += match.scores[forms]
+        title[match.in_heading] += match.rarity
+        matched[match.rows[match.convincing]] = True
+    words, signals = text + spelling, {"text": text, "spelling": spelling, "title": title}
     of_assistant = talk is not None and cues.asks_for_assistants_words(query)
     if talk:
         signals |= {"neighbours": talk.neighbours(matches), "reply": talk.replies(words, of_assistant=of_assistant)}

@@ -106,5 +106,5 @@ def without_change_words(terms: Collection[str]) -> list[str]:
     return [term for term in terms if term not in _CHANGE_TERMS]
 
 
-def tells_of_change(terms: Collection[str]) -> bool:
-    return any(map(terms.__contains__, _CHANGE_TERMS))
+def tells_of_change(terms: set[str]) -> bool:
+    return not _CHANGE_TERMS.isdisjoint(terms)

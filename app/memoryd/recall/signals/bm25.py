@@ -25,12 +25,18 @@ SHORTEST_STORED_TYPO, MOST_WITH_A_TYPO = 7, 2
 
 
 class TermMatch(NamedTuple):
-    """The records that hold a term, or another form of it. The arrays run side by side."""
+    """The records that hold a term, or another form of it. From `rows` on, the arrays run side by side."""
 
     weight: float
     """How much the query cares about the term, whatever its rarity."""
     words: list[str]
     """The term, and those of its forms that were found."""
+    rarity: float
+    """Of the term itself, times the weight."""
+    in_heading: Rows
+    """The records that have the term itself in their title, key or tags."""
+    exact: int
+    """How many of `rows` hold the term itself. They come first."""
     rows: Rows
     counts: Scores
     similarity: Scores
@@ -38,8 +44,6 @@ class TermMatch(NamedTuple):
     convincing: NDArray[np.bool_]
     """False where the form is too distant to make a result by itself."""
     scores: Scores
-    in_heading: Scores
-    """The term's rarity where it stands in a title, key or tag, else 0."""
 
 
 class Lengths:
@@ -78,21 +82,21 @@ def saturated(counts: Scores, relative_length: Scores, k1: float | Scores, b: fl
     return counts * (k1 + 1) / (counts + k1 * (1 - b + b * relative_length))
 
 
-def match_terms(corpus: Corpus, weights: Mapping[str, float], lengths: Lengths, *, in_english: bool) -> list[TermMatch]:
+def match_terms(corpus: Corpus, weights: Mapping[str, float], lengths: Lengths) -> list[TermMatch]:
     """One for each term, in order, even if nothing holds it."""
     found = _postings(corpus, list(weights))
-    forms = {term: _forms(corpus, term, len(found[term]), in_english=in_english) for term in weights}
+    forms = {term: _forms(corpus, term, found[term]) for term in weights}
     matches = []
     for term, weight in weights.items():
         rows = found[term]
-        counts, heading = np.ones(len(rows)), np.zeros(len(rows))
+        counts = np.ones(len(rows))
         for times, count in analyzer.REPEATS.items():
             if len(often := found.get(analyzer.repeated(term, times), ())):
                 counts[rows.searchsorted(often)] = count
         rarity = weight * idf(len(rows), corpus.size)
-        heading[rows.searchsorted(found[analyzer.in_heading(term)])] = rarity
+        head = weight, [term], rarity, found[analyzer.in_heading(term)], len(rows)
         scores = rarity * lengths.saturated(rows, counts)
-        match = TermMatch(weight, [term], rows, counts, np.ones(len(rows)), np.ones(len(rows), bool), scores, heading)
+        match = TermMatch(*head, rows, counts, np.ones(len(rows)), np.ones(len(rows), bool), scores)
         matches.append(_with_forms(corpus, match, forms[term], lengths) if forms[term] else match)
     return matches
 
@@ -109,12 +113,13 @@ def _postings(corpus: Corpus, terms: list[str]) -> dict[str, Rows]:
     return found
 
 
-def _forms(corpus: Corpus, term: str, holders: int, *, in_english: bool) -> list[Form]:
-    """The closest first. In an English query, stemming has already found the forms of a word that is stored."""
+def _forms(corpus: Corpus, term: str, rows: Rows) -> list[Form]:
+    """The closest first. If the term is mostly found in English, stemming has already found its forms."""
+    holders = len(rows)
     if not can_have_forms(term):
         return []
     found: list[Form] = []
-    if not (in_english and holders):
+    if 2 * np.count_nonzero(corpus.has_trait(rows, Trait.IN_ENGLISH)) <= holders:
         found += [form for vocabulary in corpus.vocabularies for form in vocabulary.forms_of(term)]
     if holders <= MOST_WITH_A_TYPO and len(term) >= (SHORTEST_STORED_TYPO if holders else SHORTEST_TYPO):
         found += [form for vocabulary in corpus.vocabularies for form in vocabulary.typos_of(term)]
@@ -133,7 +138,8 @@ def _with_forms(corpus: Corpus, exact: TermMatch, forms: list[Form], lengths: Le
     holding, term = corpus.holding(form.word for form in forms), exact.words[0]
     taken = np.zeros(corpus.size, bool)
     taken[exact.rows] = True
-    holders, parts = len(exact.rows), [exact]
+    holders, words = len(exact.rows), [term]
+    parts = [(exact.rows, exact.counts, exact.similarity, exact.convincing, exact.scores)]
     for form in forms:
         rows = holding[form.word]
         rows, is_typo = rows[~taken[rows]], not form.shared
@@ -146,10 +152,10 @@ def _with_forms(corpus: Corpus, exact: TermMatch, forms: list[Form], lengths: Le
         scores = exact.weight * form.similarity * idf(holders, corpus.size) * lengths.saturated(rows, ones)
         if is_typo and len(exact.rows):
             scores = np.minimum(scores, form.similarity * exact.scores.min())
-        similarity, flags = ones * form.similarity, np.full(len(rows), convincing)
-        parts.append(TermMatch(exact.weight, [form.word] * convincing, rows, ones, similarity, flags, scores, 0 * ones))
-    columns = [*zip(*parts, strict=True)]
-    return TermMatch(exact.weight, [word for part in parts for word in part.words], *map(np.concatenate, columns[2:]))
+        words += [form.word] * convincing
+        parts.append((rows, ones, ones * form.similarity, np.full(len(rows), convincing), scores))
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return TermMatch(exact.weight, words, exact.rarity, exact.in_heading, exact.exact, *columns)
 
 
 def _is_convincing(term: str, form: Form) -> bool:

@@ -31,7 +31,7 @@ def keyword_strength(corpus: Corpus, matches: Sequence[TermMatch]) -> Scores:
     held, asked = corpus.zeros(), 0.0
     for match in matches:
         worth = match.weight * information(int(np.count_nonzero(match.convincing)), corpus.size)
-        held[match.rows] += worth * match.similarity * match.convincing
+        held[match.rows] += worth if match.exact == len(match.rows) else worth * match.similarity * match.convincing
         asked += worth
     length = corpus.column("length")
     long = np.flatnonzero(length > _LONG_RECORD)

@@ -85,11 +85,11 @@ def lineage(path: str) -> list[str]:
 
 def tails(path: str) -> list[str]:
     """How a path in normal form may be written from other roots: whole, then its last few segments. No `:line`."""
-    path = _LINE_OR_TEST.sub("", path)
-    path = path[0].lower() + path[1:] if path[1:2] == ":" else path  # a drive letter has no case
+    if ":" in path or "#" in path:
+        path = _LINE_OR_TEST.sub("", path) or path
+        path = path[0].lower() + path[1:] if path[1:2] == ":" else path  # a drive letter has no case
     segments = path.split("/")
-    shorter = ("/".join(segments[-count:]) for count in range(min(len(segments) - 1, _LONGEST_TAIL), 0, -1))
-    return [path, *shorter]
+    return [path, *["/".join(segments[-count:]) for count in range(min(len(segments) - 1, _LONGEST_TAIL), 0, -1)]]
 
 
 def analyze(record: Record | RecordFields) -> Document:
@@ -112,11 +112,11 @@ def analyze(record: Record | RecordFields) -> Document:
         tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
         whole, *shorter = tails(path)
         tokens.update([near_path(whole)] if whole != path else (), map(ends_with, shorter))
-    return Document(tokens, length, _traits(record, counts))
+    return Document(tokens, length, _traits(record, tokens))
 
 
-def _traits(record: Record | RecordFields, terms: Counter[str]) -> int:
-    traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms.keys())
+def _traits(record: Record | RecordFields, terms: set[str]) -> int:
+    traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms)
     traits += _TELLS_OF_CHANGE * cues.tells_of_change(terms)
     if record.kind == "message":
         traits += cues.traits_of(record.content) + _ASKS * any(mark in record.content for mark in "?？؟")

@@ -5,7 +5,7 @@ words that it holds, and only that language's are set aside. In a language with 
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from memoryd.recall.english import words as english
 
@@ -144,9 +144,9 @@ _ONLY_ENGLISH = frozenset(
 _NEVER_ENGLISH = frozenset(_LANGUAGES) - ENGLISH
 
 
-def is_english(words: Collection[str]) -> bool:
+def is_english(words: set[str]) -> bool:
     """False for a text that is too terse to tell. The words are in lower case."""
-    return len(_ONLY_ENGLISH.intersection(words)) > len(_NEVER_ENGLISH.intersection(words))
+    return len(_ONLY_ENGLISH & words) > len(_NEVER_ENGLISH & words)
 
 
 def word_weights(words: Sequence[str]) -> list[float]:
