@@ -26,9 +26,9 @@ _LONGEST_WORD = 40
 _WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+")
 _MOST_CHANGES = 20_000
 _PARTITION_OVERHEAD_WORDS = 20
-_LEAST_SIMILARITY = 0.25
+_LEAST_SIMILARITY = 0.35
 # What a letter outside the shared stretch takes from the similarity. Most languages inflect at the end of a word.
-_COST_AFTER, _COST_BEFORE = 0.15, 0.7
+_COST_AFTER, _COST_BEFORE = 0.08, 0.7
 # A stored word that lacks part of the query's is a worse sign than one that adds to it.
 _COST_IN_QUERY = 1.5
 _LONGEST_PREFIX = 3  # in Arabic and Hebrew, which attach "the", "and" and "in" to the front of a word
