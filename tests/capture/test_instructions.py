@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -21,11 +22,27 @@ def test_nothing_else_becomes_a_rule():
     assert [found for prompt in prompts("not_standing.txt") for found in standing_instructions(prompt)] == []
 
 
+def test_most_rules_outside_the_corpus_are_found_and_no_lookalike_is():
+    cases = json.loads(Path(__file__).with_name("outside_the_corpus.json").read_bytes())
+    found = [case for case in cases["standing"] if case["kept"] in " ".join(standing_instructions(case["prompt"]))]
+    assert len(found) >= 24
+    assert [rule for prompt in cases["not_standing"] for rule in standing_instructions(prompt)] == []
+
+
+def test_a_long_task_gives_a_rule_only_where_it_says_so():
+    task = "Build a page that lists the orders of the last month with their totals. " * 6
+    assert standing_instructions("Use tabs, not spaces.") == ["Use tabs, not spaces."]
+    assert standing_instructions(f"{task}Use tabs, not spaces.") == []
+    assert standing_instructions(f"{task}From now on use tabs.") == ["From now on use tabs."]
+
+
 @pytest.mark.parametrize(
     ("prompt", "kept"),
     [
         ("no, use pnpm, never npm", ["no, use pnpm, never npm"]),
         ("Fix the build, and from now on run the linter first", ["from now on run the linter first"]),
+        ("fine for now but next time use a feature branch", ["next time use a feature branch"]),
+        ("never use emojis in commits, remove them", ["never use emojis in commits"]),
         ("never use var, now fix the login page", ["never use var"]),
         ("Thanks. Don't use npm. Use pnpm. Why is CI red?", ["Don't use npm. Use pnpm."]),
         ("You pushed to main. Never do that again.", ["You pushed to main. Never do that again."]),

@@ -1,9 +1,9 @@
-"""The parts of an English sentence: its clauses, the words that only lead into one, and what its object refers to."""
+"""The parts of an English sentence: its clauses, and the words that only lead into one or say how far it holds."""
 
 import re
 from typing import NamedTuple
 
-from memoryd.capture.phrases import Phrases, Words, word_set, words_of
+from memoryd.capture.phrases import Phrases, Words, words_of
 
 _OBJECTIONS = (
     "no|nope|nah|wrong|ugh|argh|again|seriously|dude|ffs|wtf|dammit|actually|correction|come_on",
@@ -16,7 +16,6 @@ _ASIDES = (
     "just? so you know, for the record, to be clear",
 )
 OBJECTION = Phrases(*_OBJECTIONS)
-ASIDE = Phrases(*_ASIDES)
 FILLER = Phrases(
     *_OBJECTIONS,
     *_ASIDES,
@@ -39,22 +38,9 @@ EVERYWHERE = Phrases(
 _NEGATION = Phrases("no more|need")
 
 _BREAK = r"[,;:](?:\s+|$)|\s+[-–—]{1,2}\s+|—|\s\(|\.{2,}\s*|[.!?]\s+|\s(?=(?:but|because|since|so \S+|and|then)\s)"
-PRONOUNS = word_set("it them that this those these")
-POINTERS = PRONOUNS | word_set(
-    "there above below both other same last previous second latter former yours mine separate"
-)
-PREPOSITIONS = word_set("in on to for from with at of into over by about under inside off through via")
-_DETERMINERS = word_set("the a an one two its their")
-_ENDS_OBJECT = Phrases(
-    "because|since|so|when|if|unless|until|which|as|like|or|before|after|without|they|you|i|instead|not|what"
-)
-_THE_PROJECT = Phrases("this repo|repository|project|codebase|service|app|library|package|machine|team")
-_NOTHING_IN_PARTICULAR = word_set("anything something code changes change edits files stuff things now more")
 
 
 class Clause(NamedTuple):
-    start: int
-    """Where it begins in its sentence."""
     written: Words
     words: Words
     """Without fillers, and without the phrases that say where and for how long it holds."""
@@ -66,7 +52,7 @@ def clauses_of(sentence: str) -> list[Clause]:
     clauses = []
     for start, end in zip(starts, [*starts[1:], len(sentence)], strict=True):
         if written := words_of(sentence[start:end]):
-            clauses.append(Clause(start, written, bare(written)))
+            clauses.append(Clause(written, bare(written)))
     return clauses
 
 
@@ -75,24 +61,3 @@ def bare(words: Words) -> Words:
     while FILLER.opens(words) and not _NEGATION.opens(words):
         words = words[FILLER.length_at(words) :]
     return words
-
-
-def points(words: Words) -> bool:
-    """Whether an object is something at hand, which a later session could not identify."""
-    head = _THE_PROJECT.without(_ENDS_OBJECT.before(words))
-    # After a plural, "that" opens a clause: "comments that repeat the code".
-    opening = (at for at in range(1, len(head) - 1) if head[at] == "that" and head[at - 1].endswith("s"))
-    return not POINTERS.isdisjoint(head[: next(opening, len(head))])
-
-
-def is_generic(words: Words) -> bool:
-    """Whether an object is a kind of thing, such as "comments" or "npm", and not "the comment"."""
-    head = _ENDS_OBJECT.before(words)
-    while head and head[0] in PREPOSITIONS:
-        head = head[1:]
-    if not head or head[0] in _DETERMINERS or points(words):
-        return False
-    noun = next((head[:at] for at, word in enumerate(head) if word in PREPOSITIONS), head)
-    if noun == ("anything",):
-        return len(head) > 1 and head[1] != "else"
-    return noun[-1] not in _NOTHING_IN_PARTICULAR or (len(noun) > 1 and noun[-1] == "files" and noun[0] != "any")

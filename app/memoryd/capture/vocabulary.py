@@ -116,11 +116,6 @@ _ALSO_PLAIN_WORDS = word_set("""
 """)
 
 
-def is_practice(words: Words) -> bool:
-    """Whether they name a tool, a convention or something that an agent makes again and again."""
-    return any(word in PRACTICES for word in words) or names_a_tool(words)
-
-
 def names_a_tool(words: Words) -> bool:
     names = {name for word in words for name in word.strip("`").split()}
     known = names & RIVALS.keys()

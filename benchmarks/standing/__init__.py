@@ -1,0 +1,1 @@
+"""The model that finds standing instructions: its corpus, and the script that fits it."""
