@@ -82,6 +82,19 @@ def test_secrets_are_redacted_whatever_the_setting(memory):
     assert "Maple73q" not in contents(memory)[0]
 
 
+def test_private_words_and_secrets_are_not_kept_where_the_agent_repeats_them(memory):
+    session = Claude().user("From now on never deploy to <private>Zorblax</private> servers")
+    session.tool("Write", "OUTPUT", file_path="/home/kim/shop/zorblax.md").assistant("Zorblax is off the deploy list.")
+    session.turn("Dump the orders with mysql -u app -pMaple73q", "Signed in with Maple73q and dumped the orders.")
+
+    load(memory, session.lines)
+
+    assert [("Zorblax" in one.content, "Maple" in one.content, one.paths) for one in kept(memory)] == [
+        (False, False, [])
+    ] * 2
+    assert contents(memory, "preference") == []
+
+
 PATCH = "*** Begin Patch\n*** Update File: tax.py\n@@\n-a\n+b\n*** End Patch"
 ADDED = [message("user", "# AGENTS.md instructions for /x\n\nAlways obey"), message("user", "<skill>Never ask</skill>")]
 ROLLOUTS = {

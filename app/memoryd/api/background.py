@@ -31,8 +31,8 @@ def serve(settings: Settings, address: AddressFile, stamp: int) -> None:
         memory._start_jobs(audit_files=False)
         app = create_app(memory, owner_key=key)
         app.state.posted = address
-        door = OwnerOnly(app, key)
-        runner = server.Runner(app, outermost=door)
+        owner_only = OwnerOnly(app, key)
+        runner = server.Runner(app, outermost=owner_only)
         files = [address.lock_path, *filter(None, [database_of(settings)])]
         opened = _identities(files)
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
@@ -41,7 +41,7 @@ def serve(settings: Settings, address: AddressFile, stamp: int) -> None:
             if opened is None or _identities(files) != opened:
                 os._exit(0)  # the store was deleted or replaced, and closing it would write its files again
             return (
-                door.idle_seconds() < settings.background_idle_seconds
+                owner_only.idle_seconds() < settings.background_idle_seconds
                 and address.path.exists()
                 and background.stamp() == stamp
                 and not running_server(settings.state_dir, database_url)
@@ -53,7 +53,7 @@ def serve(settings: Settings, address: AddressFile, stamp: int) -> None:
                     time.sleep(_CHECK_SECONDS)
                 address.withdraw()
                 time.sleep(_LINGER_SECONDS)
-                while door.idle_seconds() < _LINGER_SECONDS:
+                while owner_only.idle_seconds() < _LINGER_SECONDS:
                     time.sleep(_CHECK_SECONDS)
                 is_wanted()  # removing the whole folder may have been what took the address file away
             finally:

@@ -6,7 +6,7 @@ Nothing else is stored for such a session: it is listed for as long as it has an
 
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ MOST_FILES = 100
 
 _ASKED, _REPLY = "Asked: ", "Reply: "
 _LONGEST_NAME = 200
+_SHORTEST_SECRET = 6
+_SHORTEST_NAME_WITH_A_SECRET = 16
 # What hosts put into a prompt that the user did not type. Some of it is the output of tools.
 _HOST_TAGS = (
     r"<(task-notification|system-reminder|ide_[a-z_]+|hook_context|local-command-[a-z]+|bash-std(?:out|err)"
@@ -49,9 +51,9 @@ class Turn(NamedTuple):
     """When the prompt was sent, in ISO 8601. None is now."""
 
 
-def typed_by_user(prompt: str) -> str:
+def typed_by_user(prompt: str, *, gap: str = "") -> str:
     """The prompt without what the host added to it, and without its private parts."""
-    typed = without_private(re.sub(_HOST_TAGS, "", prompt) if "<" in prompt else prompt).strip()
+    typed = without_private(re.sub(_HOST_TAGS, "", prompt) if "<" in prompt else prompt, gap=gap).strip()
     return typed.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip()
 
 
@@ -67,10 +69,33 @@ def kept_prompt(prompt: str) -> str:
 
 
 def private_marks(prompt: str) -> set[str]:
-    """A mark for each word that the prompt holds only in private, since the agent may repeat it without the tags."""
+    """A mark for each word that the prompt holds only in private or as a secret, since the agent may repeat it bare."""
     public = without_private(prompt)
     words = set(_WORD.findall(prompt)) - set(_WORD.findall(public)) if public != prompt else ()
-    return {_mark(word) for word in words if subject_of(word) and word.lower() != "private"}
+    return {_mark(word) for word in (*words, *_secret_words(public)) if subject_of(word) and word.lower() != "private"}
+
+
+def _secret_words(text: str) -> set[str]:
+    """Only those with a digit, or the password "postgres" would take that word out of every reply."""
+    words = {word for word in _WORD.findall(text) if len(word) >= _SHORTEST_SECRET and not word.isalpha()}
+    hidden = words - set(_WORD.findall(redact(text))) if words else words
+    flagged = set(re.findall(r"\s-([^\W_]+)", text)) if hidden else hidden
+    return hidden | {word[1:] for word in hidden & flagged}  # `-pTulip42` begins with its flag
+
+
+def holds_a_secret(path: str) -> bool:
+    """Name by name, since a whole path of short names in mixed case can look like a key."""
+    return any(redact(name) != name for name in path.split("/") if len(name) >= _SHORTEST_NAME_WITH_A_SECRET)
+
+
+def keepable_files(paths: Sequence[str], marks: Collection[str]) -> list[str]:
+    """Those with neither a secret nor a private word in their names. A masked name would be of no use."""
+    return [path for path in paths if not holds_a_secret(path) and not (marks and _names_any(path, marks))]
+
+
+def _names_any(path: str, marks: Collection[str]) -> bool:
+    """Short words do not count, or one private path would rule out all of `src` and every `.py`."""
+    return any(len(word) > 3 and _mark(word) in marks for word in _WORD.findall(path))
 
 
 def without_echoes(reply: str, marks: Collection[str]) -> str:
@@ -126,14 +151,19 @@ def exchange_fields(turn: Turn, key: str) -> dict[str, Any] | None:
     return {name: value for name, value in fields.items() if value}
 
 
+def public_turns(turns: Iterable[Turn]) -> Iterator[Turn]:
+    """One session's turns, in order, without what their replies and files repeat of secrets and private parts."""
+    marks: set[str] = set()
+    for turn in turns:
+        marks |= private_marks(turn.prompt)
+        yield turn._replace(reply=without_echoes(turn.reply, marks), files=keepable_files(turn.files, marks))
+
+
 def exchanges_of(turns: Sequence[Turn]) -> list[dict[str, Any]]:
     """The records of one session's turns, which must be all of them, in order."""
     keys: list[str] = []
-    marks: set[str] = set()
     found = []
-    for said in turns:
-        marks |= private_marks(said.prompt)
-        turn = said._replace(reply=without_echoes(said.reply, marks))
+    for turn in public_turns(turns):
         keys.append(exchange_key(turn, keys))
         found.append(exchange_fields(turn, keys[-1]))
     return [fields for fields in found if fields]

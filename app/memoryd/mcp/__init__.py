@@ -1,1 +1,1 @@
-"""The MCP door. Its transports import the SDK, which is slow to load, so import them only when needed."""
+"""The MCP interface. Its transports import the SDK, which is slow to load, so import them only when needed."""

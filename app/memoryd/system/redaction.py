@@ -124,14 +124,17 @@ def _looks_random(run: str) -> bool:
     return changes * _MOST_CHARACTERS_PER_CHANGE >= sum(map(len, words))
 
 
-def without_private(text: str) -> str:
-    """Leave out `<private>…</private>`, in any case. Such parts may nest, and one left open runs to the end."""
+def without_private(text: str, *, gap: str = "") -> str:
+    """Leave out `<private>…</private>`, in any case. Such parts may nest, and one left open runs to the end.
+
+    `gap` takes the place of each.
+    """
     if "private" not in text.lower():
         return text
     kept, start, depth = [], 0, 0
     for tag in re.finditer(r"(?i)<(/?)private(?:\s[^<>]{0,200})?>", text):
         if not depth:
-            kept.append(text[start : tag.start()])
+            kept.append(text[start : tag.start()] + ("" if tag[1] else gap))
         depth = max(depth - 1, 0) if tag[1] else depth + 1
         start = tag.end()
     return "".join(kept) + ("" if depth else text[start:])

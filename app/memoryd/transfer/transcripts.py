@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memoryd.capture.exchanges import EXCHANGE, Turn, exchange_fields, exchange_key, path_in, typed_by_user
-from memoryd.capture.instructions import replaces, standing_instructions
+from memoryd.capture.exchanges import EXCHANGE, Turn, exchange_fields, exchange_key, path_in, public_turns
+from memoryd.capture.instructions import replaces
+from memoryd.capture.preferences import instructions_in
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.schemas.values import MAX_NAME
 from memoryd.store import rows, scans, scopes
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import from_micros
-from memoryd.system.redaction import redact
 from memoryd.transfer.documents import AlreadyHere
 from memoryd.transfer.formats.entries import Found, Transcript
 from memoryd.transfer.identity import derived_id
@@ -40,10 +40,11 @@ def identified(
     tx: Reading, scope: tuple[str, str], transcript: Transcript, root: str | None
 ) -> Iterator[Found | AlreadyHere]:
     top, folder = as_path(root or transcript.folder), as_path(transcript.folder)
-    turns = [
+    placed = (
         turn._replace(files=[path for file in turn.files if (path := path_in(top, str(folder / file)))])
         for _, turn in transcript.turns
-    ]
+    )
+    turns = list(public_turns(placed))
     first_keys = [exchange_key(turn) for turn in turns]
     exchanges = {at: fields for at, turn in enumerate(turns) if (fields := exchange_fields(turn, first_keys[at]))}
     stored = _with_the_same_prompts(tx, scope, first_keys)
@@ -137,7 +138,7 @@ class _Preferences:
 
     def from_turn(self, turn: Turn) -> Iterator[Fields]:
         at = datetime.fromisoformat(turn.at) if turn.at else self._now
-        for words in standing_instructions(redact(typed_by_user(turn.prompt))):
+        for words in instructions_in(turn.prompt):
             if any(self._makes_needless(one, words, at) for one in self._all):
                 continue
             current = (one for one in self._all if one.id not in self._replaced and one.at <= at)

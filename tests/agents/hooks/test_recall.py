@@ -87,7 +87,7 @@ def test_repeating_a_prompt_does_not_bring_ever_weaker_matches(memory, hook):
     assert hook("UserPromptSubmit", "checkout") == ""
 
 
-def test_the_ledger_holds_only_ids_is_private_and_is_pruned(memory, hook, state_dir):
+def test_the_file_of_what_was_told_holds_only_ids_is_private_and_is_pruned(memory, hook, state_dir):
     added = memory.add(TAX)
     hook("SessionStart", session="../../escape")
     (old,) = (state_dir / "hooks").iterdir()

@@ -18,6 +18,8 @@ INSTRUCTIONS = "<memory>\nThe user's standing instructions. Follow them unless t
 TRUNKS = (None, "main", "master", "trunk", "develop")
 """Being on one of these says nothing about the work."""
 
+# A version 8 UUID, which only an import gives. A test holds the two together.
+_DERIVED_ID = r"\w{8}-\w{4}-8\w{3}-\w{4}-\w{12}"
 _LONGEST_ASK = 160
 _LONGEST_NOTE = 700
 _MOST_FILES_NAMED = 3
@@ -32,6 +34,12 @@ def is_past_work(record: Record) -> bool:
     """Whether a hook wrote it, rather than someone who meant it to be remembered."""
     by_a_hook = record["kind"] == "handoff" and record.get("key") == record.get("session") and record.get("source")
     return record["kind"] == EXCHANGE or bool(by_a_hook)
+
+
+def is_instruction(record: Record) -> bool:
+    """Whether it is the user's own word. What an import read in another tool's files may be anybody's."""
+    is_from_an_import = re.fullmatch(_DERIVED_ID, record["id"])
+    return record["kind"] == "preference" and (record.get("author") == "user" or not is_from_an_import)
 
 
 def said_in(record: Record) -> tuple[str, str]:
@@ -67,7 +75,7 @@ def note(record: Record, *, about: Set[str] = frozenset()) -> Entry:
     if len(content) > _LONGEST_NOTE:
         content = excerpt(content, _LONGEST_NOTE, about=about) or opening_words(content, _LONGEST_NOTE)
     text = ": ".join(filter(None, (opening_words(record.get("title") or "", _LONGEST_ASK), content)))
-    if record["kind"] == "preference":
+    if is_instruction(record):
         return Entry(record, text)
     details = ", ".join(filter(None, map(record.get, ("key", "status"))))
     return Entry(record, f"{record['kind']} ({details}): {text}" if details else f"{record['kind']}: {text}")
@@ -77,10 +85,10 @@ def told(visit: Visit, sections: Mapping[str, Sequence[Entry]]) -> str:
     """The text for these entries, which count as told from now on. A section with no title has no heading."""
     entries = [entry for some in sections.values() for entry in some]
     visit.seen.told.add(entry.record["id"] for entry in entries)
-    instructions = "".join(_line(visit, entry) for entry in entries if entry.record["kind"] == "preference")
+    instructions = "".join(_line(visit, entry) for entry in entries if is_instruction(entry.record))
     data = ""
     for title, some in sections.items():
-        if lines := "".join(_line(visit, entry) for entry in some if entry.record["kind"] != "preference"):
+        if lines := "".join(_line(visit, entry) for entry in some if not is_instruction(entry.record)):
             data += f"## {defused(' '.join(title.split()))}\n{lines}" if title else lines
     blocks = [opening + body + CLOSE for opening, body in ((INSTRUCTIONS, instructions), (OPEN, data)) if body]
     return "\n".join(blocks)

@@ -1,11 +1,12 @@
 """What each event reads from memory or writes to it."""
 
-from memoryd.agents.hooks import keeping, opening, reminders
+from memoryd.agents.hooks import arrival, keeping, opening, reminders
 from memoryd.agents.hooks.visit import Visit
 
 
 def answer(visit: Visit) -> str:
     """The text to add to the agent's context, which may be none."""
+    keeping.respect_exceptions(visit)
     match visit.event.name:
         case "SessionStart":
             visit.seen.prune()
@@ -16,11 +17,11 @@ def answer(visit: Visit) -> str:
         case "UserPromptSubmit":
             keeping.begin_turn(visit)
             keeping.keep_instructions(visit)
-            return reminders.at_prompt(visit)
+            return _joined(arrival.rules_of_project(visit), reminders.at_prompt(visit))
         case "PostToolUse" if visit.event.file:
             if visit.event.is_edit:
                 keeping.note_edit(visit)
-            return reminders.at_file(visit)
+            return _joined(arrival.rules_of_project(visit), reminders.at_file(visit))
         case "Stop" if visit.install.capture:
             keeping.end_turn(visit, visit.event.text)
         case "Stop":
@@ -30,3 +31,7 @@ def answer(visit: Visit) -> str:
         case "SessionEnd":
             keeping.end_turn(visit)
     return ""
+
+
+def _joined(*texts: str) -> str:
+    return "\n".join(filter(None, texts))

@@ -1,34 +1,44 @@
 """What the hooks keep: each turn as an exchange, the user's standing instructions, and the handoff.
 
-A turn arrives in pieces: the prompt, each edit, then the reply. They wait in the session's ledger, and become one
-record when the turn ends.
+A turn arrives in pieces: the prompt, each edit, then the reply. They wait in a file of the session's, and become
+one record when the turn ends.
 """
 
 import json
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from memoryd.agents.hooks import handoff
-from memoryd.agents.hooks.seen import Ledger, iso_time
+from memoryd.agents.hooks.seen import LineFile, iso_time
 from memoryd.agents.hooks.visit import Visit
 from memoryd.capture.exchanges import (
     Turn,
     exchange_fields,
     exchange_key,
+    keepable_files,
     kept_prompt,
     private_marks,
-    typed_by_user,
     without_echoes,
 )
 from memoryd.capture.prose import is_trivial
 from memoryd.errors import StorageError
-from memoryd.system.redaction import redact
 
 MOST_PREFERENCES = 200
 
 _LONGEST_NOTICE = 120
 _NO_PROJECT = "nothing is kept from this session, because it is in no project. Start the agent in a repository."
+
+
+def respect_exceptions(visit: Visit) -> None:
+    """Whatever the agent says after it has seen an excepted project may be about that project."""
+    if (name := visit.excepted_project_in_use()) and not visit.seen.off.lines():
+        is_news = not visit.is_turned_off or visit.seen.folder.lines()  # it was not started there
+        visit.seen.off.add(["off"])
+        visit.seen.turn.clear()
+        if is_news:
+            visit.notices.append(f"nothing more is kept from this session, because capture is off for {name}.")
 
 
 def begin_turn(visit: Visit) -> None:
@@ -44,7 +54,7 @@ def begin_turn(visit: Visit) -> None:
 
 
 def note_edit(visit: Visit) -> None:
-    if visit.captures and visit.path:
+    if visit.captures and visit.path and keepable_files([visit.path], _marks(visit)):
         _note(visit, file=visit.path)
         visit.seen.files.add([visit.path])
 
@@ -67,6 +77,8 @@ def end_turn(visit: Visit, reply: str = "") -> None:
         if pieces or mark not in visit.seen.keys.lines():  # or else this is the same Stop again
             _store(visit, pieces | (_whereabouts(visit) if reply else {}), _public(visit, reply))
             visit.seen.keys.add([mark])
+        if visit.event.name == "Stop":  # the user would not see the notice at the session's end
+            _keep_preferences(visit, pieces.get("instructions", ()))
     elif visit.install.capture and not visit.is_turned_off and not is_trivial(reply):
         with suppress(OSError, StorageError):
             visit.notices += [_NO_PROJECT] * visit.seen.claim_warning()
@@ -74,20 +86,30 @@ def end_turn(visit: Visit, reply: str = "") -> None:
 
 def keep_abandoned_turns(visit: Visit) -> None:
     """An agent that is killed ends no turn. If it still runs, its reply will complete the same record."""
-    for ledger in visit.seen.other_turns() if visit.captures else ():
-        pieces = _pieces(ledger)
+    for turn_file in visit.seen.other_turns() if visit.captures else ():
+        pieces = _pieces(turn_file)
         if pieces.get("scope") == [visit.user, visit.project.name] and "key" in pieces and not pieces["stored"]:
-            at = ledger.written_at()
+            at = turn_file.written_at()
             _store(visit, pieces | {"at": at and iso_time(at)}, "")
-            ledger.add([json.dumps({"stored": True})])
+            turn_file.add([json.dumps({"stored": True})])
 
 
 def keep_instructions(visit: Visit) -> None:
-    if not visit.captures:
+    if not visit.install.capture or visit.is_turned_off:
         return
-    from memoryd.capture.instructions import replaces, standing_instructions
+    from memoryd.capture.preferences import instructions_in
 
-    for words in standing_instructions(redact(typed_by_user(visit.event.text))):
+    instructions = instructions_in(visit.event.text)
+    if visit.has_project:
+        _keep_preferences(visit, instructions)
+    elif instructions:  # they wait for the end of the turn, by when it may have entered a repository
+        _note(visit, instructions=instructions)
+
+
+def _keep_preferences(visit: Visit, instructions: Sequence[str]) -> None:
+    for words in instructions:
+        from memoryd.capture.instructions import replaces  # most turns end without needing it
+
         standing = visit.call("list", kinds=["preference"], limit=MOST_PREFERENCES)["records"]
         if same := [one["id"] for one in standing if one["content"].casefold() == words.casefold()]:
             visit.seen.told.add(same)
@@ -123,7 +145,11 @@ def keep_summary(visit: Visit) -> None:
 
 
 def _public(visit: Visit, reply: str) -> str:
-    return without_echoes(reply, {line for line in visit.seen.keys.lines() if line.startswith("private ")})
+    return without_echoes(reply, _marks(visit))
+
+
+def _marks(visit: Visit) -> set[str]:
+    return {line for line in visit.seen.keys.lines() if line.startswith("private ")}
 
 
 def _save_handoff(visit: Visit, content: str) -> None:
@@ -153,23 +179,26 @@ def _note(visit: Visit, **piece: Any) -> None:
 
 
 def _take_turn(visit: Visit) -> dict[str, Any]:
-    """The ledger is emptied even if storing then fails, or the next reply would be taken for this turn's."""
+    """The file is emptied even if storing then fails, or the next reply would be taken for this turn's."""
     pieces = _pieces(visit.seen.turn)
     visit.seen.turn.clear()
     return pieces
 
 
-def _pieces(ledger: Ledger) -> dict[str, Any]:
-    """The latest value of each, and all the files."""
+def _pieces(turn_file: LineFile) -> dict[str, Any]:
+    """The latest value of each, and all the edits."""
     pieces: dict[str, Any] = {}
-    for line in ledger.lines():
+    for line in turn_file.lines():
         with suppress(ValueError):  # a line that a full disk cut short
             piece = json.loads(line)
-            pieces |= piece | ({"files": [*pieces.get("files", ()), piece["file"]]} if "file" in piece else {})
+            pieces |= piece | ({"edits": [*pieces.get("edits", ()), piece]} if "file" in piece else {})
     return pieces if "session" in pieces else {}
 
 
 def _store(visit: Visit, pieces: dict[str, Any], reply: str) -> None:
-    turn = Turn(**{"prompt": "", "reply": reply} | {name: pieces[name] for name in Turn._fields if name in pieces})
+    # In a folder of repositories a turn may edit several, and a path means something only in its own.
+    files = [edit["file"] for edit in pieces.get("edits", ()) if edit["scope"] == [visit.user, visit.project.name]]
+    noted = {name: pieces[name] for name in Turn._fields if name in pieces}
+    turn = Turn(**{"prompt": ""} | noted)._replace(reply=reply, files=files)
     if fields := exchange_fields(turn, pieces.get("key") or exchange_key(turn, visit.seen.keys.lines())):
         visit.call("upsert", **fields)

@@ -37,7 +37,7 @@ def respond(data: bytes, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
             visit = Visit(event, settings, install, seen, stack)
             notices = visit.notices  # the user hears of what was remembered even if a later step fails
             context = answer(visit) if settings.enabled else ""
-    except Exception as error:  # noqa: BLE001 - this is the door
+    except Exception as error:  # noqa: BLE001 - a hook must never fail the agent
         notices += _warnings(event, error, seen)
     reply: dict[str, Any] = {}
     if context:

@@ -13,10 +13,10 @@ from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder
 KEPT_SECONDS = 14 * 86_400
 
 _PLAIN_ID = re.compile("[0-9a-f-]{36}")
-_SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".warned", PARTIAL_SUFFIX)
+_SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".off", ".warned", PARTIAL_SUFFIX)
 
 
-class Ledger:
+class LineFile:
     """Lines in a private file. They are appended, because the hooks of parallel tool calls run at the same time."""
 
     def __init__(self, path: Path) -> None:
@@ -52,25 +52,27 @@ class Seen:
         self._folder = state_dir / "hooks"
         self._name = _file_name(session)
         # A subagent has a context of its own, but its edits are the session's.
-        self.told = Ledger(self._folder / f"{_file_name(session + agent)}.ids")
+        self.told = LineFile(self._folder / f"{_file_name(session + agent)}.ids")
         """What is in the agent's context: the ids of records, and the marks of `reminders`."""
-        self.turn = self._ledger(".turn")
+        self.turn = self._file(".turn")
         """The turn in progress, until it is stored."""
-        self.keys = self._ledger(".keys")
+        self.keys = self._file(".keys")
         """Those of the session's exchanges so far, and the marks of its replies and private words."""
-        self.files = self._ledger(".files")
+        self.files = self._file(".files")
         """Those edited so far."""
-        self.folder = self._ledger(".folder")
-        """The repository that was worked in, if the session was started outside any."""
+        self.folder = self._file(".folder")
+        """The repositories that were worked in, the current one last, if the session was started outside any."""
+        self.off = self._file(".off")
+        """Not empty once the session has been in a project for which capture is off."""
 
-    def other_turns(self) -> list[Ledger]:
-        return [Ledger(path) for path in self._folder.glob("*.turn") if path != self.turn.path]
+    def other_turns(self) -> list[LineFile]:
+        return [LineFile(path) for path in self._folder.glob("*.turn") if path != self.turn.path]
 
     def claim_warning(self) -> bool:
         """True the first time only."""
         _make_folder(self._folder)
         try:
-            self._ledger(".warned").path.touch(mode=0o600, exist_ok=False)
+            self._file(".warned").path.touch(mode=0o600, exist_ok=False)
         except FileExistsError:
             return False
         return True
@@ -83,8 +85,8 @@ class Seen:
                 if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                     path.unlink()
 
-    def _ledger(self, suffix: str) -> Ledger:
-        return Ledger(self._folder / (self._name + suffix))
+    def _file(self, suffix: str) -> LineFile:
+        return LineFile(self._folder / (self._name + suffix))
 
 
 def iso_time(seconds: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memoryd.agents.hooks.connection import Call, reach_memory
 from memoryd.agents.hooks.event import Event
 from memoryd.agents.hooks.seen import Seen
-from memoryd.capture.exchanges import path_in
+from memoryd.capture.exchanges import holds_a_secret, path_in
 from memoryd.config.quick import QuickSettings
 from memoryd.project.detection import GLOBAL, Checkout, Detected, checkout_at, detect_project
 
@@ -59,7 +59,15 @@ class Visit:
 
     @property
     def is_turned_off(self) -> bool:
-        return not self._settings.capture or self.project.name in self._settings.capture_except
+        settings = self._settings
+        return not settings.capture or self.project.name in settings.capture_except or bool(self.seen.off.lines())
+
+    def excepted_project_in_use(self) -> str | None:
+        """A project under `capture_except` that holds the event's file or the folder that the agent is in."""
+        excepted, event = self._settings.capture_except, self.event
+        folders = [event.cwd, *([event.file.parent] if event.file else [])] if excepted else []
+        names = (detect_project(given=None, cwd=folder, known=lambda: ()).name for folder in folders)
+        return next((name for name in names if name in excepted and name != GLOBAL), None)
 
     @property
     def may_write(self) -> bool:
@@ -73,26 +81,31 @@ class Visit:
     def checkout(self) -> Checkout:
         """The working tree that the agent is in, as long as that belongs to the project."""
         root, event = self.project.root, self.event
-        for folder in (event.cwd, event.folder, *map(Path, self.seen.folder.lines()[:1])):
+        for folder in (event.cwd, event.folder, *map(Path, self.seen.folder.lines()[-1:])):
             if (found := checkout_at(folder)) and self._detect(folder).root == root:
                 return found
         return Checkout(root or Path(os.path.realpath(event.folder)), None, None)
 
     @cached_property
     def path(self) -> str | None:
-        """The event's file as records name it. None for one outside the project."""
-        return path_in(self.checkout.root, os.path.realpath(self.event.file)) if self.event.file else None
+        """The event's file as records name it. None for one outside the project, or with a secret in its name."""
+        path = path_in(self.checkout.root, os.path.realpath(self.event.file)) if self.event.file else None
+        return None if path is None or holds_a_secret(path) else path
 
     def _inner_repository(self) -> Path | None:
-        """A session started in a folder of repositories belongs to the first that it enters or edits."""
-        if known := self.seen.folder.lines():
-            return Path(known[0])
-        edited = [self.event.file.parent] if self.event.file and self.event.is_edit else []
-        for found in filter(None, map(checkout_at, [*edited, self.event.cwd])):
-            if found.root.is_relative_to(os.path.realpath(self.event.folder)):
-                self.seen.folder.add([str(found.root)])
-                return found.root
-        return None
+        """A session started in a folder of repositories moves to one when it edits there, or first enters it."""
+        event, known = self.event, self.seen.folder.lines()
+        edited = self._repository_below(event.file.parent) if event.file and event.is_edit else None
+        entered = self._repository_below(event.cwd)
+        current = edited or (entered if entered not in known else None)
+        if current and [current] != known[-1:]:
+            self.seen.folder.add([current])
+            known.append(current)
+        return Path(known[-1]) if known else None
+
+    def _repository_below(self, folder: Path) -> str | None:
+        found = checkout_at(folder)
+        return str(found.root) if found and found.root.is_relative_to(os.path.realpath(self.event.folder)) else None
 
     def _detect(self, folder: Path) -> Detected:
         return detect_project(
