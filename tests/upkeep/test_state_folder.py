@@ -89,11 +89,11 @@ def test_erasure_removes_only_a_sessions_files(memory, state_dir, monkeypatch):
     assert {path for path in (state_dir / "projects").rglob("*") if path.is_file()} == set(theirs)
 
 
-def test_hooks_prune_only_their_ledgers(state_dir):
+def test_hooks_prune_only_their_own_files(state_dir):
     theirs = put(state_dir / "hooks/useCart.ts")
-    (ledger := Seen(state_dir, "long ago")).add(["an id"])
+    (seen := Seen(state_dir, "long ago")).told.add(["an id"])
     for path in theirs.parent.iterdir():
         os.utime(path, (0, 0))
-    ledger.prune()
+    seen.prune()
 
     assert list(theirs.parent.iterdir()) == [theirs]
