@@ -3,8 +3,8 @@
 import argparse
 import json
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import httpx
 
 from benchmarks.server import serving
+from memoryd.recall.signals.bm25 import idf
+from memoryd.recall.text.terms import document_terms, query_terms
 
 CONTEXT_BUDGET = 1_000
 
@@ -63,15 +65,42 @@ def ask(http: httpx.Client, question: dict[str, Any], refs: dict[str, str]) -> O
 
 
 def measure(folder: Path, **settings: object) -> dict[str, list[Outcome]]:
-    """The outcomes of all questions, and of those in each category and each project."""
-    groups = defaultdict(list)
     with serving(retention_days=0, **settings) as url, httpx.Client(base_url=url, timeout=600, trust_env=False) as http:
         refs = load(http, folder / "records.jsonl")
-        for question in read_jsonl(folder / "questions.jsonl"):
-            if question["evidence"]:
-                outcome = ask(http, question, refs)
-                for group in ("all", f"category {question.get('category')}", f"project {question['project']}"):
-                    groups[group].append(outcome)
+        return _by_group(folder, lambda question: ask(http, question, refs))
+
+
+def plain_bm25(folder: Path) -> dict[str, list[Outcome]]:
+    """The yardstick: BM25 with k1 1.2 and b 0.75 over memoryd's own terms, and no other signal. It makes no context."""
+    projects: dict[str, list[tuple[str, Counter[str]]]] = defaultdict(list)
+    for record in read_jsonl(folder / "records.jsonl"):
+        projects[record["project"]].append((record["metadata"]["ref"], Counter(document_terms(record["content"]))))
+    holders: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
+    for project, records in projects.items():
+        mean = fmean(terms.total() for _, terms in records)
+        for ref, terms in records:
+            norm = 1.2 * (0.25 + 0.75 * terms.total() / mean)
+            for term, count in terms.items():
+                holders[project, term].append((ref, count * 2.2 / (count + norm)))
+
+    def outcome(question: dict[str, Any]) -> Outcome:
+        scores: dict[str, float] = defaultdict(float)
+        for term in query_terms(question["query"]):
+            for ref, part in (found := holders[question["project"], term]):
+                scores[ref] += part * idf(len(found), len(projects[question["project"]]))
+        return score(question["evidence"], sorted(scores, key=lambda ref: -scores[ref])[:10], [])
+
+    return _by_group(folder, outcome)
+
+
+def _by_group(folder: Path, outcome: Callable[[dict[str, Any]], Outcome]) -> dict[str, list[Outcome]]:
+    """The outcomes of all questions, and of those in each category and each project."""
+    groups = defaultdict(list)
+    for question in read_jsonl(folder / "questions.jsonl"):
+        if question["evidence"]:
+            found = outcome(question)
+            for group in ("all", f"category {question.get('category')}", f"project {question['project']}"):
+                groups[group].append(found)
     return dict(sorted(groups.items()))
 
 
@@ -79,11 +108,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds records.jsonl and questions.jsonl")
     parser.add_argument("--embedding-model", help="as the embedding_model setting")
+    parser.add_argument("--bm25", action="store_true", help="measure plain BM25 instead")
     arguments = parser.parse_args()
     for name in ("records.jsonl", "questions.jsonl"):
         if not (arguments.folder / name).is_file():
             parser.error(f"{arguments.folder} has no {name}")
-    groups = measure(arguments.folder, embedding_model=arguments.embedding_model)
+    folder = arguments.folder
+    groups = plain_bm25(folder) if arguments.bm25 else measure(folder, embedding_model=arguments.embedding_model)
     headings = ("questions", "recall@5", "recall@10", "MRR", f"in {CONTEXT_BUDGET} tokens")
     print(" " * 28 + "".join(f"{heading:>16}" for heading in headings))
     for name, outcomes in groups.items():
