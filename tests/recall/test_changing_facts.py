@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from memoryd.api.key_scope import KeyScoped
 from tests.contents import found
 
 
@@ -41,6 +42,14 @@ def test_upserts_batches_and_rest_give_similar_records_too(memory, api):
     ("old", "new", "query"),
     [
         ("Bob lives in Berlin.", "Bob moved from Berlin to Lisbon.", "Where do I live?"),
+        ("Bob lives in Berlin with his wife.", "Bob moved from Berlin to Lisbon.", "Where do I live?"),
+        ("Bob lives in Berlin.", "Bob moved to Lisbon.", "Where does Bob live?"),
+        ("Alice works at Acme.", "Alice left Acme and joined Globex.", "Where does Alice work?"),
+        ("Our database is MySQL.", "We migrated from MySQL to Postgres.", "Which database?"),
+        ("Bob wohnt in Berlin.", "Bob ist von Berlin nach Lissabon gezogen.", "Wo wohnt Bob?"),
+        ("Vivo en Berlín.", "Me mudé de Berlín a Lisboa.", "¿Dónde vivo?"),
+        ("Я живу в Берлине.", "Я переехал из Берлина в Лиссабон.", "Где я живу?"),
+        ("我住在柏林。", "我从柏林搬到了里斯本。", "我住在哪里"),
         ("I live in Berlin.", "I moved from Berlin to Lisbon.", "Where do I live?"),
         ("We install packages with npm.", "We switched from npm to pnpm.", "how do we install packages?"),
         (
@@ -71,17 +80,46 @@ def test_a_change_that_is_told_in_a_later_conversation_comes_too(memory, clock):
     assert found(memory, "Where do I live?") == ["I moved from Berlin to Lisbon.", "I live in Berlin."]
 
 
-def test_news_of_someone_else_or_of_something_else_does_not_take_the_hits_place(memory, clock):
-    memory.add("Bob lives in Berlin.", kind="fact", created_at=clock.ago(days=60))
-    for text in (
-        "Ana moved from Berlin to Rome.",
-        "Ana lives in Berlin.",
-        "Bob works in Berlin.",
-        "Bob changed his password.",
-    ):
-        memory.add(text, kind="fact")
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        ("Bob lives in Berlin.", "Ana moved from Berlin to Rome.", "Where does Bob live?"),
+        ("Bob lives in Berlin.", "Bob works in Berlin.", "Where does Bob live?"),
+        ("Bob lives in Berlin.", "Bob's sister lives in Paris, by the river.", "Where does Bob live?"),
+        ("Bob lives in Berlin.", "Bob changed his flight to Berlin.", "Where does Bob live?"),
+        ("Bob lives in Berlin.", "I moved from Berlin to Rome.", "Where does Bob live?"),
+        ("I live in Berlin.", "My dentist moved to Berlin.", "Where do I live?"),
+        ("The staging port is 5433.", "The staging port is firewalled from the office.", "staging port"),
+        ("Bob is allergic to peanuts.", "Bob switched to a new phone.", "allergic peanuts"),
+    ],
+)
+def test_news_of_someone_else_or_of_something_else_does_not_take_the_hits_place(memory, clock, old, new, query):
+    memory.add(old, kind="fact", created_at=clock.ago(days=60))
+    memory.add(new, kind="fact")
 
-    assert found(memory, "Where does Bob live?")[0] == "Bob lives in Berlin."
+    assert found(memory, query)[0] == old
+    assert not [one for one in memory.lookup(query, min_strength=0.9).results if "text" not in one.why]
+
+
+def test_the_last_of_several_changes_comes_and_an_edit_to_an_old_record_does_not_make_it_new(memory, clock):
+    texts = ["Bob moved from Lisbon to Oslo.", "Bob moved from Berlin to Lisbon.", "Bob lives in Berlin."]
+    ids = [memory.add(text, kind="fact", created_at=clock.ago(days=9 * age + 9)).id for age, text in enumerate(texts)]
+
+    memory.patch(ids[-1], tags=["home"])
+
+    assert found(memory, "Where do I live?") == [texts[0], texts[-1]]
+
+
+def test_a_circle_between_a_project_and_global_is_opened_but_not_by_a_projects_key(memory):
+    shared = memory.add("region east").id
+    own = memory.add("region west", project="shop", relations=supersedes(shared)).id
+    assert memory.lookup("east", project="shop", include_superseded=True).results[-1].superseded_by == own
+
+    memory.patch(shared, relations=supersedes(own))
+    assert found(memory, "region", project="shop") == ["region east"]
+
+    KeyScoped(memory, memory.keys.create(user="default", project="shop")).patch(own, relations=supersedes(shared))
+    assert memory.get(shared).version == 2
 
 
 def test_a_newer_record_must_pass_the_filters(memory, clock):

@@ -64,6 +64,8 @@ def test_an_english_word_does_not_find_one_that_merely_starts_alike(memory, quer
         ("Ich habe zwei Rechnungen bezahlt.", "Der Hund ist in der Wohnung.", "Wo ist die Rechnung?"),
         ("Pagamos dos facturas.", "El perro está en la casa.", "¿Dónde está la factura?"),
         ("猫を飼っています。", "注文はまだ届いていませんか。", "私の猫はどこにいますか"),
+        ("J'ai payé deux factures.", "Le chien est dans la maison.", "Qu'est-ce que la facture ?"),
+        ("차는 지하에 있습니다", "열쇠가 서랍에 있어요", "차가 어디에 있어요?"),
         ("Счета оплачены.", "Где же она, и что с ней?", "Где же счет, и что с ним?"),
     ],
 )
@@ -87,6 +89,22 @@ def test_a_typing_error_finds_the_word_and_says_so(memory, query):
 
     assert (list(match.why), match.highlight.words) == (["spelling"], ["password"])
     assert match.strength < memory.lookup("password").results[0].strength
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"), [("cahce", "cache"), ("deplyo", "deploying"), ("invoces", "invoice"), ("stagign", "staging")]
+)
+def test_a_typing_error_is_judged_by_the_word_and_not_its_stem(memory, typed, stored):
+    memory.add(f"This is about the {stored}")
+
+    assert found(memory, typed) == [f"This is about the {stored}"]
+
+
+@pytest.mark.parametrize(("query", "stored"), [("internet", "internal"), ("spring", "string"), ("сервис", "Сервер")])
+def test_a_word_that_only_looks_alike_is_no_strong_match(memory, query, stored):
+    memory.add(f"{stored} 1")
+
+    assert (found(memory, query, min_strength=0.5), found(memory, query)) == ([], [f"{stored} 1"])
 
 
 def test_a_typing_error_comes_below_any_exact_match(memory):

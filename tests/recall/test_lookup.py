@@ -37,7 +37,14 @@ def test_with_nothing_asked_for_there_is_no_strength_to_cut_by(memory):
 
 
 @pytest.mark.parametrize(
-    "other", ["/srv/shop/src/cart.ts", "packages/api/src/cart.ts", "src/cart.ts:42", "C:\\shop\\src\\cart.ts#L3"]
+    "other",
+    [
+        "/srv/shop/src/cart.ts",
+        "packages/api/src/cart.ts",
+        "src/cart.ts:42",
+        "src/cart.ts(42,7)",
+        "C:\\shop\\src\\cart.ts#L3",
+    ],
 )
 def test_a_path_is_found_from_another_root_after_its_exact_spelling(memory, clock, other):
     memory.add("exact", paths=["src/cart.ts"], created_at=clock.ago(days=1))
@@ -46,6 +53,12 @@ def test_a_path_is_found_from_another_root_after_its_exact_spelling(memory, cloc
 
     assert found(memory, paths=["src/cart.ts"]) == ["exact", "other"]
     assert found(memory, paths=[other]) == ["other", "exact"]
+
+
+def test_a_folder_is_found_by_a_file_under_it_from_another_root(memory):
+    memory.add("billing", paths=["src/billing"])
+
+    assert found(memory, paths=["/srv/shop/src/billing/tax.py"]) == ["billing"]
 
 
 def test_a_drive_letter_has_no_case_and_a_file_at_the_root_is_not_one_in_a_folder(memory):
@@ -107,6 +120,7 @@ def test_a_record_is_found_by_its_id_in_its_own_scope_alone(memory):
     memory.add(f"mentions {record_id}")
 
     assert found(memory, f" {record_id}\n")[0] == "walrus"
+    assert found(memory, f"record [{record_id.upper()}]")[0] == "walrus"
     assert found(memory, record_id, user="kim") == []
 
 

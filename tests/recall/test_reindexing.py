@@ -18,7 +18,7 @@ def outdated(migrated, open_memory, monkeypatch):
         with open_memory() as memory:
             for project in ("shop", "till"):
                 fields = {"project": project, "tags": ["Billing"]}
-                memory.add_batch([{"content": f"w{n}", "paths": [f"/srv/src/{n}.ts"], **fields} for n in range(9)])
+                memory.add_batch([{"content": f"w{n}", "paths": [f"/srv/src/{n}.ts"], **fields} for n in range(12)])
     monkeypatch.setattr(reindex, "_STEP_RECORDS", 2)
     return open_memory()
 
@@ -44,7 +44,7 @@ def test_a_scope_too_large_to_wait_for_answers_by_its_old_tokens_and_takes_write
     outdated.delete(second.id)
     outdated.add("seal", project="shop")
     assert found(outdated, "w0 w1 otter seal", project="shop") == ["seal", "otter"]
-    assert "shop" in behind(outdated)
+    assert "still being indexed" in outdated.lookup("seal", project="shop").hint
 
     position = outdated.events.list().position
     assert not outdated._store.catch_up_index(seconds=60)
@@ -57,4 +57,4 @@ def test_it_goes_on_where_another_process_stopped(outdated, open_memory):
     other = open_memory()
 
     assert not other._store.catch_up_index(seconds=60)
-    assert len(outdated.list(tags=["billing"], all_projects=True).records) == 18
+    assert len(outdated.list(tags=["billing"], all_projects=True).records) == 24

@@ -55,6 +55,7 @@ class KeyScoped(Verbs[Blocking]):
                 call.fill_scope(rights.user, rights.project)
             case _:
                 assert_never(verb.reach)
+        call.for_one_project = rights.project is not None
         call.idempotency_key = _own(call.idempotency_key, rights)
         return call
 
@@ -96,8 +97,6 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
         request._only = request.default_user, rights.project
         return
     _user(user, rights)
-    if isinstance(request, View):
-        request._one_project = rights.project is not None
     if isinstance(request, Extent):
         request._with_global = project is None
     if rights.project is not None and request.named("all_projects"):

@@ -88,7 +88,7 @@ def upsert(
 
 def _show_similar(records: "Sequence[Record] | None", as_json: bool) -> None:
     if records and not as_json:
-        say("Similar, and perhaps outdated by it:")
+        say("Similar records:")
         print_records(records)
 
 

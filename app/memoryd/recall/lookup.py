@@ -17,17 +17,18 @@ from memoryd.records.read import as_read
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match, Term, View
 from memoryd.schemas.records import GLOBAL, SHORT_TERM_KINDS, NewRecord, Similar
-from memoryd.store import rows, scopes, selection
+from memoryd.store import reindex, rows, scopes, selection
 from memoryd.store.transaction import Reading
 from memoryd.verbs import Call, Verbs
 
-WEAK = 0.5
+WEAK = 0.6
 """If no live result is this strong, the archive is searched for stronger ones."""
 MOST_SIMILAR = 3
 LEAST_SIMILAR = 0.3
 
 _SIMILAR_CONSIDERED = 10
-_CATCH_UP_SECONDS = 1.0
+_CLEARLY_STRONGER = 0.15
+_CATCH_UP_SECONDS = 0.3
 
 
 class Search(Service):
@@ -41,9 +42,9 @@ class Search(Service):
         with self.reading(call.request) as tx:
             lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
             results = self._results(tx, lookup)
-            return LookupResult(
-                results=results, hint=_other_project(tx, lookup) or self._in_archive(tx, lookup, results)
-            )
+            hint = None if call.for_one_project else _other_project(tx, lookup)
+            hint = hint or self._in_archive(tx, lookup, results) or self._still_indexing(tx, lookup)
+            return LookupResult(results=results, hint=hint)
 
     def reading(self, view: View) -> AbstractContextManager[Reading]:
         """A snapshot to search. After an upgrade, the scopes in view go to the front of the queue for indexing."""
@@ -69,7 +70,7 @@ class Search(Service):
         text = text_of(new)
         term: Term = "short" if new.kind in SHORT_TERM_KINDS else "long"
         lookup = Lookup(user=new.user, project=new.project, query=text, term=term, include_stale=True)
-        with self.reading(lookup) as tx:
+        with self._core.store.read() as tx:
             own = rows.seqs_of(tx, [besides] if besides else []).values()
             unwanted = [kind for kind in TRANSCRIPT_KINDS if kind != new.kind]
             matches = self.matches(tx, lookup, without_seqs=own, without_kinds=unwanted)
@@ -89,13 +90,20 @@ class Search(Service):
         results = []
         for hit in matches.first(lookup.limit or self._core.settings.max_matches):
             why = matches.ranking.why(hit.row)
-            record = as_read(tx, self._core.policy, hit.record, maybe_superseded=lookup.include_superseded)
+            record = as_read(tx, self._core.policy, hit.record, lookup)
             results.append(
                 Match(**vars(record), score=round(sum(why.values()), 4), why=why, strength=matches.strength(hit))
             )
         if lookup.highlight:
             search_box.highlight(results, matches.ranking.words)
         return results
+
+    def _still_indexing(self, tx: Reading, view: View) -> str | None:
+        if self._core.store.may_be_outdated and any(
+            reindex.outdated_below(tx, one) for one in scopes.visible(tx, view)
+        ):
+            return "Older records are still being indexed after an upgrade, and are found only as they were before it."
+        return None
 
     def _in_archive(self, tx: Reading, lookup: Lookup, live: list[Match]) -> str | None:
         best = max((WEAK if match.strength is None else match.strength for match in live), default=0)
@@ -108,14 +116,14 @@ class Search(Service):
         if not live:
             found = "Nothing live matches, but the archive does" if archive.first(1) else None
         else:
-            stronger = archive.count_stronger(max(1.5 * best, WEAK / 2))
+            stronger = archive.count_stronger(best + _CLEARLY_STRONGER)
             found = f"The live matches are weak, and the archive has {stronger} stronger" if stronger else None
         return found and f"{found}. Look up again with archived: true."
 
 
 def _other_project(tx: Reading, view: View) -> str | None:
     """If the project asked for holds nothing, one whose name differs only in case, spaces or its owner."""
-    if view.all_projects or view._one_project or view.project == GLOBAL or scopes.find(tx, view.user, view.project):
+    if view.all_projects or view.project == GLOBAL or scopes.find(tx, view.user, view.project):
         return None
     asked = view.project.strip().casefold()
     for scope in scopes.matching(tx, user=view.user):

@@ -8,7 +8,7 @@ import numpy as np
 
 from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.ranking import STRENGTH_DIGITS, Ranking
-from memoryd.recall.resemblance import TRANSCRIPT_KINDS, newer_on_the_same_subject
+from memoryd.recall.resemblance import TRANSCRIPT_KINDS, Bearing, bearing, possibly_newer, stated_at
 from memoryd.recall.signals.paths import path_overlap
 from memoryd.schemas.records import SHORT_TERM_KINDS, Record
 from memoryd.store import selection
@@ -97,16 +97,23 @@ class Matches:
     def _bring_newer(self, leading: list[Hit]) -> None:
         lifts: dict[int, tuple[float, float]] = {}
         for hit in reversed(leading):  # the best last, so that its lift is the one that stays
-            if self._score(hit) < CLOSE_TO_BEST * self._score(leading[0]):
-                continue
-            newer = newer_on_the_same_subject(self._corpus, hit.row, hit.record, asked=self.ranking.words)
-            rows = np.fromiter(newer, np.intp)
-            latest = rows[np.argsort(-self._corpus.column("written_at")[rows], kind="stable")[:_SPARE]]
-            if passing := self._load(self._not_excluded(latest)):
-                row = next((one.row for one in passing if newer[one.row]), passing[0].row)
-                lifts[row] = self._score(hit) + (_STEP if newer[row] else -_STEP), self.strength(hit) or 0
+            if self._score(hit) >= CLOSE_TO_BEST * self._score(leading[0]):
+                lifts |= self._newer_than(hit)
         if lifts:
             self._lift("newer", lifts)
+
+    def _newer_than(self, hit: Hit) -> dict[int, tuple[float, float]]:
+        """What replaces a hit goes above it and is as strong, and so on down the chain. Other news goes just below."""
+        lifts: dict[int, tuple[float, float]] = {}
+        latest, asked = hit, self.ranking.words
+        for step in range(1, LEADING + 1):
+            rows = self._not_excluded(possibly_newer(self._corpus, latest.row, latest.record))
+            judged = [(bearing(one.record, latest.record, asked=asked), one) for one in self._load(rows[:_SPARE])]
+            most, newer = max(judged, key=lambda one: (one[0], stated_at(one[1].record)), default=(Bearing.NONE, hit))
+            if most is not Bearing.REPLACES:
+                return lifts | ({newer.row: (self._score(hit) - _STEP, 0.0)} if most and not lifts else {})
+            lifts[newer.row], latest = (self._score(hit) + step * _STEP, self.strength(hit) or 0), newer
+        return lifts
 
     def _lift(self, reason: str, lifts: Mapping[int, tuple[float, float]]) -> None:
         self.ranking, self._first = self.ranking.lifted(reason, lifts), (0, [])

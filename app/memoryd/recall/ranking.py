@@ -1,5 +1,6 @@
 """Weigh the signals of a lookup, and order the records by them."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,6 +17,9 @@ from memoryd.schemas.queries import Lookup
 from memoryd.store import rows as stored
 
 STRENGTH_DIGITS = 3
+
+_UUID = re.compile(r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_MOST_IDS = 20
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,8 @@ def _names(corpus: Corpus, lookup: Lookup) -> dict[str, Scores]:
         signals["paths"] = path_overlap(corpus, lookup.paths)
     if lookup.fingerprint:
         signals["fingerprint"] = has_fingerprint(corpus, lookup.fingerprint)
-    if lookup.text and " " not in lookup.text and (seqs := stored.seqs_of(corpus.tx, [lookup.text])):
+    ids = [*map(str.lower, _UUID.findall(lookup.text)[:_MOST_IDS]), *[lookup.text] * (len(lookup.text.split()) == 1)]
+    if ids and (seqs := stored.seqs_of(corpus.tx, ids)):
         signals["id"] = np.isin(corpus.column("seq"), list(seqs.values())).astype(np.float64)
     return signals
 

@@ -14,7 +14,7 @@ from memoryd.recall.signals.bm25 import Lengths, TermMatch, match_terms
 from memoryd.recall.signals.conversation import Conversations
 from memoryd.recall.signals.dates import named_dates
 from memoryd.recall.signals.strength import keyword_strength, meaning_strength
-from memoryd.recall.text.terms import query_terms
+from memoryd.recall.text.terms import as_typed, query_terms
 
 # A word that names an author or a date has a signal of its own, so it counts for less as a keyword. So does
 # one that only asks, as "mention" does in "what did I mention about rent?".
@@ -57,7 +57,7 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
         for term, weight in terms.items()
     }
     lengths = Lengths(corpus, talk.shortness if talk else None)
-    matches = match_terms(corpus, weights, lengths)
+    matches = match_terms(corpus, weights, lengths, as_typed(query))
     signals, matched = _keyword_signals(corpus, [match for match in matches if len(match.rows)], query, talk)
     strength = keyword_strength(corpus, [match for match in matches if match.words[0] in topical])
 

@@ -1,26 +1,40 @@
 """Which records are about the same thing as another, judged by the telling words that they share."""
 
 import math
+import re
 from collections.abc import Collection
+from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.english import cues
+from memoryd.recall.signals.bm25 import holders_of_any_form
 from memoryd.recall.signals.strength import information
-from memoryd.recall.text.terms import query_terms
-from memoryd.recall.text.traits import Trait
+from memoryd.recall.text.change_words import CHANGED, LEFT
+from memoryd.recall.text.function_words import is_english
+from memoryd.recall.text.terms import fold, query_terms
 from memoryd.schemas.records import EXCHANGE, Record, RecordFields
+from memoryd.system.clock import to_micros
 
 _WORK_LOG_KINDS = ("scratch", "session", "iteration", "phase", "handoff", "run", EXCHANGE)
 TRANSCRIPT_KINDS = ("message", *_WORK_LOG_KINDS)
 """They record what went on. Any other kind is curated: someone wrote it down to be kept."""
 LONGEST_STATEMENT = 20
 """In terms. A longer record has more than one subject, and a later one does not simply replace it."""
-# The share of a statement's information that a newer record must hold; less if it says that something has changed.
-RESTATED, CHANGED = 0.55, 0.25
+LEAST_HELD = 0.2
+"""The share of a statement's information that a later record must hold to be compared with it."""
+RESTATED = 0.6
+"""The share of its terms that one must hold to be about the same thing, if it tells of no change."""
 _LONGEST_READ = 4_000
+
+
+class Bearing(IntEnum):
+    """Of a later record on a statement."""
+
+    NONE = 0
+    SAME_SUBJECT = 1
+    REPLACES = 2
 
 
 def text_of(record: Record | RecordFields) -> str:
@@ -32,39 +46,73 @@ def resemblance(one: Collection[str], other: Collection[str]) -> float:
     return len(set(one).intersection(other)) / math.sqrt(len(one) * len(other) or 1)
 
 
-def newer_on_the_same_subject(corpus: Corpus, row: int, record: Record, *, asked: Collection[str]) -> dict[int, bool]:
-    """The rows of later records that say again what this one says, and for each whether it seems to take its place.
+def stated_at(record: Record) -> int:
+    """A record with a key is there to be rewritten. An edit to any other is more often to its tags than its meaning."""
+    return to_micros(record.updated_at if record.key else record.created_at)
 
-    It does if it tells of a change ("Bob moved from Berlin" after "Bob lives in Berlin"), or holds all that was `asked`
-    and found in the older one ("The timeout is 60 seconds" after "The timeout is 30 seconds").
-    """
-    length, written_at = corpus.column("length"), corpus.column("written_at")
-    if length[row] > LONGEST_STATEMENT or record.kind in _WORK_LOG_KINDS or corpus.column("by_assistant")[row]:
-        return {}
-    terms = cues.without_change_words(query_terms(text_of(record)))
+
+def possibly_newer(corpus: Corpus, row: int, statement: Record) -> Rows:
+    """Later records that share telling words with a statement: those that share the most first, then the newest."""
+    length, written_at, by_assistant = map(corpus.column, ("length", "written_at", "by_assistant"))
+    is_statement = length[row] <= LONGEST_STATEMENT and statement.kind not in _WORK_LOG_KINDS and not by_assistant[row]
+    terms = query_terms(text_of(statement)) if is_statement else {}
     if len(terms) < 2:
-        return {}
-    holders = corpus.holding(terms)
-    worth = {term: information(len(rows), corpus.size) for term, rows in holders.items()}
-    held, whole = corpus.zeros(), sum(worth.values())
-    for term, rows in holders.items():
-        held[rows] += worth[term] / whole
-    rows = np.flatnonzero(held >= CHANGED)
-    rows = rows[(written_at[rows] > written_at[row]) & (length[rows] <= 3 * LONGEST_STATEMENT)]
-    rows = rows[~corpus.has_kind(rows, _WORK_LOG_KINDS) & ~corpus.column("by_assistant")[rows]]
-    if not len(rows):
-        return {}
-    # Most statements start with their subject and end with their value. So "Ana lives in Berlin" is no news of Bob, and
-    # "Bob changed his password" may be worth showing, but does not replace where he lives.
-    same_subject, same_value = (_among(rows, holders[term]) for term in (terms[0], terms[-1]))
-    changed = corpus.has_trait(rows, Trait.TELLS_OF_CHANGE)
-    changed &= same_subject | (same_value & cues.names_nobody(text_of(record)))
-    # People repeat themselves in conversation without meaning to correct anything.
-    restated = same_subject & (held[rows] >= RESTATED) & ~corpus.has_kind(rows, ["message"])
-    answers = np.logical_and.reduce([_among(rows, holders[term]) for term in terms if term in asked] or [rows < 0])
-    found, replaces = changed | restated, (changed & same_value) | answers
-    return dict(zip(rows[found].tolist(), replaces[found].tolist(), strict=True))
+        return np.empty(0, np.intp)
+    held, whole = corpus.zeros(), 0.0
+    for rows in holders_of_any_form(corpus, terms):
+        held[rows] += (worth := information(len(rows), corpus.size))
+        whole += worth
+    rows = np.flatnonzero(held >= LEAST_HELD * whole)
+    rows = rows[(written_at[rows] > stated_at(statement)) & (length[rows] <= 2 * LONGEST_STATEMENT) & (rows != row)]
+    rows = rows[~corpus.has_kind(rows, _WORK_LOG_KINDS) & ~by_assistant[rows]]
+    return rows.take(np.lexsort([-written_at[rows], -held[rows].round(3)]))
 
 
-def _among(rows: Rows, ascending: Rows) -> NDArray[np.bool_]:
-    return np.asarray(ascending.searchsorted(rows, "right") > ascending.searchsorted(rows))
+def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bearing:
+    """What a record does to an earlier statement, for a query that found the terms `asked`.
+
+    After "Bob lives in Berlin":
+    - "Bob moved from Berlin to Lisbon" replaces it, since it leaves something that the statement names.
+    - "Bob lives in Lisbon" replaces it, since it starts the same, as far as what was asked.
+    - "Bob changed his flight to Berlin" is on the same subject.
+    - "Bob's sister moved from Berlin" has no bearing, since its subject is not the statement's.
+    """
+    if stated_at(later) <= stated_at(statement):
+        return Bearing.NONE
+    old_text, new_text = (fold(text_of(one)).lower() for one in (statement, later))
+    old, new = (list(query_terms(CHANGED.sub(" ", text))) for text in (old_text, new_text))
+    shared = [term for term in old if _is_among(term, new)]
+    changed = CHANGED.search(new_text)
+    if not shared or (later.kind == "message" and not changed):  # people repeat themselves without correcting anything
+        return Bearing.NONE
+    reach = max((place + 1 for place, term in enumerate(old) if term in asked), default=len(old))
+    starts_the_same = len(new) >= reach and all(
+        _is_among(term, [other]) for term, other in zip(old[:reach], new, strict=False)
+    )
+    is_restated = _is_among(old[0], new[:1]) and len(shared) >= max(RESTATED * len(old), 2)
+    if starts_the_same and (is_restated or changed) and _has_number(old[reach:]) <= _has_number(new[reach:]):
+        return Bearing.REPLACES if reach > 1 or is_restated else Bearing.SAME_SUBJECT
+    if changed and _is_about(new_text, changed, old_text, old):
+        left = [term for found in LEFT.finditer(new_text) for term in query_terms(found[1] or found[2])]
+        if any(_is_among(term, left) for term in shared) or cues.replaces_by_its_verb(query_terms(changed[0]), old):
+            return Bearing.REPLACES
+        return Bearing(len(shared) > 1)
+    return Bearing(is_restated)
+
+
+def _is_about(new_text: str, changed: re.Match[str], old_text: str, old: list[str]) -> bool:
+    """Whether whoever or whatever has changed is named in the statement, or neither names anyone."""
+    start = min([changed.start(), *(found.start() for found in LEFT.finditer(new_text))])
+    subject = [term for term, weight in query_terms(new_text[:start], or_little_words=False).items() if weight == 1]
+    if subject:
+        return all(_is_among(term, old) for term in subject)
+    return cues.names_nobody(old_text) or not is_english(set(new_text.split()))
+
+
+def _is_among(term: str, others: Collection[str]) -> bool:
+    """But for its last letter, which is enough for a name in another case: Берлине, Берлина."""
+    return term in others or (len(term) > 4 and term.isalpha() and any(term[:-1] == other[:-1] for other in others))
+
+
+def _has_number(terms: Collection[str]) -> bool:
+    return any(map(str.isdigit, terms))

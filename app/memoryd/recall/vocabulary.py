@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import regex
 
+from memoryd.recall.english.words import stems
 from memoryd.store import changes, postings, reindex, scans
 from memoryd.store.transaction import Partition, Reading
 from memoryd.system.sized_cache import SizedCache
@@ -85,14 +86,14 @@ class Vocabulary:
                     yield Form(similarity, other, shared)
 
     def typos_of(self, word: str) -> list[Form]:
-        """Stored words with one letter more, fewer or different, or two swapped. Few slips are in the first letter."""
+        """The terms of words with a letter more, fewer or different, or two swapped. Few slips are in the first."""
         letters = [letter for letter in self._letters if ord(letter) >> 8 == ord(word[0]) >> 8]
         edits = {word[1] + word[0] + word[2:]}
         for place in range(1, len(word) + 1):
             head, tail = word[:place], word[place:]
             edits.update((head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]))
             edits.update([head + letter + rest for letter in letters for rest in (tail, tail[1:])])
-        return [Form(TYPO, other, 0) for other in (edits & self._words) - {word}]
+        return [Form(TYPO, other, 0) for other in self._words.intersection(stems(edits))]
 
     def _holding(self, stretch: str) -> Iterator[tuple[str, int]]:
         """Each word that has the stretch after its first letter, and where."""

@@ -103,7 +103,10 @@ class Changes(Service):
     def patch(self, tx: Writing, call: Call[Patch]) -> Record:
         stored = require(tx, call.id, user=call.user)
         self._check_version(tx, stored, call.request.expected_version)
-        return self._core.policy.marked(self.revise(tx, stored, call.request.sent()).record, tx.now)
+        record = self.revise(tx, stored, call.request.sent()).record
+        if call.request.relations and not call.for_one_project:
+            break_cycle(tx, record, across_projects=True)
+        return self._core.policy.marked(record, tx.now)
 
     def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
         """Apply `changes` as a new version, unless they change nothing."""

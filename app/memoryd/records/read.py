@@ -9,8 +9,8 @@ from memoryd.errors import InvalidInputError, NotFoundError
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
-from memoryd.schemas.queries import Extent, Listing, Page, StatsRequest, View
-from memoryd.schemas.records import History, Record
+from memoryd.schemas.queries import Extent, Filters, Listing, Page, StatsRequest, View
+from memoryd.schemas.records import GLOBAL, History, Record
 from memoryd.schemas.reports import Counts, PolicyReport, Project, Projects, Stats
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
 from memoryd.store import meta, queries, rows, scans, scopes, selection
@@ -74,9 +74,10 @@ class Reads(Service):
         return self._policy.report()
 
 
-def as_read(tx: Reading, policy: Policy, record: Record, *, maybe_superseded: bool = True) -> Record:
-    """With the fields that are worked out at each read."""
-    if maybe_superseded and (successor := queries.successor_of(tx, record)):
+def as_read(tx: Reading, policy: Policy, record: Record, found_by: Filters | None = None) -> Record:
+    """With the fields that are worked out at each read. A project may have its own successor to a `global` record."""
+    seen_from = found_by.project if found_by and record.project == GLOBAL else record.project
+    if (found_by is None or found_by.include_superseded) and (successor := queries.successor_of(tx, record, seen_from)):
         record = record.model_copy(update={"superseded_by": successor})
     return policy.marked(record, tx.now)
 
@@ -104,7 +105,7 @@ def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
         if last and (len(records) == listing.limit or size >= PAGE_CHARACTERS):
             return Page(records=records, next_cursor=_cursor(last))
         if listing.as_of is None:
-            records.append(as_read(tx, policy, record, maybe_superseded=listing.include_superseded))
+            records.append(as_read(tx, policy, record, listing))
         else:
             records.append(policy.marked(record, to_micros(listing.as_of)))
         size, last = size + characters, place

@@ -5,10 +5,11 @@ from memoryd.store import queries, rows
 from memoryd.store.transaction import Writing
 
 
-def break_cycle(tx: Writing, current: Record) -> set[str]:
+def break_cycle(tx: Writing, current: Record, *, across_projects: bool = False) -> set[str]:
     """If `current` supersedes a record that leads back to it, take away the relation that closes the circle.
 
     That makes a new version of the record that held the relation. Returns the ids that were walked.
+    `across_projects` is for a caller who may write in all of the user's.
     """
     seen, ahead = {current.id}, _superseded(current)
     while ahead:
@@ -19,7 +20,7 @@ def break_cycle(tx: Writing, current: Record) -> set[str]:
         if record.user != current.user:
             continue
         ahead += _superseded(record)
-        if current.id in _superseded(record) and record.project == current.project:
+        if current.id in _superseded(record) and (across_projects or record.project == current.project):
             kept = [
                 relation for relation in record.relations if (relation.type, relation.to) != (SUPERSEDES, current.id)
             ]
@@ -33,7 +34,7 @@ def break_all_cycles(tx: Writing) -> None:
     walked: set[str] = set()
     for record_id in queries.superseding_and_superseded(tx):
         if record_id not in walked and (stored := rows.by_id(tx, record_id)):
-            walked |= break_cycle(tx, stored.record)
+            walked |= break_cycle(tx, stored.record, across_projects=True)
 
 
 def _superseded(record: Record) -> list[str]:

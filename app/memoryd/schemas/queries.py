@@ -57,8 +57,6 @@ class View(Request):
     """See every project of this user."""
     include_global: bool = True
     """See this user's `global` project as well."""
-    _one_project: bool = False
-    """The caller's key is for one project, and must not learn the names of others."""
 
 
 class Filters(View):

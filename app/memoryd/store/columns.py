@@ -24,7 +24,7 @@ def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
 
 def plain_tag(tag: str) -> str:
     """`Billing` and `#billing` are one tag to a filter."""
-    return tag.strip().removeprefix("#").casefold() or tag
+    return tag.strip().removeprefix("#").casefold().replace("\u0307", "") or tag  # the dot that İ leaves
 
 
 def stored_labels(record: Record) -> str:

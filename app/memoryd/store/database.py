@@ -46,7 +46,7 @@ class Store:
                 self.id = meta.setdefault(tx, "store_id", hooks.new_id)
                 meta.setdefault(tx, "created_at", lambda: str(tx.now))
                 reindex.note_if_outdated(tx, hooks.analyzer_version)
-                self._may_be_outdated = reindex.next_scope(tx) is not None
+                self.may_be_outdated = reindex.next_scope(tx) is not None
         except BaseException:
             self._database.close()
             raise
@@ -86,10 +86,10 @@ class Store:
     def catch_up_index(self, *, seconds: float, view: View | None = None) -> bool:
         """Index outdated records for up to about this long, perhaps only those in a view. True if time ran out."""
         deadline = time.monotonic() + seconds
-        while self._may_be_outdated:
+        while self.may_be_outdated:
             with self.read() as tx:
                 scope_id = reindex.next_scope(tx)
-                self._may_be_outdated = scope_id is not None
+                self.may_be_outdated = scope_id is not None
                 if view is not None:
                     scope_id = next((one for one in scopes.visible(tx, view) if reindex.outdated_below(tx, one)), None)
             if scope_id is None:

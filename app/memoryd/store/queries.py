@@ -157,9 +157,9 @@ def relations_of_type(tx: Reading, scope_ids: Sequence[int], type_: str) -> Iter
     return (row for scope_id in scope_ids for row in tx.rows(_OF_TYPE, scope_id=scope_id, type=type_))
 
 
-def successor_of(tx: Reading, record: Record) -> str | None:
-    """The id of the latest record that supersedes this one, in its own project or in `global`."""
-    found: str | None = tx.value(_SUCCESSOR, id=record.id, user=record.user, project=record.project)
+def successor_of(tx: Reading, record: Record, project: str) -> str | None:
+    """The id of the latest record that supersedes this one, in `project` or in `global`."""
+    found: str | None = tx.value(_SUCCESSOR, id=record.id, user=record.user, project=project)
     return found
 
 

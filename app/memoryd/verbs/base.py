@@ -63,6 +63,8 @@ class Call(Generic[Q]):
     idempotency_key: str | None = None
     source: Source | None = None
     """The file to import."""
+    for_one_project: bool = False
+    """The caller's key is for one project, so the call must neither change nor name another."""
     on_progress: OnProgress | None = None
     """Only `Memory` calls it: a server sends no progress."""
 

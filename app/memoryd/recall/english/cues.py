@@ -41,14 +41,22 @@ _NO_SUBJECT = """
     show list summary summarise summarize recap anything everything new news done far earlier
 """
 _GENERAL_TERMS = frozenset(stem(word).replace("'", "") for word in f"{_NO_SUBJECT} {FUNCTION_WORDS}".split())
-_NO_NAMED_SUBJECT = re.compile(r"(?i)\W*(?:i|we|they|he|she|(?:the )?user|use|lives|works|prefers)\b")
+_NO_NAMED_SUBJECT = re.compile(r"(?i)\W*(?:i|we|my|our|the|they|he|she|user|use|lives|works|prefers)\b")
 _ASKING = """
     mention conversation discuss talk say tell ask remind recall remember know summary summarise summarize recap
     many much ever please across throughout
 """
 _ASKING_TERMS = frozenset(map(stem, _ASKING.split()))
-_CHANGE = "move switch change replace migrate rename update upgrade relocate reschedule now instead anymore longer stop"
-_CHANGE_TERMS = frozenset(map(stem, _CHANGE.split()))
+CHANGED = (
+    r"(?:mov|switch|chang|replac|migrat|renam|updat|upgrad|relocat|reschedul|join|rais|lower|increas|reduc)(?:ed|ing)"
+    r"|left|quit|sold|stopped|dropped|now|instead|anymore|no longer"
+)
+AWAY_FROM = r"from|instead of|no longer|left|quit|sold|stopped|dropped|replaced|not"
+# Verbs of change, each with the words of the statements that it brings to an end.
+_ENDS = [
+    (frozenset(map(stem, verbs.split())), frozenset(map(stem, states.split())))
+    for verbs, states in (("move relocate", "live based home address"), ("join quit", "work employed employer job"))
+]
 _LONGEST_READ = 4_000
 
 
@@ -94,7 +102,7 @@ def is_used_as_person(before: str, after: str) -> bool:
 
 
 def names_nobody(statement: str) -> bool:
-    """As "I live in Berlin" and "Use npm" do not, whose first telling word is a verb."""
+    """True of "I live in Berlin" and "Use npm", which a later "we" or "I" may be speaking of."""
     return bool(_NO_NAMED_SUBJECT.match(statement))
 
 
@@ -102,9 +110,6 @@ def has_subject(terms: Collection[str]) -> bool:
     return not _GENERAL_TERMS.issuperset(terms)
 
 
-def without_change_words(terms: Collection[str]) -> list[str]:
-    return [term for term in terms if term not in _CHANGE_TERMS]
-
-
-def tells_of_change(terms: set[str]) -> bool:
-    return not _CHANGE_TERMS.isdisjoint(terms)
+def replaces_by_its_verb(change: Collection[str], statement: Collection[str]) -> bool:
+    """As "moved" does a statement of where someone lives. Both are given as terms."""
+    return any(not verbs.isdisjoint(change) and not states.isdisjoint(statement) for verbs, states in _ENDS)

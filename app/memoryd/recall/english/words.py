@@ -1,6 +1,8 @@
 """English little words and stems."""
 
 import threading
+from collections.abc import Iterable
+from typing import Any
 
 import Stemmer
 
@@ -34,7 +36,17 @@ _local = threading.local()
 
 
 def stem(lower: str) -> str:
+    stemmed: str = _stemmer().stemWord(_BASE_FORMS.get(lower, lower))
+    return stemmed
+
+
+def stems(words: Iterable[str]) -> list[str]:
+    """Of many words at once, without their irregular forms."""
+    stemmed: list[str] = _stemmer().stemWords(list(words))
+    return stemmed
+
+
+def _stemmer() -> Any:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer holds state, so each thread has its own
-    stemmed: str = _local.stemmer.stemWord(_BASE_FORMS.get(lower, lower))
-    return stemmed
+    return _local.stemmer

@@ -1,7 +1,7 @@
 """Keyword matches: BM25 over the corpus's own statistics, one term of the query at a time, with its other forms."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,9 @@ LONG_TURN_SHAPE = (1.5, 0.9)
 MOST_FORMS = 12
 # English words are stemmed, so what is left to find there is "postgres" in "postgresql", and not "cat" in "catalog".
 SHORTEST_SHARED_IN_ENGLISH = 5
+ENGLISH_SHARE = 0.2
+"""Of a word's holders, above which the word is English. It is low because terse notes show no language."""
+SURENESS_OF_TYPO = 0.55
 SHORTEST_TYPO = 5
 # A word that is stored may still be a slip that someone else made too, if it is long and hardly ever there.
 SHORTEST_STORED_TYPO, MOST_WITH_A_TYPO = 7, 2
@@ -40,7 +43,7 @@ class TermMatch(NamedTuple):
     rows: Rows
     counts: Scores
     similarity: Scores
-    """1 for the term itself."""
+    """How sure it is that the record means the term: 1 for the term itself."""
     convincing: NDArray[np.bool_]
     """False where the form is too distant to make a result by itself."""
     scores: Scores
@@ -82,10 +85,12 @@ def saturated(counts: Scores, relative_length: Scores, k1: float | Scores, b: fl
     return counts * (k1 + 1) / (counts + k1 * (1 - b + b * relative_length))
 
 
-def match_terms(corpus: Corpus, weights: Mapping[str, float], lengths: Lengths) -> list[TermMatch]:
-    """One for each term, in order, even if nothing holds it."""
+def match_terms(
+    corpus: Corpus, weights: Mapping[str, float], lengths: Lengths, typed: Mapping[str, str]
+) -> list[TermMatch]:
+    """One for each term, in order, even if nothing holds it. `typed` has the words that the terms come from."""
     found = _postings(corpus, list(weights))
-    forms = {term: _forms(corpus, term, found[term]) for term in weights}
+    forms = {term: _forms(corpus, term, found[term], typed.get(term, term)) for term in weights}
     matches = []
     for term, weight in weights.items():
         rows = found[term]
@@ -101,6 +106,12 @@ def match_terms(corpus: Corpus, weights: Mapping[str, float], lengths: Lengths) 
     return matches
 
 
+def holders_of_any_form(corpus: Corpus, terms: Collection[str]) -> Iterator[Rows]:
+    for term, rows in corpus.holding(terms).items():
+        forms = [form.word for form in _forms(corpus, term, rows) if _is_convincing(term, form)]
+        yield np.unique(np.concatenate([rows, *corpus.holding(forms).values()])) if forms else rows
+
+
 def _postings(corpus: Corpus, terms: list[str]) -> dict[str, Rows]:
     """Each token is a search of the index, so a higher count is asked for only where the one below it was found."""
     found: dict[str, Rows] = {}
@@ -113,17 +124,19 @@ def _postings(corpus: Corpus, terms: list[str]) -> dict[str, Rows]:
     return found
 
 
-def _forms(corpus: Corpus, term: str, rows: Rows) -> list[Form]:
-    """The closest first. If the term is mostly found in English, stemming has already found its forms."""
+def _forms(corpus: Corpus, term: str, rows: Rows, typed: str = "") -> list[Form]:
+    """The closest first. If the term is English, stemming has already found its forms."""
     holders = len(rows)
     if not can_have_forms(term):
         return []
     found: list[Form] = []
-    if 2 * np.count_nonzero(corpus.has_trait(rows, Trait.IN_ENGLISH)) <= holders:
+    if np.count_nonzero(corpus.has_trait(rows, Trait.IN_ENGLISH)) <= ENGLISH_SHARE * holders:
         found += [form for vocabulary in corpus.vocabularies for form in vocabulary.forms_of(term)]
-    if holders <= MOST_WITH_A_TYPO and len(term) >= (SHORTEST_STORED_TYPO if holders else SHORTEST_TYPO):
-        found += [form for vocabulary in corpus.vocabularies for form in vocabulary.typos_of(term)]
-    closest = sorted({form.word: form for form in sorted(found)}.values(), reverse=True)
+    if holders <= MOST_WITH_A_TYPO and len(typed) >= (SHORTEST_STORED_TYPO if holders else SHORTEST_TYPO):
+        found += [
+            form for vocabulary in corpus.vocabularies for form in vocabulary.typos_of(typed) if form.word != term
+        ]
+    closest = sorted({(form.word, not form.shared): form for form in sorted(found)}.values(), reverse=True)
     # A vocabulary may hold words that have since gone, and those must not take the places of others.
     stored: list[Form] = []
     while closest and len(stored) < MOST_FORMS:
@@ -153,7 +166,9 @@ def _with_forms(corpus: Corpus, exact: TermMatch, forms: list[Form], lengths: Le
         if is_typo and len(exact.rows):
             scores = np.minimum(scores, form.similarity * exact.scores.min())
         words += [form.word] * convincing
-        parts.append((rows, ones, ones * form.similarity, np.full(len(rows), convincing), scores))
+        # Stricter than for the score, where a wrong form costs little. "internal" is half a match for "internet".
+        sureness = form.similarity * (SURENESS_OF_TYPO if is_typo else (form.shared / len(term)) ** 2)
+        parts.append((rows, ones, ones * sureness, np.full(len(rows), convincing), scores))
     columns = map(np.concatenate, zip(*parts, strict=True))
     return TermMatch(exact.weight, words, exact.rarity, exact.in_heading, exact.exact, *columns)
 

@@ -34,10 +34,16 @@ def _tokens(path: str, folders: Sequence[str]) -> dict[float, list[str]]:
     tails = analyzer.tails(path)
     if len(tails) > 1 and not PureWindowsPath(path).root:
         tails.pop()  # `README.md` is not `docs/README.md`, though it may be `/srv/shop/README.md`
+    above = [tail for folder in folders for tail in analyzer.tails(folder)[1:-1]]
     return {
         EQUAL: [analyzer.at_path(path)],
         ANCESTOR: [analyzer.under_folder(path), *map(analyzer.at_path, folders)],
-        OTHER_ROOT: [analyzer.ends_with(tails[0]), *map(analyzer.at_path, tails), *map(analyzer.near_path, tails)],
+        OTHER_ROOT: [
+            analyzer.ends_with(tails[0]),
+            *map(analyzer.at_path, tails),
+            *map(analyzer.near_path, tails),
+            *map(analyzer.at_path, above),
+        ],
     }
 
 

@@ -27,11 +27,9 @@ WORK_NAMES = ("ticket", "feature")
 
 _DEEPEST_FOLDER = 32
 _LONGEST_TAIL = 6
-_LINE_OR_TEST = re.compile(r"(?::\d+(?:[:-]\d+)?|#L\d+(?:-L?\d+)?|::[\w:\[\]-]+)$")
+_LINE_OR_TEST = re.compile(r"(?::\d+(?:[:-]\d+)?|\(\d+(?:,\d+)?\)|#L\d+(?:-L?\d+)?|::[\w:\[\]-]+)$")
 # As plain numbers: arithmetic on a flag would cost more than finding it.
-_ASKS, _HAS_AUTHOR, _IN_ENGLISH, _TELLS_OF_CHANGE = map(
-    int, (Trait.ASKS, Trait.HAS_AUTHOR, Trait.IN_ENGLISH, Trait.TELLS_OF_CHANGE)
-)
+_ASKS, _HAS_AUTHOR, _IN_ENGLISH = map(int, (Trait.ASKS, Trait.HAS_AUTHOR, Trait.IN_ENGLISH))
 
 # A term that occurs at least this often gets a token, and is then taken to occur about that often.
 REPEATS = {2: 2.0, 3: 3.5, 5: 6.5, 9: 12.0, 17: 25.0}
@@ -85,7 +83,7 @@ def lineage(path: str) -> list[str]:
 
 def tails(path: str) -> list[str]:
     """How a path in normal form may be written from other roots: whole, then its last few segments. No `:line`."""
-    if ":" in path or "#" in path:
+    if ":" in path or "#" in path or path.endswith(")"):
         path = _LINE_OR_TEST.sub("", path) or path
         path = path[0].lower() + path[1:] if path[1:2] == ":" else path  # a drive letter has no case
     segments = path.split("/")
@@ -117,7 +115,6 @@ def analyze(record: Record | RecordFields) -> Document:
 
 def _traits(record: Record | RecordFields, terms: set[str]) -> int:
     traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms)
-    traits += _TELLS_OF_CHANGE * cues.tells_of_change(terms)
     if record.kind == "message":
         traits += cues.traits_of(record.content) + _ASKS * any(mark in record.content for mark in "?？؟")
     return traits

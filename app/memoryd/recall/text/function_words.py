@@ -4,6 +4,7 @@ One language's little word is another's subject ("die", "war", "son"). So a quer
 words that it holds, and only that language's are set aside. In a language with no list, they merely count as common.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -130,8 +131,12 @@ UNSPACED = """
     为什么 什么 怎么 怎样 如何 多少 哪里 哪个 哪些 我们 你们 他们 这个 那个
     為什麼 什麼 怎麼 哪 谁 誰 我 你 他 她 它 的 了 是 吗 嗎 呢 吧
     ですか ますか でした ました です ます ください について どこ いつ なぜ どう どの なに 何 私
-    อะไร ที่ไหน เมื่อไร เมื่อไหร่ เมื่อใด ทำไม อย่างไร เท่าไร เท่าไหร่ เท่าใด ใคร ของ และ หรือ เป็น คือ ครับ ค่ะ ไหม
+    อะไร ที่ไหน เมื่อไร เมื่อไหร่ เมื่อใด ทำไม อย่างไร เท่าไร เท่าไหร่ เท่าใด ใคร ของ และ หรือ เป็น คือ ครับ ค่ะ ไหม ฉัน ผม
+    어디에서 어디에 어디 무엇 언제 누구 어떻게 있습니다 있어요 습니다 입니다 합니다 어요 에서
 """
+KOREAN_PARTICLES = frozenset("가이은는을를에의도와과로")
+
+_ELIDED = frozenset({"qu", *"cdjlmnst"})
 
 DOUBTFUL = 0.3
 """The weight of a word whose being little is all that suggests its language, as "die" in "workers die"."""
@@ -151,7 +156,7 @@ def is_english(words: set[str]) -> bool:
 
 def word_weights(words: Sequence[str]) -> list[float]:
     """For each word of a text: 0 if it is a little word, 1 if it is not, and `DOUBTFUL` if it may be."""
-    listed = [_LANGUAGES.get(word.casefold(), set()) for word in words]
+    listed = [_languages_of(word.casefold()) for word in words]
     votes = Counter(language for languages in listed for language in languages)
     likeliest = max(votes, key=lambda language: (votes[language], language == "en"), default="en")
 
@@ -163,3 +168,11 @@ def word_weights(words: Sequence[str]) -> list[float]:
         return 1 if likeliest == "en" or word.isupper() else DOUBTFUL
 
     return [*map(weight, words, listed)]
+
+
+def _languages_of(word: str) -> set[str]:
+    """Those in which it is a little word. French joins several into one: qu'est-ce, a-t-il."""
+    if word in _LANGUAGES or ("'" not in word and "-" not in word):
+        return _LANGUAGES.get(word, set())
+    parts = [part for part in re.split("['-]", word) if part not in _ELIDED]
+    return {"fr"} if parts and all("fr" in _LANGUAGES.get(part, ()) for part in parts) else set()

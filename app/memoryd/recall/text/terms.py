@@ -28,6 +28,7 @@ _PIECE = regex.compile(
     r"|(?P<symbol>\p{Emoji_Presentation})"
 )
 _ASCII_COMPOUND = re.compile(r"[A-Za-z0-9]++(?:[-_./\\:@]++[A-Za-z0-9]++)*+")
+_ASCII_WORD = re.compile(r"\b[A-Za-z]+\b")
 _SEPARATOR = re.compile(r"[-_./\\:@]+")
 _PATH_SEPARATOR = re.compile(r"[./\\:@]+")
 _HUMP = regex.compile(r"(?V1)(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})")
@@ -60,11 +61,17 @@ def document_terms(text: str) -> list[str]:
     return [*chain.from_iterable(map(_KNOWN.__getitem__, text.split()))]
 
 
-def query_terms(text: str) -> dict[str, float]:
+def query_terms(text: str, *, or_little_words: bool = True) -> dict[str, float]:
     """The terms of a query, each with a weight of up to 1. Little words count only if nothing else is left."""
     written = _pieces_of(text)
     weights = function_words.word_weights([piece[0] for piece in written])
-    return _weighted(zip(written, weights, strict=True)) or _weighted(((piece, 1.0) for piece in written), whole=True)
+    terms = _weighted(zip(written, weights, strict=True))
+    return terms if terms or not or_little_words else _weighted(((piece, 1.0) for piece in written), whole=True)
+
+
+def as_typed(text: str) -> dict[str, str]:
+    """For the term of each plain word, that word in lower case. A typing error is in the word, not in its stem."""
+    return {_stem(word): word.lower() for word in _ASCII_WORD.findall(text)}
 
 
 def _pieces_of(text: str) -> list[regex.Match[str]]:
@@ -99,11 +106,16 @@ def _unspaced_query(run: str, whole: bool) -> Iterator[tuple[str, float]]:
     for start, size in _stretches(run):
         term, within = run[start : start + size], len(little.intersection(range(start, start + size)))
         if size == 1:
-            yield term, 0 if within else 1 if len(run) == 1 else _SINGLE_CHARACTER * bool(_HAN.match(term))
+            yield term, 0 if within else 1 if len(run) == 1 else _SINGLE_CHARACTER * _is_a_word(run, start)
         elif within or _HIRAGANA.fullmatch(term) or (size == 2 < len(run) and _ALPHABETIC.match(term)):
             yield term, function_words.DOUBTFUL * (within < size)
         else:
             yield term, 1
+
+
+def _is_a_word(run: str, place: int) -> bool:
+    """A Chinese character often is, and so is a Korean syllable that only a particle follows."""
+    return bool(_HAN.match(run, place)) or (place == 0 and run[1:] in function_words.KOREAN_PARTICLES)
 
 
 def _stretches(run: str) -> Iterator[tuple[int, int]]:

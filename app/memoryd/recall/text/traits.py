@@ -11,8 +11,7 @@ class Trait(IntFlag):
     COUNTS = 8
     ABOUT_SPEAKER = 16
     ABOUT_LISTENER = 32
-    STATES_A_WISH = 512
+    STATES_A_WISH = 256
     # Of any record.
     HAS_AUTHOR = 64
     IN_ENGLISH = 128
-    TELLS_OF_CHANGE = 256
