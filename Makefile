@@ -3,13 +3,16 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-postgres test-semantic test-browser test-hosts lint format openapi bench
+.PHONY: run test test-slow test-postgres test-semantic test-browser test-hosts lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(BIN)/python -m pytest -n $(WORKERS) -m "slow and not postgres" $(ARGS)
 
 test-postgres: $(INSTALLED)
 	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser and not hosts" $(ARGS)

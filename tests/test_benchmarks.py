@@ -11,6 +11,8 @@ from benchmarks.server import serving
 from benchmarks.speed.__main__ import main
 from benchmarks.speed.asking import checked
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_add_rate_benchmark_times_every_request_after_the_warm_up():
     runs = one_repeat(list(notes(100, projects=3)), connections=4)
@@ -24,7 +26,7 @@ def test_a_server_that_stores_nothing_gets_no_figure(state_dir):
 
 
 def test_the_hook_benchmark_times_every_event_and_both_bare_starts():
-    assert [len(times) for times in hook_time.measure(records=100, rounds=1, config=True).values()] == [1] * 6
+    assert [len(times) for times in hook_time.measure(records=100, rounds=1, config=True).values()] == [1] * 7
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it measures with wait4")

@@ -1,7 +1,11 @@
 import re
 
+import pytest
+
 from benchmarks.fuzz import fuzz
 from tests.api.spec import OPERATIONS
+
+pytestmark = pytest.mark.slow
 
 
 def test_generated_requests_get_no_500_and_no_reply_outside_the_schema():

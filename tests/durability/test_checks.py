@@ -8,6 +8,8 @@ from memoryd.config import load_settings
 from memoryd.transfer import importing
 from memoryd.upkeep import compaction
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.sqlite  # tests/postgres kills replicas and the database
 def test_kills_lose_no_acknowledged_write_and_the_files_converge(new_store):

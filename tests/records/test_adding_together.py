@@ -129,4 +129,5 @@ def story(memory, replies):
     ]
     events = [(event.type, places[event.record_id], event.version) for event in memory.events.list(after=0).events]
     ranked = [(places[match.id], match.score) for match in memory.lookup("ant bee", limit=50).results]
-    return outcomes, [record.model_dump(exclude={"id"}) for record in records], events, ranked
+    stored = [one.model_dump(exclude={"id"}) | {"superseded_by": places.get(one.superseded_by)} for one in records]
+    return outcomes, stored, events, ranked

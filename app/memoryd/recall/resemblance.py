@@ -65,7 +65,8 @@ def possibly_newer(corpus: Corpus, row: int, statement: Record) -> Rows:
     rows = np.flatnonzero(held >= LEAST_HELD * whole)
     rows = rows[(written_at[rows] > stated_at(statement)) & (length[rows] <= 2 * LONGEST_STATEMENT) & (rows != row)]
     rows = rows[~corpus.has_kind(rows, _WORK_LOG_KINDS) & ~by_assistant[rows]]
-    return rows.take(np.lexsort([-written_at[rows], -held[rows].round(3)]))
+    order: Rows = np.lexsort([-written_at[rows], -held[rows].round(3)])
+    return rows[order]
 
 
 def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bearing:

@@ -1,17 +1,17 @@
 """How much each signal counts. `python -m benchmarks.fit_weights` fits these; docs/recall.md describes the signals."""
 
 FITTED = {
-    "spelling": 1.0,
-    "neighbours": 1.0,
+    "spelling": 0.85,
+    "neighbours": 1.00,
     "reply": 0.45,
-    "speaker": 0.5,
-    "preference": 0.5,
-    "session": 0.2,
-    "answer": 0.25,
-    "news": 0.2,
-    "author": 0.35,
-    "date": 0.9,
-    "meaning": 1.8,
+    "speaker": 0.25,
+    "preference": 0.60,
+    "session": 0.15,
+    "answer": 0.30,
+    "news": 0.20,
+    "author": 0.40,
+    "date": 0.60,
+    "meaning": 1.45,
 }
 
 # The labelled data has no titles, paths or ids, and never mixes notes with turns, so it cannot weigh these.
