@@ -93,12 +93,14 @@ def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bear
     is_restated = _is_among(old[0], new[:1]) and len(shared) >= max(RESTATED * len(old), 2)
     if starts_the_same and (is_restated or changed) and _has_number(old[reach:]) <= _has_number(new[reach:]):
         return Bearing.REPLACES if reach > 1 or is_restated else Bearing.SAME_SUBJECT
-    if changed and _is_about(new_text, changed, old_text, old):
-        left = [term for found in LEFT.finditer(new_text) for term in query_terms(found[1] or found[2])]
-        if any(_is_among(term, left) for term in shared) or cues.replaces_by_its_verb(query_terms(changed[0]), old):
-            return Bearing.REPLACES
-        return Bearing(len(shared) > 1)
-    return Bearing(is_restated)
+    if not changed:
+        return Bearing.SAME_SUBJECT if is_restated else Bearing.NONE
+    if not _is_about(new_text, changed, old_text, old):
+        return Bearing.NONE
+    left = [term for found in LEFT.finditer(new_text) for term in query_terms(found[1] or found[2])]
+    if any(_is_among(term, left) for term in shared) or cues.replaces_by_its_verb(query_terms(changed[0]), old):
+        return Bearing.REPLACES
+    return Bearing.SAME_SUBJECT if len(shared) > 1 else Bearing.NONE
 
 
 def _is_about(new_text: str, changed: re.Match[str], old_text: str, old: list[str]) -> bool:
