@@ -8,7 +8,7 @@ from memoryd.schemas.transfer import Export
 from memoryd.store import scans
 from memoryd.system.disk import spooling
 from memoryd.transfer.formats.exports import converted
-from memoryd.transfer.formats.json import jsonl
+from memoryd.transfer.formats.json import native
 from memoryd.verbs import Call, Verbs
 
 
@@ -21,6 +21,6 @@ class Exports(Service):
             self._core.store.read() as tx,
             closing(scans.texts_in(tx, call.request)) as texts,
         ):
-            for part in converted((jsonl.record_line(text.body, text.history) for text in texts), call.request.format):
+            for part in converted((native.record_line(text.body, text.history) for text in texts), call.request.format):
                 spool.write(part)  # a spool checks its size, and moves to disk, only between writes
         return spool

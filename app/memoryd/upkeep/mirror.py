@@ -18,7 +18,7 @@ from memoryd.store.file_states import NO_FILE, FileState
 from memoryd.store.scopes import Scope
 from memoryd.store.transaction import Partition, Reading, Writing
 from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder, replacing
-from memoryd.transfer.formats.json import jsonl
+from memoryd.transfer.formats.json import native
 from memoryd.upkeep import mirror_check
 from memoryd.upkeep.mirror_folder import Folder
 
@@ -179,7 +179,7 @@ class Mirror:
             make_private_folder(path.parent)
             with replacing(path) as file:
                 while page:
-                    file.writelines(jsonl.record_line(text.body, text.history) for text in page)
+                    file.writelines(native.record_line(text.body, text.history) for text in page)
                     page = self._page(partition, position, after=page[-1].seq)
         return FileState(_stamp(path), path.stat().st_size, untidy=False) if path.exists() else NO_FILE
 
@@ -225,9 +225,9 @@ def _lines_for(
         source = Partition(change.scope_id, bool(change.was_archived))
         target = Partition(change.scope_id, text.archived) if text else source
         if text:
-            lines[target][change.seq] = jsonl.record_line(text.body, text.history)
+            lines[target][change.seq] = native.record_line(text.body, text.history)
         if text is None or source != target:
-            lines[source][change.seq] = jsonl.deletion_line(change.record_id)
+            lines[source][change.seq] = native.deletion_line(change.record_id)
         if change.op != "add":
             outdating |= {source, target}
     return lines, outdating

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memoryd.store import changes, scans, scopes
 from memoryd.store.transaction import Partition, Reading
-from memoryd.transfer.formats.json import jsonl
+from memoryd.transfer.formats.json import native
 from memoryd.upkeep.mirror_folder import Folder
 
 _PAGE = 1_000
@@ -42,7 +42,7 @@ def _compare(path: Path, partition: Partition | None, stored: Iterator[bytes], p
     for line in _lines_of(path):
         if (record_id := _id_in(line)) is None:
             unreadable += 1
-        elif line == jsonl.deletion_line(record_id):
+        elif line == native.deletion_line(record_id):
             in_file.pop(record_id, None)
         elif record_id not in pending:
             in_file[record_id] = hash(line)
@@ -65,7 +65,7 @@ def _lines_of(path: Path) -> Iterator[bytes]:
 def _stored_lines(tx: Reading, partition: Partition) -> Iterator[bytes]:
     after = 0
     while page := scans.texts_on(tx, partition, after=after, limit=_PAGE):
-        yield from (jsonl.record_line(text.body, text.history) for text in page)
+        yield from (native.record_line(text.body, text.history) for text in page)
         after = page[-1].seq
 
 

@@ -14,7 +14,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import Export, Import, ImportReport
 from memoryd.system.disk import spooling
 from memoryd.transfer.formats.exports import EXPORTS
-from memoryd.transfer.formats.json.jsonl import MEDIA_TYPE
+from memoryd.transfer.formats.json.native import MEDIA_TYPE
 from memoryd.verbs import Call, Verbs, examples
 
 routes = router()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memoryd.errors import TooLargeError
 from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import ExportFormat
-from memoryd.transfer.formats.json import jsonl
+from memoryd.transfer.formats.json import native
 from memoryd.transfer.formats.markdown import markdown_export
 from memoryd.transfer.formats.toon import toon_export
 
@@ -23,7 +23,7 @@ class Exported(NamedTuple):
 
 
 EXPORTS: dict[ExportFormat, Exported] = {
-    "jsonl": Exported(jsonl.MEDIA_TYPE, ".jsonl", None),
+    "jsonl": Exported(native.MEDIA_TYPE, ".jsonl", None),
     "markdown": Exported(markdown_export.MEDIA_TYPE, ".md", markdown_export.write),
     "toon": Exported(toon_export.MEDIA_TYPE, ".toon", toon_export.write),
 }

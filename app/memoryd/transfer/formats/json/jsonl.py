@@ -1,29 +1,23 @@
-"""memoryd's own format, one record a line with its history; and any other JSON whose objects hold a text."""
+"""Any JSON whose objects hold a text. Those that memoryd wrote are handed to `native`."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from memoryd.schemas.transfer import Entry
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Deletion, Format, Found, Item, Remark
-from memoryd.transfer.formats.json import unwrap
+from memoryd.transfer.formats.json import native, unwrap
 from memoryd.transfer.formats.json.unwrap import KEPT_KINDS, LESSER_TEXT_FIELDS, TEXT_FIELDS, Unwrapped
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
-
-FORMAT_VERSION = 1
-MEDIA_TYPE = "application/jsonl"
 
 TIME_NAMES = {
     "created_at": ("created_at_iso", "timestamp", "ts", "created", "date", "datetime", "time"),
     "updated_at": ("updated_at_iso", "updated", "modified", "last_modified", "last_updated"),
 }
 
-_OURS = {field_values.spelling(name): name for name in Entry.model_fields}
-_COMPUTED = ("stale", "score", "why", "dedup")
 _COUNTER = re.compile(r"[0-9]{1,9}")
 _OTHER_NAMES = {
     "tags": ("labels",),
@@ -32,33 +26,6 @@ _OTHER_NAMES = {
     "session": ("session_id",),
     "paths": ("files", "related_files"),
 }
-_TEXTUAL = (
-    "id",
-    "key",
-    "user",
-    "project",
-    "session",
-    "title",
-    "content",
-    "author",
-    "sha",
-    "status",
-    "severity",
-    "phase",
-)
-# Valid in JSON as they are, but many line readers break at them.
-_LINE_BREAKERS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
-
-
-def record_line(body: str, history: Sequence[str]) -> bytes:
-    """From the stored JSON of a record and of its earlier versions."""
-    past = f',"history":[{",".join(history)}]' if history else ""
-    line = f'{body[:-1]},"format_version":{FORMAT_VERSION}{past}}}\n'
-    return (line if line.isascii() else line.translate(_LINE_BREAKERS)).encode()
-
-
-def deletion_line(record_id: str) -> bytes:
-    return json.dumps({"id": record_id, "deleted": True}, separators=(",", ":")).encode() + b"\n"
 
 
 def entries(number: int, value: dict[str, Any], file: str = "") -> Iterator[Item]:
@@ -80,19 +47,12 @@ def _entry(number: int, value: dict[str, Any], kind: str | None, place: str) -> 
     fields = field_values.Fields(value)
     if fields.peek("deleted") is True and isinstance(fields.peek("id"), str):
         return Deletion(number, _within(place, fields.peek("id")))
-    version = str(fields.peek("format_version") or "")
-    if version.isdecimal() and len(version) < 9 and int(version) > FORMAT_VERSION:
-        return BadLine(number, f"has format_version {version}, from a newer release; upgrade memoryd")
-    found = _own(value) if version else _foreign(fields, kind)
+    if fields.peek("format_version"):
+        return native.item(number, value)
+    found = _foreign(fields, kind)
     if found is None:
         return BadLine(number, _why_no_text(list(value)))
-    for name in _TEXTUAL:
-        if name in found:
-            found[name] = field_values.text(found[name])
-    for name in ("tags", "paths"):
-        if name in found:
-            found[name] = field_values.labels(found[name])
-    return Found(number, found if version else _with_ids_within(place, found))
+    return Found(number, _with_ids_within(place, native.coerced(found)))
 
 
 def _why_no_text(names: list[str]) -> str:
@@ -120,18 +80,6 @@ def _within(place: str, own_id: Any) -> Any:
     return f"{place[-150:]}#{name}" if place and isinstance(name, str) and _COUNTER.fullmatch(name) else own_id
 
 
-def _own(value: dict[str, Any]) -> dict[str, Any]:
-    """Without what is computed, and without nulls: a null `user` names no user."""
-    found = {
-        _OURS.get(field_values.spelling(name), name): one
-        for name, one in value.items()
-        if one is not None and name not in _COMPUTED
-    }
-    if isinstance(history := found.get("history"), list):
-        found["history"] = [_own(one) if isinstance(one, dict) else one for one in history]
-    return found
-
-
 def _foreign(fields: field_values.Fields, usual_kind: str | None) -> dict[str, Any] | None:
     holder = next((name for name in TEXT_FIELDS if fields.peek(name) not in (None, "")), None) or next(
         (name for name in (*KEPT_KINDS, *LESSER_TEXT_FIELDS) if field_values.prose(fields.peek(name))), None
@@ -143,12 +91,12 @@ def _foreign(fields: field_values.Fields, usual_kind: str | None) -> dict[str, A
     kept = KEPT_KINDS.get(named.casefold() if isinstance(named, str) else "") or KEPT_KINDS.get(holder or "")
     found = {"content": field_values.prose(content) or content, "kind": fields.take("kind") or kept or usual_kind}
     if fields.has("version", "created_at", "updated_at", "stale"):  # a record as the REST API gives it
-        for name in _COMPUTED:
+        for name in native.COMPUTED:
             fields.take(name)
     fields.take("dedup")
     fields.take(*(name for name in TEXT_FIELDS if fields.peek(name) == ""))
     for name in fields.rest():
-        if (ours := _OURS.get(field_values.spelling(name))) and ours not in found:
+        if (ours := native.FIELDS.get(field_values.spelling(name))) and ours not in found:
             found[ours] = fields.take(name)
     for name, others in _OTHER_NAMES.items():
         if found.get(name) is None:

@@ -13,7 +13,7 @@ from typing import Any
 from memoryd.schemas.records import Record
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Format, Item, Remark
-from memoryd.transfer.formats.json import jsonl
+from memoryd.transfer.formats.json import jsonl, native
 from memoryd.transfer.formats.lines import BadLine, Line
 from memoryd.transfer.formats.source import Source
 
@@ -85,7 +85,7 @@ def _blocks(record: Record, earlier: Sequence[Record]) -> Iterator[str]:
     title, content = fields.pop("title", ""), fields.pop("content", "")
     shown = [f"- {name}: {_value(fields.pop(name))}" for name in _SHOWN if name in fields]
     comments = [
-        f"<!-- record {_json(fields | {'format_version': jsonl.FORMAT_VERSION})} -->",
+        f"<!-- record {_json(fields | {'format_version': native.FORMAT_VERSION})} -->",
         *(f"<!-- earlier {_json(json.loads(one.to_json()))} -->" for one in earlier),
     ]
     yield "\n".join(comments)

@@ -13,7 +13,7 @@ import toon_format
 
 from memoryd.schemas.records import Record
 from memoryd.transfer.formats import field_values
-from memoryd.transfer.formats.json.jsonl import FORMAT_VERSION
+from memoryd.transfer.formats.json.native import FORMAT_VERSION
 
 MEDIA_TYPE = "text/toon"
 MARKER = "memoryd_format_version"
