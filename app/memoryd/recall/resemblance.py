@@ -65,8 +65,8 @@ def possibly_newer(corpus: Corpus, row: int, statement: Record) -> Rows:
     rows = np.flatnonzero(held >= LEAST_HELD * whole)
     rows = rows[(written_at[rows] > stated_at(statement)) & (length[rows] <= 2 * LONGEST_STATEMENT) & (rows != row)]
     rows = rows[~corpus.has_kind(rows, _WORK_LOG_KINDS) & ~by_assistant[rows]]
-    order: Rows = np.lexsort([-written_at[rows], -held[rows].round(3)])
-    return rows[order]
+    newest_of_the_best: Rows = rows[np.lexsort([-written_at[rows], -held[rows].round(3)])]
+    return newest_of_the_best
 
 
 def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bearing:

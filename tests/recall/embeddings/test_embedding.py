@@ -1,5 +1,6 @@
 import pytest
 
+from memoryd.recall.weights import WEIGHTS
 from tests.processes import eventually
 
 
@@ -80,7 +81,7 @@ def test_a_model_of_another_size_embeds_everything_again(endpoint, open_memory):
     assert open_memory(embedding_model=endpoint.url).lookup("automobile").results == []
     memory = open_memory(embedding_model=endpoint.url, background=True)
 
-    assert eventually(lambda: memory.lookup("automobile").results)[0].why == {"meaning": 1.8}
+    assert eventually(lambda: memory.lookup("automobile").results)[0].why == {"meaning": WEIGHTS["meaning"]}
 
 
 def test_a_write_survives_a_failed_embedder_and_a_kill(start_server, tmp_path):
