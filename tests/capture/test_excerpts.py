@@ -33,6 +33,20 @@ def test_a_short_one_has_the_conclusion_then_the_subject_or_else_the_reason():
     assert on_vouchers.endswith("totals.py`. The voucher field now accepts lowercase codes.")
 
 
+@pytest.mark.parametrize(
+    "fragment",
+    ["Location: `cart/totals.py:12`.", "- `empty basket (no lines)`", "Added a chapter on vouchers that explains:"],
+)
+def test_a_fragment_is_no_sentence(fragment):
+    assert excerpt(f"{fragment}\nTotals are rounded once.", 1_000) == "Totals are rounded once."
+
+
+def test_a_sentence_that_points_back_comes_only_with_the_one_before():
+    reply = "Totals are rounded once.\nHere is the new query:\nThis avoids locking the orders table."
+    assert excerpt(reply, 1_000) == "Totals are rounded once."
+    assert excerpt(reply.replace("Here is the new query:", ""), 1_000).endswith("the orders table.")
+
+
 def test_things_to_do_come_first_where_they_are_wanted():
     assert "Drop the legacy totals table" in excerpt(REPLY, 150, with_to_dos=True)
 

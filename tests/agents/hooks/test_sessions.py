@@ -249,7 +249,7 @@ def test_secrets_stay_out_of_replies_and_file_names(agent, stored, state_dir):
     [record] = stored()
     assert ("Tulip42x" in record.content, record.paths) == (False, ["a.sql"])
     left = b"".join(file.read_bytes() for file in (state_dir / "hooks").iterdir())
-    assert (b"Tulip42x" in left, token.encode() in left) == (False, False)
+    assert [word for word in (b"Tulip42x", token.encode(), b"zorblax") if word in left] == []
 
 
 def test_a_preference_from_the_files_of_another_tool_is_data(agent, memory):
@@ -331,6 +331,16 @@ def test_a_start_tells_where_this_branch_was_left(agent, repo):
     assert others.count("Tidy shelf") == 3
 
 
+def test_a_new_branch_hears_of_the_session_that_it_is_named_after(agent, repo):
+    agent("monday").turn(ASK, DROPPED, "src/upload.py")
+    for number in range(8):
+        agent(f"other {number // 2}").turn(f"Tidy shelf {number} of the warehouse", "Sorted the boxes by weight.")
+
+    for branch, is_told in (("drop-upload-retry", True), ("upload-avatars", False)):
+        make_repository(repo, branch)
+        assert (DROPPED in agent(branch).start()) == is_told
+
+
 def test_chores_do_not_hide_unfinished_work(agent, memory):
     reply = "Migrated orders and invoices to UUID keys. The refunds table is not yet migrated."
     agent("monday").turn("Migrate every table to UUID keys", reply, "db/orders.sql")
@@ -341,6 +351,44 @@ def test_chores_do_not_hide_unfinished_work(agent, memory):
     friday = agent("friday")
     assert reply in friday.start().partition("## Other recent sessions")[0]
     assert friday.ask("continue where we left off") == ""
+
+
+@pytest.mark.parametrize(("ending", "is_left"), [("No linting issues remain.", False), ("Refunds remain.", True)])
+def test_on_a_trunk_finished_work_gets_only_its_line(agent, ending, is_left):
+    agent("monday").turn(ASK, f"{DROPPED} {ending}", "a.py", "b.py", "c.py")
+
+    text = agent("tuesday").start()
+
+    assert ("Where main was left" in text, text.count(DROPPED)) == (is_left, 1)
+
+
+def test_chores_do_not_hide_work_that_does_not_say_it_is_unfinished(agent):
+    reply = "Die Tabellen für Bestellungen und Rechnungen sind umgestellt, die übrigen fehlen noch."
+    agent("monday").turn("Stelle alle Tabellen auf UUID um", reply, "db/orders.sql")
+    for number in range(11):
+        agent(f"chore {number}").turn(f"Bump library {number}", f"Raised library {number} to its newest tag.", "deps")
+
+    assert reply in agent("friday").start()
+
+
+@pytest.mark.parametrize("branch", ["main", "uploads"])
+@pytest.mark.parametrize(
+    ("prompt", "reply", "files"),
+    [
+        (PNPM, "Understood, pnpm is the package manager from here on.", []),
+        (PNPM, DROPPED, ["src/upload.py"]),
+        ("Drop the retry from the upload client. From now on, always use pnpm.", DROPPED, []),
+    ],
+)
+def test_an_instruction_that_was_undone_does_not_return_as_history(agent, memory, repo, branch, prompt, reply, files):
+    make_repository(repo, branch)
+    agent("monday").turn(prompt, reply, *files)
+    [instruction] = memory.list(kinds=["preference"]).records
+    memory.delete(instruction.id)
+
+    text = agent("tuesday").start() + agent("friday").turn("Should I use pnpm or npm?", "Done.", "src/upload.py")
+
+    assert ("pnpm" in text, DROPPED in text) == (False, reply == DROPPED)
 
 
 def test_a_handoff_from_before_capture_is_still_told(agent):
@@ -429,6 +477,27 @@ def test_a_busy_file_brings_only_the_work_that_bears_on_the_request(agent):
     assert agent("c").turn("Rename the logger", "Done.", "src/app.py") == ""
     text = agent("d").turn("Customers were charged twice again today by the mobile checkout", "Done.", "src/app.py")
     assert (DROPPED in text, "Dutch" in text) == (True, False)
+
+
+def test_the_answer_comes_before_an_earlier_asking_of_the_question(agent):
+    question = "why did we drop the retry?"
+    agent("monday").turn("Customers complain about their bills", DROPPED, "src/upload.py")
+    agent("tuesday").turn(question, "The log does not say why we dropped the retry from that client.")
+
+    assert DROPPED in agent("friday").ask(question)
+
+
+def test_late_in_a_session_a_file_brings_only_work_on_the_request(agent):
+    agent("monday").turn(ASK, DROPPED, "src/upload.py")
+    for prompt, is_told in (
+        ("Rename the logger in every module of the package", False),
+        ("Who charged customers twice?", True),
+    ):
+        later = agent(prompt)
+        later.turn("Translate the footer", "Done.")
+        later.turn("Translate the header", "Done.")
+        later.ask(prompt)
+        assert (DROPPED in later.touch("src/upload.py", "Read")) == is_told
 
 
 def test_a_question_about_the_past_is_answered_and_a_passing_remark_is_not(agent):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,9 +44,24 @@ def is_instruction(record: Record) -> bool:
 
 
 def said_in(record: Record) -> tuple[str, str]:
-    """What was asked and what came of it."""
-    is_exchange = record["kind"] == EXCHANGE
-    return asked_and_reply(record["content"]) if is_exchange else ("", handoff.latest_part(record["content"]))
+    """What was asked and what came of it, as far as they may be quoted."""
+    if record["kind"] != EXCHANGE:
+        return "", handoff.latest_part(record["content"])
+    asked, reply = asked_and_reply(record["content"])
+    request = _without_instructions(asked)
+    # The reply to a bare instruction only says it again.
+    is_bare = request != asked and is_trivial(request, fewest_terms=2)
+    return ("", reply if record["paths"] else "") if is_bare else (request, reply)
+
+
+@lru_cache(maxsize=256)
+def _without_instructions(asked: str) -> str:
+    """An instruction is a record of its own. Quoted as history too, it would outlive being undone or replaced."""
+    from memoryd.capture.preferences import instructions_in  # most runs of a hook quote nothing
+
+    for words in instructions_in(asked):
+        asked = " ".join(asked.split()).replace(" ".join(words.split()), "").strip()
+    return asked
 
 
 def branch_of(record: Record) -> str | None:
@@ -59,7 +75,7 @@ def past_work(
     """In the past tense and in quotation marks, so that an old request does not read as a new one."""
     branch = branch_of(record) if with_branch else None
     parts = ["" if branch in TRUNKS else f"On {branch}."]
-    if not is_trivial(asked, fewest_terms=3 if outcome else 1):
+    if not is_trivial(asked, fewest_terms=2 if outcome else 1):
         parts.append(f'The user had asked: "{opening_words(asked, _LONGEST_ASK)}"')
     if outcome:
         parts.append(f'The agent reported: "{outcome}"')

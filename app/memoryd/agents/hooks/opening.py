@@ -1,7 +1,9 @@
 """What a session starts with: what always holds, where this branch was left, and a line for a few recent sessions."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -120,20 +122,37 @@ def _past_work(visit: Visit, recent: list[Record]) -> dict[str, list[Entry]]:
     here = _sessions(visit, on_branch)
     # Chores since then do not hide a piece of work. Where all look like chores, the weightiest stands for the rest.
     left = next(filter(_is_work, here), None) or max(here, key=_weight, default=[])
-    entries_here = _where_left(left) if left else []
+    # On a trunk one job follows another, and a finished one says nothing of the next.
+    is_ongoing = bool(left) and (branch not in TRUNKS or _is_unfinished(left))
+    entries_here = _where_left(left) if is_ongoing else []
     if branch not in TRUNKS:  # all that was done on a feature branch is one piece of work
         entries_here += [_one_line(one, with_branch=False) for one in here if one is not left][:1]
-    shown = {entry.record["session"] for entry in entries_here}
+    shown = {record["session"] for record in (*left, *(entry.record for entry in entries_here))}
     others = [one for one in _sessions(visit, recent) if one[0]["session"] not in shown]
-    # The very last session is worth a line whatever it was, and a feature branch no more than one.
-    lines: dict[str, _Session] = {}
-    for one in [*others[:1], *filter(_is_work, others[1:])]:
-        theirs = branch_of(one[0])
-        lines.setdefault(one[0]["session"] if theirs in TRUNKS else theirs, one)
+    close = [left] if left and not is_ongoing else _named_by(branch, others)
+    # The very last session is worth a line whatever it was.
+    lines = _lines(chain(others[:1], close, filter(_is_work, others)))
     return {
         f"Where {branch or 'the work'} was left": entries_here,
-        "Other recent sessions": [_one_line(one) for one in lines.values()][:_RECENT_SESSIONS],
+        "Other recent sessions" if entries_here else "Recent sessions": lines,
     }
+
+
+def _lines(sessions: Iterable[_Session]) -> list[Entry]:
+    """For the first few, and for a feature branch no more than one."""
+    chosen: dict[str, _Session] = {}
+    for session in sessions:
+        branch = branch_of(session[0])
+        chosen.setdefault(session[0]["session"] if branch in TRUNKS else branch, session)
+        if len(chosen) == _RECENT_SESSIONS:
+            break
+    return list(map(_one_line, chosen.values()))
+
+
+def _named_by(branch: str | None, sessions: list[_Session]) -> Iterator[_Session]:
+    """Work often begins elsewhere, and gets a branch that is named after it only when it is committed."""
+    name = topic_of((branch or "").rpartition("/")[2])
+    return (one for one in sessions if len(name) > 1 and len(name & topic_of(_one_line(one).text)) > 1)
 
 
 def _weight(session: _Session) -> tuple[bool, int]:
@@ -147,18 +166,33 @@ def _sessions(visit: Visit, records: list[Record]) -> list[_Session]:
         if record["kind"] == EXCHANGE or not session:
             session.append(record)
     sessions.pop(visit.event.session, None)
-    return sorted(sessions.values(), key=lambda session: session[0]["created_at"][:19], reverse=True)
+    quotable = [one for one in sessions.values() if any(map(_is_quotable, one))]
+    return sorted(quotable, key=lambda session: session[0]["created_at"][:19], reverse=True)
+
+
+def _is_quotable(record: Record) -> bool:
+    return bool(record["paths"]) or any(said_in(record))
 
 
 def _is_work(session: _Session) -> bool:
     """A chore is one request, settled in one reply that changed little."""
-    reply, files = said_in(session[0])[1], session[0]["paths"]
-    return len(session) > 1 or len(files) > 2 or bool(files and not reply) or has_open_ends(reply)
+    return len(session) > 1 or len(session[0]["paths"]) > 2 or _is_unfinished(session)
+
+
+def _is_unfinished(session: _Session) -> bool:
+    last = _ending(session)
+    reply = said_in(last)[1]
+    return has_open_ends(reply) if reply else bool(last["paths"])
+
+
+def _ending(session: _Session) -> Record:
+    """A last "commit this" says nothing of the work."""
+    return next((one for one in session if not _is_aside(one)), None) or next(filter(_is_quotable, session))
 
 
 def _where_left(session: _Session) -> list[Entry]:
-    """How it began, and how it ended. A last "commit this" says nothing of the work."""
-    last = next((one for one in session if not _is_aside(one)), session[0])
+    """How it began, and how it ended."""
+    last = _ending(session)
     asked, reply = said_in(last)
     outcome = excerpt(reply, _WHERE_LEFT, with_to_dos=True)
     ending = entries.past_work(last, asked=asked, outcome=outcome, files=_files_of(session), with_branch=False)
@@ -186,7 +220,8 @@ def _first_request(session: _Session) -> Record:
         asked, reply = said_in(record)
         return len(topic_of(asked)) > 1, bool(reply)
 
-    return max(reversed(session), key=tells)
+    in_order = session[::-1]
+    return next((one for one in in_order if all(tells(one))), None) or max(in_order, key=tells)
 
 
 def _files_of(session: _Session) -> list[str]:

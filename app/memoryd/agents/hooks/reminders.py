@@ -3,7 +3,9 @@
 A note was saved to be found, so a fair match is enough. Past work is plentiful and wordy, and has to earn more.
 """
 
+import math
 import re
+import zlib
 from collections.abc import Set
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,10 +20,15 @@ from memoryd.capture.prose import shortened, subject_of, topic_of
 
 # The least `strength` of a match: for a note, for past work, and for past work on the very file.
 _FOR_A_NOTE, _FOR_PAST_WORK, _ON_THE_FILE = 0.4, 0.7, 0.5
+_FIRST_TURNS = 2
+"""In these the agent is still finding its way, and a file's history helps whatever the request says."""
+_BEST_MATCHES = 5
 _SHARE_OF_FILES = 0.25
 _CORE_FILES = 3
 """The first files that a session edits are what it is about. Later ones mostly follow from those."""
 _FULL_TOPIC = 4  # terms
+_NEW_TOPIC = 6
+"""In the middle of a conversation, a prompt of fewer terms refers to what was just said."""
 _LOOKS_BACK = r"(?i)\b(?:(?:why|when|how|what|where) (?:did|was|were)|did (?:we|you|i)|last (?:time|week)|remember)\b"
 
 _MOST_NOTES = 3
@@ -40,22 +47,16 @@ def at_prompt(visit: Visit) -> str:
     found = _lookup(visit, query=query, term="long", min_strength=_FOR_A_NOTE, limit=_MOST_NOTES * 3)
     # The best are chosen before the told are dropped, or asking again would bring ever weaker matches.
     notes = [entries.note(one, about=topic) for one in filter(_is_note, found)][:_MOST_NOTES]
-    work: list[Record] = []
-    looks_back = re.search(_LOOKS_BACK, prompt)
-    # In the middle of a conversation, a few words refer to what was just said.
-    if topic and (turns_so_far(visit) <= 1 or len(topic) >= _FULL_TOPIC or looks_back):
-        work = _lookup(visit, query=query, kinds=[EXCHANGE, "handoff"], min_strength=_FOR_PAST_WORK, limit=_MOST_NOTES)
-    others = [one for one in work if not _is_own(visit, one, told)]
-    # If this session has itself been over the same ground, the agent knows more than an older one could tell it.
-    chosen = [*notes, *_best_on(topic, others if looks_back or others == work else [])]
+    chosen = [*notes, *_work_on_the_prompt(visit, prompt, told)]
     return entries.told(visit, {"": [entry for entry in chosen if entry.record["id"] not in told]})
 
 
 def at_file(visit: Visit) -> str:
     told, path = set(visit.seen.told.lines()), visit.path
-    if path is None or f"file {path}" in told:
+    # Not by name, since a name may hold a private word.
+    if path is None or (mark := f"file {zlib.crc32(path.encode(errors='replace')):08x}") in told:
         return ""
-    visit.seen.told.add([f"file {path}"])
+    visit.seen.told.add([mark])
     found = _lookup(visit, query=path, paths=[path], term="long", limit=_CANDIDATES)
     notes = [one for one in found if _is_note(one) and _concerns(one, path) and one["id"] not in told]
     chosen = [entries.note(one, about=_name_of(path)) for one in notes[:_MOST_NOTES]]
@@ -67,14 +68,26 @@ def at_file(visit: Visit) -> str:
     return entries.told(visit, {f"About {path}": chosen})
 
 
-def _best_on(topic: set[str], found: list[Record]) -> list[Entry]:
-    needed = min(len(topic), _FULL_TOPIC + len(topic) // 25)
-    for record in filter(is_past_work, found):
-        entry = _entry(record, topic)
-        # A long reply may match in a part that is not shown, and then the agent could not tell why it is here.
-        if entry and len(topic & subject_of(entry.text)) >= needed:
+def _work_on_the_prompt(visit: Visit, prompt: str, told: set[str]) -> list[Entry]:
+    query = _as_query(prompt)
+    topic, looks_back = topic_of(query), re.search(_LOOKS_BACK, prompt)
+    if len(topic) < (1 if looks_back or turns_so_far(visit) <= 1 else _NEW_TOPIC):
+        return []
+    found = _lookup(visit, query=query, kinds=[EXCHANGE, "handoff"], min_strength=_FOR_PAST_WORK, limit=_BEST_MATCHES)
+    others = [one for one in found if not _is_own(visit, one, told)]
+    if others != found and not looks_back:  # this session has itself been over the same ground
+        return []
+    # Two terms in three of a short prompt. A long one shares a few with anything.
+    needed = min(math.ceil(len(topic) * 2 / 3), 3 + len(topic) // 12)
+    for record in sorted(filter(is_past_work, others), key=_only_asks_about_the_past):
+        if record["id"] not in told and (entry := _entry(record, topic, needed=needed)):
             return [entry]
     return []
+
+
+def _only_asks_about_the_past(record: Record) -> bool:
+    """An earlier asking of a question matches it best, and holds the answer at second hand if at all."""
+    return not record["paths"] and bool(re.search(_LOOKS_BACK, said_in(record)[0]))
 
 
 def _work_on_the_file(visit: Visit, path: str, told: set[str]) -> Entry | None:
@@ -84,27 +97,30 @@ def _work_on_the_file(visit: Visit, path: str, told: set[str]) -> Entry | None:
     fresh = [one for one in earlier if f"session {one['session']}" not in told and one["id"] not in told]
     if not fresh:
         return None
+    is_early = turns_so_far(visit) <= _FIRST_TURNS
     query = _as_query(_request_in_hand(visit))
-    matches = _lookup(visit, query=query, kinds=[EXCHANGE], limit=_CANDIDATES) if len(topic_of(query)) > 1 else []
+    topic = topic_of(query)
+    matches = _lookup(visit, query=query, kinds=[EXCHANGE], limit=_CANDIDATES) if len(topic) > 1 else []
     strengths = {one["id"]: one["strength"] for one in matches}
     mine, branch = {path, *visit.seen.files.lines()}, visit.checkout.branch
-    is_whole_history = len({one["session"] for one in earlier}) == 1
+    is_whole_history = fresh == earlier and len({one["session"] for one in earlier}) == 1
 
-    def is_related(record: Record) -> bool:
-        theirs = {file for one in earlier if one["session"] == record["session"] for file in one["paths"]}
-        return (
-            (branch not in TRUNKS and branch_of(record) == branch)
-            or strengths.get(record["id"], 0) >= _ON_THE_FILE
-            or (_dwells_on(record, path) and len(mine & theirs) >= max(2, _SHARE_OF_FILES * len(mine | theirs)))
-            or (_dwells_on(record, path) and is_whole_history and len(mine) <= _CORE_FILES)
-        )
-
-    related = list(filter(is_related, fresh))
-    name = _name_of(path)
-    related.sort(
+    fresh.sort(
         key=lambda one: (strengths.get(one["id"], 0) + _dwells_on(one, path) / 4, one["created_at"]), reverse=True
     )
-    return next(filter(None, (_entry(one, name | topic_of(query)) for one in related)), None)
+    for record in fresh:
+        theirs = {file for one in earlier if one["session"] == record["session"] for file in one["paths"]}
+        shares_files = len(mine & theirs) >= max(2, _SHARE_OF_FILES * len(mine | theirs))
+        is_on_branch, dwells = branch not in TRUNKS and branch_of(record) == branch, _dwells_on(record, path)
+        if is_early and (is_on_branch or (dwells and is_whole_history and len(mine) <= _CORE_FILES)):
+            needed = 0
+        elif dwells and (shares_files or strengths.get(record["id"], 0) >= _ON_THE_FILE):
+            needed = min(len(topic) // 2, _FULL_TOPIC)
+        else:
+            continue
+        if entry := _entry(record, topic, also=_name_of(path), needed=needed):
+            return entry
+    return None
 
 
 def _dwells_on(record: Record, path: str) -> bool:
@@ -149,8 +165,14 @@ def _concerns(record: Record, path: str) -> bool:
     return is_listed or path in f"{record['title']} {record['content']}"
 
 
-def _entry(record: Record, about: Set[str]) -> Entry | None:
-    """None if the reply holds nothing to pass on: a request alone would read as an order."""
+def _entry(record: Record, topic: set[str], *, needed: int, also: Set[str] = frozenset()) -> Entry | None:
+    """The sentences on the topic, if they show the `needed` number of its terms.
+
+    A long reply may match in a part that is not shown, and then the agent could not tell why it is here.
+    """
     asked, reply = said_in(record)
-    outcome = excerpt(reply, _OUTCOME, about=about)
-    return entries.past_work(record, asked=asked, outcome=outcome) if outcome else None
+    outcome = excerpt(reply, _OUTCOME, about=topic | also)
+    if not outcome:  # a request alone would read as an order
+        return None
+    entry = entries.past_work(record, asked=asked, outcome=outcome)
+    return entry if len(topic & subject_of(entry.text)) >= needed else None
