@@ -479,12 +479,20 @@ def test_a_busy_file_brings_only_the_work_that_bears_on_the_request(agent):
     assert (DROPPED in text, "Dutch" in text) == (True, False)
 
 
-def test_the_answer_comes_before_an_earlier_asking_of_the_question(agent):
-    question = "why did we drop the retry?"
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("why did we drop the retry?", "The log does not say why we dropped the retry from that client."),
+        ("Does the upload client retry?", "I could not find that in this repository or its history."),
+    ],
+)
+def test_the_answer_comes_before_an_earlier_asking_of_the_question(agent, question, reply):
     agent("monday").turn("Customers complain about their bills", DROPPED, "src/upload.py")
-    agent("tuesday").turn(question, "The log does not say why we dropped the retry from that client.")
+    agent("tuesday").turn(question, reply)
 
-    assert DROPPED in agent("friday").ask(question)
+    told = agent("friday").ask(question)
+
+    assert (DROPPED in told, reply in told) == (True, False)
 
 
 def test_late_in_a_session_a_file_brings_only_work_on_the_request(agent):

@@ -79,15 +79,15 @@ def _work_on_the_prompt(visit: Visit, prompt: str, told: set[str]) -> list[Entry
         return []
     # Two terms in three of a short prompt. A long one shares a few with anything.
     needed = min(math.ceil(len(topic) * 2 / 3), 3 + len(topic) // 12)
-    for record in sorted(filter(is_past_work, others), key=_only_asks_about_the_past):
-        if record["id"] not in told and (entry := _entry(record, topic, needed=needed)):
-            return [entry]
-    return []
+    fitting = [entry for one in filter(is_past_work, others) if (entry := _entry(one, topic, needed=needed))]
+    answers = [entry for entry in fitting if not _only_asks(entry.record, topic)]
+    return [entry for entry in answers or fitting if entry.record["id"] not in told][:1]
 
 
-def _only_asks_about_the_past(record: Record) -> bool:
+def _only_asks(record: Record, topic: set[str]) -> bool:
     """An earlier asking of a question matches it best, and holds the answer at second hand if at all."""
-    return not record["paths"] and bool(re.search(_LOOKS_BACK, said_in(record)[0]))
+    asked, reply = said_in(record)
+    return not record["paths"] and bool(re.search(_LOOKS_BACK, asked) or not topic & subject_of(reply))
 
 
 def _work_on_the_file(visit: Visit, path: str, told: set[str]) -> Entry | None:
