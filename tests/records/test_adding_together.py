@@ -3,6 +3,7 @@
 import random
 import threading
 from concurrent.futures import Future, wait
+from itertools import count
 
 import pytest
 
@@ -105,11 +106,11 @@ def test_an_import_ends_as_it_would_entry_by_entry(open_memory, tmp_path, monkey
     ]
 
     def ending(name):
-        memory = open_memory(state_dir=tmp_path / name)
+        memory = open_memory(state_dir=tmp_path / name, new_id=map(str, count()).__next__)
         return [load(memory, entries) for entries in files], exported(memory), memory.events.list(after=0)
 
     def entry_by_entry(tx, batch, *rules):
-        return [merging._merge(tx, one.staged, one.entry, *rules) for one in batch]
+        return [merging._merge(tx, one, *rules) for one in batch]
 
     in_bulk = ending("a")
     monkeypatch.setattr(importing, "merge_all", entry_by_entry)

@@ -232,7 +232,7 @@ def test_records_as_the_api_returns_them_can_be_imported(api, memory, other):
     *history, current = api.get(f"/v1/records/{record_id}/history").json()["versions"]
 
     assert outcome(load(other, [current | {"history": history, "format_version": 1}])) == {"imported": 1}
-    assert exported(other) == exported(memory)
+    assert other.history(record_id) == memory.history(record_id)
 
 
 def test_a_file_of_many_batches_keeps_its_order_and_counts_what_is_past_retention(api, memory):

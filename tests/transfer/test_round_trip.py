@@ -45,7 +45,7 @@ def test_a_line_leaves_out_empty_and_computed_fields(memory):
     record_id = memory.add("one", kind="pattern", created_at="2020-01-01T00:00:00Z").id
     memory.patch(record_id, content="two", updated_at="2020-01-02T00:00:00Z")
     common = {"id": record_id, "user": "default", "project": "global", "kind": "pattern"}
-    common["created_at"] = "2020-01-01T00:00:00Z"
+    common |= {"created_at": "2020-01-01T00:00:00Z", "origin": memory._store.id[-12:]}
 
     assert parsed(exported(memory)) == [
         {
@@ -53,7 +53,8 @@ def test_a_line_leaves_out_empty_and_computed_fields(memory):
             "version": 2,
             "content": "two",
             "updated_at": "2020-01-02T00:00:00Z",
-            "format_version": 1,
+            "parents": [f"1@{common['origin']}"],
+            "format_version": 2,
             "history": [{**common, "version": 1, "content": "one", "updated_at": "2020-01-01T00:00:00Z"}],
         }
     ]

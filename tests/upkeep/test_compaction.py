@@ -48,7 +48,8 @@ def test_compacting_beside_deletes_and_updates_loses_and_revives_nothing(open_me
     assert moved == memory.stats().archived + sum(bool(record.archived_at) for record in deletions.result())
     memory.compact()
     in_files = [line for path in state_dir.glob("files/*/*/*.jsonl") for line in parsed(path.read_bytes())]
-    assert sorted(in_files, key=lambda line: line["id"]) == [lines[one] for one in sorted(lines)]
+    versions = [one for _, line in sorted(lines.items()) for one in (*line.pop("history", ()), line)]
+    assert sorted(in_files, key=lambda line: line["id"]) == [one | {"format_version": 2} for one in versions]
 
 
 @pytest.mark.parametrize("trigger", ["timer", "threshold"])

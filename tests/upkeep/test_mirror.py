@@ -1,12 +1,15 @@
+import random
 import shutil
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
-from memoryd import StorageError
+from memoryd import NotFoundError, StorageError
+from memoryd.store import rows
 from memoryd.upkeep import mirror
-from tests.contents import exported, listed, parsed
+from tests.contents import exported, listed, load, parsed
 from tests.processes import eventually, run_command
 
 
@@ -51,7 +54,7 @@ def test_with_no_background_task_closing_brings_the_files_up_to_date(open_memory
     assert lines(live) == ["one", "two"]
 
 
-def test_compaction_leaves_one_line_a_record_and_moves_the_archived_across(memory, clock, live, archive):
+def test_compaction_leaves_one_line_a_version_and_moves_the_archived_across(memory, clock, live, archive):
     ids = [memory.add(text).id for text in ("aged", "edited", "deleted")]
     memory.compact()
     clock.advance(days=100)
@@ -59,7 +62,7 @@ def test_compaction_leaves_one_line_a_record_and_moves_the_archived_across(memor
     memory.delete(ids[2])
 
     assert [memory.compact().files_rewritten for _ in range(2)] == [2, 0]
-    assert (lines(live), lines(archive)) == (["edited again"], ["aged"])
+    assert (lines(live), lines(archive)) == (["edited", "edited again"], ["aged"])
 
 
 def test_a_restored_record_changes_files_before_any_compaction(memory, clock, live, archive):
@@ -184,10 +187,87 @@ def test_files_that_cannot_be_written_degrade_health_and_catch_up_later(open_mem
     assert lines(live) == ["safe"]
 
 
-def test_a_busy_record_does_not_swell_its_file_between_compactions(open_memory, state_dir):
-    for version in range(40):
-        with open_memory() as memory:
-            memory.upsert(f"{version} " + "x" * 30_000, key="busy")
+def test_an_edit_appends_its_own_line_and_nothing_is_written_again(memory, live):
+    record_id = memory.add("0").id
+    for version in range(1, 40):
+        memory.patch(record_id, content=str(version))
+    memory.compact()
+    before, inode = live.read_bytes(), live.stat().st_ino
 
-    # Appending each version with its history would come to 24 MB.
-    assert (state_dir / "files/default/global/memory.jsonl").stat().st_size < 13 * 2**20
+    memory.patch(record_id, content="40")
+
+    assert memory.compact().files_rewritten == 0
+    assert live.stat().st_ino == inode
+    assert [line["content"] for line in parsed(live.read_bytes().removeprefix(before))] == ["40"]
+
+
+def test_a_record_that_is_verified_again_and_again_does_not_swell_its_file(memory, live, clock, monkeypatch):
+    monkeypatch.setattr(mirror, "_SLACK_BYTES", 0)
+    record_id = memory.add("x" * 1000).id
+    for _ in range(20):
+        clock.advance(seconds=1)
+        memory.verify(record_id)
+        memory._mirror.follow()
+
+    assert len(lines(live)) <= 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_files_hold_every_version_however_far_they_lag(memory, other, state_dir, clock, monkeypatch, seed):
+    chance, ids, copies = random.Random(seed), [], []
+    monkeypatch.setattr(mirror, "_BATCH", chance.choice([1, 2, 5, 1000]))
+    steps = [
+        lambda one: memory.patch(one, content=str(chance.random())),
+        lambda one: memory.patch(one, content=str(chance.random())),
+        lambda one: memory.verify(one),
+        lambda one: memory.restore(one),
+        lambda one: memory.delete(one),
+        lambda one: copies.append(exported(memory)),
+        lambda one: copies and load(memory, chance.choice(copies)),
+        lambda one: memory._store.write(lambda tx: archive_now(tx, one)),
+        lambda one: memory._mirror.follow(),
+    ]
+    ids += [memory.add(str(number)).id for number in range(3)]
+    memory._mirror.follow()
+    for _ in range(80):
+        clock.advance(seconds=1)
+        with suppress(NotFoundError):
+            chance.choice(steps)(chance.choice(ids))
+    memory._mirror.follow()
+
+    assert memory._mirror.differences() == []
+    for path in state_dir.glob("files/*/*/*.jsonl"):
+        assert load(other, path.read_bytes()).errors == []
+    assert sorted(exported(other).splitlines()) == sorted(exported(memory).splitlines())
+
+
+def archive_now(tx, record_id):
+    if stored := rows.by_id(tx, record_id):
+        rows.replace(tx, stored, stored.record.model_copy(update={"archived_at": tx.moment}))
+
+
+def test_versions_that_an_import_brings_together_each_get_their_line(memory, other, live):
+    record_id = other.add("one").id
+    load(memory, exported(other))
+    memory.compact()
+    for text in ("two", "three", "four"):
+        other.patch(record_id, content=text)
+
+    load(memory, exported(other))
+    memory.close()
+
+    assert lines(live) == ["one", "two", "three", "four"]
+
+
+@pytest.mark.sqlite
+def test_two_databases_with_one_state_folder_do_not_take_turns_at_setting_files_aside(open_memory, state_dir):
+    both = [open_memory(database_url=f"sqlite:///{name}.db") for name in "ab"]
+    for _ in range(5):
+        for memory in both:
+            memory.add("text", dedup=False)
+            with suppress(StorageError):
+                memory.compact()
+
+    assert len(list(state_dir.glob("files-set-aside-*"))) == 2
+    with pytest.raises(StorageError, match="its own state_dir"):
+        both[1].compact()

@@ -55,11 +55,14 @@ class AddressFile:
         if not self.is_held():
             with suppress(TimeoutError):
                 lock.acquire(timeout=0.2)  # a command may be testing the lock at this instant
+        held = self.lock_path.stat() if lock.is_locked else None
         try:
             yield lock.is_locked
         finally:
-            if lock.is_locked:
-                self.withdraw()
+            if held:
+                with suppress(OSError):
+                    if os.path.samestat(held, self.lock_path.stat()):  # in a new folder, the address is another's
+                        self.withdraw()
                 lock.release()
 
     def post(self, server: Server, more: Mapping[str, Any]) -> None:

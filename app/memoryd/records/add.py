@@ -95,20 +95,21 @@ class Adds(Service):
         for draft, record in zip(drafts, records, strict=True):
             first = holders[draft.dedup_key] if draft.dedup_key and draft.new.dedup else record.id
             if first == record.id:
-                added.append(rows.Addition(record, draft.document))
+                added.append((record, draft.document))
             results.append(AddResult(added=True, id=first) if first == record.id else _duplicate_of(first))
         self._store(tx, added)
         return results
 
-    def _store(self, tx: Writing, added: Sequence[rows.Addition]) -> None:
+    def _store(self, tx: Writing, added: Sequence[tuple[Record, Document]]) -> None:
         """Reopen a closed session right after the first record written in it, so that events come in that order."""
+        records, additions = [record for record, _ in added], [rows.Addition(*one) for one in added]
         stored = 0
-        for index in _first_of_each_session([one.record for one in added]):
-            if closed_session(tx, added[index].record):
-                rows.add_all(tx, added[stored : index + 1])
-                self._changes.wake_session(tx, added[index].record)
+        for index in _first_of_each_session(records):
+            if closed_session(tx, records[index]):
+                rows.add_all(tx, additions[stored : index + 1])
+                self._changes.wake_session(tx, records[index])
                 stored = index + 1
-        rows.add_all(tx, added[stored:])
+        rows.add_all(tx, additions[stored:])
 
 
 def _runs(drafts: Sequence[Draft]) -> Iterator[Sequence[Draft]]:

@@ -1,6 +1,6 @@
 """Changing records: upsert, patch, verify, restore, delete and clear."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from memoryd.errors import ConflictError, InvalidInputError
@@ -27,6 +27,7 @@ from memoryd.schemas.tasks import TASK
 from memoryd.store import dedup_keys, events, rows, scopes, selection
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
+from memoryd.store.versions import Version
 from memoryd.system.clock import HOUR, to_micros
 from memoryd.verbs import Call, Verbs
 
@@ -58,11 +59,12 @@ def closed_session(tx: Reading, record: Record) -> Stored | None:
 
 
 def store_version(
-    tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
+    tx: Writing, old: Stored, new: Record | Version, *, between: Iterable[Version] = (), imported: bool = False
 ) -> Stored:
+    record = new.record if isinstance(new, Version) else new
     if dedup.is_rewritten(old.record, record):
         dedup_keys.release(tx, record.id)
-    stored = rows.replace(tx, old, record, between=between, imported=imported)
+    stored = rows.replace(tx, old, new, between=between, imported=imported)
     if record.relations != old.record.relations:
         break_cycle(tx, record)
     return stored

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -112,10 +113,10 @@ def _replay(tx: Reading, key: IdempotencyKey, receipt: Receipt | None, outcome: 
 def _text_of(tx: Reading, skeleton: Record) -> dict[str, Any]:
     """The fields that the receipt left out, unless the record has since been deleted."""
     stored = rows.by_id(tx, skeleton.id)
-    versions = [stored.record, *rows.earlier_versions(tx, stored.seq)] if stored else []
+    versions = islice(rows.versions_below(tx, stored, skeleton.version + 1), 1) if stored else ()
     # After a deletion, an import may have put the id in another scope.
     identity = attrgetter("user", "project", "version")
-    same = next((one for one in versions if identity(one) == identity(skeleton)), ())
+    same = next((one for one, _ in versions if identity(one) == identity(skeleton)), ())
     return {name: value for name, value in same if name not in _SKELETON}
 
 

@@ -10,7 +10,7 @@ from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Extent, Filters, Listing, Page, StatsRequest, View
-from memoryd.schemas.records import GLOBAL, History, Record
+from memoryd.schemas.records import GLOBAL, History, HistoryRequest, Record
 from memoryd.schemas.reports import Counts, PolicyReport, Project, Projects, Stats
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
 from memoryd.store import meta, queries, rows, scans, scopes, selection
@@ -36,9 +36,17 @@ class Reads(Service):
         return as_read(tx, self._policy, require(tx, call.id, user=call.user).record)
 
     @reads(Verbs.history)
-    def history(self, tx: Reading, call: Call[None]) -> History:
-        stored = require(tx, call.id, user=call.user)
-        return History(versions=[*rows.earlier_versions(tx, stored.seq), as_read(tx, self._policy, stored.record)])
+    def history(self, tx: Reading, call: Call[HistoryRequest]) -> History:
+        stored, limit = require(tx, call.id, user=call.user), call.request.limit
+        below = _place(call.request.cursor).seq if call.request.cursor else stored.record.version + 1
+        versions: list[Record] = []
+        size = 0
+        for record, characters in rows.versions_below(tx, stored, below):
+            if limit and (len(versions) == limit or size >= PAGE_CHARACTERS):
+                return History(versions=versions[::-1], next_cursor=_cursor(Place(0, versions[-1].version)))
+            versions.append(as_read(tx, self._policy, record) if record is stored.record else record)
+            size += characters
+        return History(versions=versions[::-1])
 
     @reads(Verbs.list)
     def list(self, tx: Reading, call: Call[Listing]) -> Page:

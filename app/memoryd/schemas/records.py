@@ -240,6 +240,17 @@ class UpsertResult(Reply):
     similar: list[Similar] | None = omitted_when_absent()
 
 
+class HistoryRequest(Request):
+    user: Name | None = None
+    """If given, another user's record is not found."""
+    limit: Annotated[int, Field(ge=1, le=MAX_ITEMS)] | None = None
+    """Only the latest versions, up to this many. When omitted, all."""
+    cursor: OptionalText = None
+    """The `next_cursor` of the page before."""
+
+
 class History(Reply):
     versions: list[Record]
-    """Oldest first; the last is the current one."""
+    """Oldest first. The first page ends with the current one."""
+    next_cursor: str | None = omitted_when_absent()
+    """Leads to earlier versions, if there are any."""

@@ -11,7 +11,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
-from memoryd.schemas.values import Count, Name, OptionalKey, OptionalText, OptionalTimestamp
+from memoryd.schemas.values import Count, JsonObject, Name, OptionalKey, OptionalText, OptionalTimestamp
 
 Source = str | os.PathLike[str] | IO[bytes]
 """A file to import: its path, or the file opened in binary mode."""
@@ -19,6 +19,11 @@ OnProgress = Callable[[int, int], None]
 """Called after each batch of an import, with the number of entries done and the total."""
 ExportFormat = Literal["jsonl", "markdown", "toon"]
 OnConflict = Literal["newer", "keep", "replace"]
+
+MAX_LINE = 64 * 2**20
+"""The characters in a line of a file, not counting a record's history."""
+PROVENANCE = ("origin", "parents")
+"""The fields of a line that name the store which made a version, and the versions that it was made from."""
 
 
 def _text_encoding(name: str | None) -> str | None:
@@ -82,6 +87,8 @@ class EntryVersion(ScopedFields):
     id: OptionalKey = None
     version: Annotated[Count, Field(ge=1)] = 1
     archived_at: OptionalTimestamp = None
+    extra: JsonObject = Field(default_factory=dict)
+    """The fields of one of our lines that are none of a record's: its provenance, and any from a later release."""
 
 
 class Entry(EntryVersion):

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
+from memoryd.errors import StorageError
+
 LOCK_WAIT_SECONDS = 5.0
 BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
 
@@ -25,6 +27,9 @@ class Backend(Protocol):
     def writing(self) -> AbstractContextManager[Connection]:
         """The only write transaction in any process, so that the change log is in the order of commits."""
 
+    def require_in_place(self) -> None:
+        """Raise if what is written would not be there after a restart."""
+
     def open_reader(self) -> Connection:
         """A connection in autocommit mode, for the caller to keep."""
 
@@ -34,6 +39,14 @@ class Backend(Protocol):
         """A typed error for a fault of the database or its surroundings. Anything else is a bug and stays as it is."""
 
     def close(self) -> None: ...
+
+
+def store_gone(cause: str) -> StorageError:
+    return StorageError(
+        f"{cause}, so nothing more is written. Put it back, or restart memoryd to use what is there now. Until then, "
+        "an export may still save the records.",
+        code="store_gone",
+    )
 
 
 @contextmanager

@@ -46,6 +46,11 @@ _FIRST_ADDED = Prepared(
     .order_by(CHANGES.c.position)
     .limit(1)
 )
+_FIRST_EDITS = Prepared(
+    select(CHANGES.c.seq, func.min(CHANGES.c.version))
+    .where(CHANGES.c.scope_id == bindparam("scope_id"), _LATER, CHANGES.c.op == "update")
+    .group_by(CHANGES.c.seq)
+)
 
 
 def append(tx: Writing) -> None:
@@ -80,6 +85,11 @@ def first_added_after(tx: Reading, scope_id: int, position: int) -> int | None:
     """The seq of the first record that a scope gained after a cursor. Those after it have higher ones."""
     seq: int | None = tx.value(_FIRST_ADDED, scope_id=scope_id, position=position)
     return seq
+
+
+def first_edits_after(tx: Reading, scope_id: int, position: int) -> dict[int, int]:
+    """By seq, the first version that each record of a scope gained after a cursor."""
+    return dict(tx.rows(_FIRST_EDITS, scope_id=scope_id, position=position))
 
 
 def scopes_with_deletions(tx: Reading, position: int) -> set[int]:

@@ -121,8 +121,7 @@ def _parsed(body: str) -> Record | None:
 
 def _is_misfiled(row: Any, record: Record, document: Document) -> bool:
     expected = rows.columns_of(record, row.scope_id) | {"length": document.length, "traits": document.traits}
-    # Another release may serialise the same record differently.
-    return any(getattr(row, name) != value for name, value in expected.items() if name != "body")
+    return any(getattr(row, name) != value for name, value in expected.items())
 
 
 def _relations_in(record: Record, scope_id: int) -> set[tuple[int, str, str]]:

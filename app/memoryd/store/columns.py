@@ -74,5 +74,4 @@ def filterable(record: Record, scope_id: int) -> dict[str, Any]:
         "current_from": current_from(record),
         "touched_at": to_micros(record.touched_at),
         "expires_at": record.expires_at and to_micros(record.expires_at),
-        "body": record.to_json(),
     }

@@ -51,7 +51,7 @@ class Store:
             self._database.close()
             raise
         self.keys = keys.Checker(self._database)
-        self._writer = Writer(self._database, hooks)
+        self._writer = Writer(self._database, hooks, self.id)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -60,9 +60,10 @@ class Store:
             yield Reading(connection, self._clock(), self._database.epoch)
 
     def check(self) -> None:
-        """Raise unless the database answers."""
+        """Raise unless the database answers, and is still the one that was opened."""
+        self._database.require_in_place()
         with self.read() as tx:
-            meta.get(tx, "store_id")
+            meta.require_store(tx, self.id)
 
     def load(self) -> Load:
         return Load(self._writer.waiting, self._database.log_bytes() if isinstance(self._database, Sqlite) else None)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import bindparam, select, text
 
+from memoryd.store.backend import store_gone
 from memoryd.store.tables import META
 from memoryd.store.transaction import Prepared, Reading, Writing
 
@@ -33,3 +34,8 @@ def setdefault(tx: Writing, name: str, make: Callable[[], str]) -> str:
     if value is None:
         put(tx, name, value := make())
     return value
+
+
+def require_store(tx: Reading, store_id: str) -> None:
+    if get(tx, "store_id") != store_id:
+        raise store_gone("The database was replaced by that of another store while memoryd had it open")

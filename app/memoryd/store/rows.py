@@ -1,7 +1,7 @@
 """Single records: load, insert, replace, remove. Each change here also reaches the log and the index."""
 
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, dedup_keys, scopes
 from memoryd.store.tables import RECORDS, RELATIONS, VECTORS, VERSIONS
 from memoryd.store.transaction import ByList, Document, Insert, Op, Partition, Pending, Prepared, Reading, Writing
+from memoryd.store.versions import Version, extra_in, made_here, require_importable
 from memoryd.system.clock import to_micros
 
 
@@ -19,13 +20,18 @@ class Stored(NamedTuple):
     scope_id: int
     imported: bool
     record: Record
+    body: str
+
+    def as_version(self) -> Version:
+        return Version(self.record, extra_in(self.body))
 
 
 class Addition(NamedTuple):
-    record: Record
+    new: Record | Version
+    """A `Record` is made by this store. A `Version` was made by another, and stays as it is."""
     document: Document
     imported: bool = False
-    earlier: Sequence[Record] = ()
+    earlier: Iterable[Version] = ()
 
 
 class Handle(NamedTuple):
@@ -58,6 +64,13 @@ _BY_KEY = Prepared(
     ).order_by(RECORDS.c.key)
 )
 _HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
+_VERSIONS_AT_A_TIME = 16
+_VERSIONS_BELOW = Prepared(
+    select(VERSIONS.c.version, VERSIONS.c.body)
+    .where(VERSIONS.c.seq == bindparam("seq"), VERSIONS.c.version < bindparam("below"))
+    .order_by(VERSIONS.c.version.desc())
+    .limit(bindparam("limit"))
+)
 _BY_SEQS = ByList(lambda seqs: STORED.where(RECORDS.c.seq.in_(seqs)))
 _SEQS_OF = ByList(lambda ids: select(RECORDS.c.id, RECORDS.c.seq).where(RECORDS.c.id.in_(ids)))
 _TAKE_SEQS = Prepared(
@@ -82,7 +95,7 @@ _REMOVALS = [
 
 def stored(row: Sequence[Any]) -> Stored:
     """From a row of `STORED`."""
-    return Stored(row[0], row[1], bool(row[2]), Record.model_validate_json(row[3]))
+    return Stored(row[0], row[1], bool(row[2]), Record.model_validate_json(row[3]), row[3])
 
 
 def by_id(tx: Reading, record_id: str) -> Stored | None:
@@ -112,36 +125,56 @@ def earlier_versions(tx: Reading, seq: int) -> list[Record]:
     return [Record.model_validate_json(row[0]) for row in tx.rows(_HISTORY, seq=seq)]
 
 
-def add(tx: Writing, record: Record, *, earlier: Sequence[Record] = (), imported: bool = False) -> Stored:
-    return add_all(tx, [Addition(record, tx.analyze(record), imported, earlier)])[0]
+def versions_below(tx: Reading, one: Stored, below: int) -> Iterator[tuple[Record, int]]:
+    """The versions with a lower number, the latest first, each with the length of its JSON."""
+    if one.record.version < below:
+        yield one.record, len(one.body)
+    while some := tx.rows(_VERSIONS_BELOW, seq=one.seq, below=below, limit=_VERSIONS_AT_A_TIME):
+        yield from ((Record.model_validate_json(body), len(body)) for _, body in some)
+        below = some[-1][0]
+
+
+def add(tx: Writing, record: Record) -> Stored:
+    return add_all(tx, [Addition(record, tx.analyze(record))])[0]
 
 
 def add_all(tx: Writing, additions: Sequence[Addition]) -> list[Stored]:
     if not additions:
         return []
     first_seq = tx.value(_TAKE_SEQS, count=len(additions)) - len(additions) + 1
+    versions = [one.new if isinstance(one.new, Version) else made_here(one.new, tx.origin) for one in additions]
     added = [
-        Stored(seq, scopes.ensure(tx, one.record.user, one.record.project), one.imported, one.record)
-        for seq, one in enumerate(additions, first_seq)
+        Stored(seq, scopes.ensure(tx, new.record.user, new.record.project), one.imported, new.record, new.to_json())
+        for seq, (one, new) in enumerate(zip(additions, versions, strict=True), first_seq)
     ]
     tx.insert(_INSERT, [_values(_row(new, one.document)) for new, one in zip(added, additions, strict=True)])
-    for new, (record, document, _, earlier) in zip(added, additions, strict=True):
-        if earlier or record.relations:
-            _follow_versions(tx, new, [None, *earlier, record])
-        _note(tx, "add", new, record, document.tokens)
+    for new, version, one in zip(added, versions, additions, strict=True):
+        require_importable(new.body)
+        if new.record.version > 1 or new.record.relations:
+            _follow_versions(tx, new, chain([None], one.earlier, [version]))
+        _note(tx, "add", new, new.record, one.document.tokens)
     return added
 
 
 def replace(
-    tx: Writing, old: Stored, record: Record, *, between: Sequence[Record] = (), imported: bool = False
+    tx: Writing, old: Stored, state: Record | Version, *, between: Iterable[Version] = (), imported: bool = False
 ) -> Stored:
     """Store another state of a record. If its version is new, the old one and any `between` join the history."""
+    before = old.as_version()
+    if isinstance(state, Record):
+        is_new = state.version != old.record.version
+        state = made_here(state, tx.origin, before) if is_new else before._replace(record=state)
+    record = state.record
     revised = record.version != old.record.version
-    new = Stored(old.seq, old.scope_id, imported if revised else old.imported, record)
+    new = Stored(old.seq, old.scope_id, imported if revised else old.imported, record, state.to_json())
     document = tx.analyze(record)
     tx.rows(_UPDATE, **_row(new, document), at_seq=old.seq)
     if revised:
-        _follow_versions(tx, new, [old.record, *between, record])
+        require_importable(new.body)
+        # Logged one by one, so that a reader of the log misses no version.
+        was_archived = old.record.archived_at is not None
+        for version in _follow_versions(tx, new, chain([before], between, [state]))[1:]:
+            tx.pending.append(Pending("update", old.scope_id, old.seq, record.id, was_archived, tx.now, version))
     if (record.title, record.content) != (old.record.title, old.record.content):
         tx.rows(_FORGET_VECTORS, seq=old.seq)
     op: Op = "update" if revised else "verify"
@@ -173,7 +206,7 @@ def columns_of(record: Record, scope_id: int) -> dict[str, Any]:
 
 def _row(one: Stored, document: Document) -> dict[str, Any]:
     row = columns_of(one.record, one.scope_id)
-    row["seq"], row["imported"] = one.seq, one.imported
+    row["seq"], row["imported"], row["body"] = one.seq, one.imported, one.body
     row["length"], row["traits"] = document.length, document.traits
     return row
 
@@ -195,15 +228,18 @@ def _note(tx: Writing, op: Op, new: Stored, before: Record, tokens: Collection[s
     )
 
 
-def _follow_versions(tx: Writing, new: Stored, versions: Sequence[Record | None]) -> None:
-    """Put each version but the last into the history, and keep the relations in step along the way."""
+def _follow_versions(tx: Writing, new: Stored, versions: Iterable[Version | None]) -> list[int]:
+    """Put each version but the last into the history, keeping the relations in step. Returns their numbers."""
+    numbers = []
     for before, after in pairwise(versions):
         assert after is not None
         if before is not None:
-            past = columns.filterable(before, new.scope_id)
-            tx.rows(_INSERT_VERSION, **past, seq=new.seq, current_until=columns.current_from(after))
-        if after.relations or (before and before.relations):
-            _update_relations(tx, new, before, after)
+            past = columns.filterable(before.record, new.scope_id) | {"body": before.to_json()}
+            tx.rows(_INSERT_VERSION, **past, seq=new.seq, current_until=columns.current_from(after.record))
+            numbers.append(before.record.version)
+        if after.record.relations or (before and before.record.relations):
+            _update_relations(tx, new, before.record if before else None, after.record)
+    return numbers
 
 
 def _update_relations(tx: Writing, new: Stored, before: Record | None, after: Record) -> None:

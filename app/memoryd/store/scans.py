@@ -1,6 +1,6 @@
 """Reads over whole partitions: for export, the JSONL files, search statistics, counts and completion."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -10,19 +10,20 @@ from memoryd.schemas.queries import Extent
 from memoryd.store.conditions import stale
 from memoryd.store.selection import StaleAges
 from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
-from memoryd.store.transaction import ByList, Partition, Prepared, Reading
+from memoryd.store.transaction import ByList, Partition, Prepared, Reading, chunks
 from memoryd.system.clock import DAY
 
+EVERY_VERSION = range(2**62)
+
+_BODIES_AT_A_TIME = 16  # each may be megabytes
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Text(NamedTuple):
     """A record and its earlier versions as stored JSON, ready to be written out without parsing."""
 
-    seq: int
-    archived: bool
     body: str
-    history: list[str]
+    history: Iterator[str]
 
 
 class KindCount(NamedTuple):
@@ -36,10 +37,21 @@ class KindCount(NamedTuple):
 FEATURES = ("seq", "length", "traits", "created_at", "current_from", "kind", "session", "author", "severity")
 
 _IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == bindparam("archived"))
-_TEXTS = select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
-_HISTORY = Prepared(select(VERSIONS.c.body).where(VERSIONS.c.seq == bindparam("seq")).order_by(VERSIONS.c.version))
-_PARTITION_TEXTS = Prepared(_TEXTS.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).limit(bindparam("limit")))
+_TEXTS = select(RECORDS.c.seq, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
 _TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
+_HISTORY = Prepared(
+    select(VERSIONS.c.version, VERSIONS.c.body)
+    .where(VERSIONS.c.seq == bindparam("seq"), VERSIONS.c.version.between(bindparam("first"), bindparam("last")))
+    .order_by(VERSIONS.c.version)
+    .limit(bindparam("limit"))
+)
+_ARCHIVED_OF = ByList(lambda seqs: select(RECORDS.c.seq, RECORDS.c.archived).where(RECORDS.c.seq.in_(seqs)))
+_PAGE_OF_SEQS = Prepared(
+    select(RECORDS.c.seq)
+    .where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after"))
+    .order_by(RECORDS.c.seq)
+    .limit(bindparam("limit"))
+)
 _KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
 _SEQS = Prepared(select(RECORDS.c.seq).where(*_IN_PARTITION))
 _FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
@@ -57,15 +69,33 @@ def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
     if extent.user is not None or extent.project is not None:
         # Sort the seqs first, so that the database need not sort the text.
         statement = _TEXTS.where(RECORDS.c.seq.in_(within(select(RECORDS.c.seq), extent).correlate(None)))
-    return (_text(tx, *row) for row in tx.stream(statement))
+    return (Text(body, _history(tx, seq, range(1, version))) for seq, version, body in tx.stream(statement))
 
 
-def texts_on(tx: Reading, partition: Partition, *, after: int, limit: int) -> list[Text]:
-    return [_text(tx, *row) for row in tx.rows(_PARTITION_TEXTS, **partition._asdict(), after=after, limit=limit)]
+def bodies(tx: Reading, wanted: Mapping[int, range]) -> Iterator[str]:
+    """The JSON of some versions of each record, by its seq. They come in the order of writing, and oldest first."""
+    for some in chunks(sorted(wanted), _BODIES_AT_A_TIME):
+        for seq, current, body in _TEXTS_OF.rows(tx, some):
+            yield from _history(tx, seq, range(max(wanted[seq].start, 1), min(wanted[seq].stop, current)))
+            if current in wanted[seq]:
+                yield body
 
 
-def texts_of(tx: Reading, seqs: Sequence[int]) -> dict[int, Text]:
-    return {row[0]: _text(tx, *row) for row in _TEXTS_OF.rows(tx, seqs)}
+def _history(tx: Reading, seq: int, versions: range) -> Iterator[str]:
+    while versions and (
+        some := tx.rows(_HISTORY, seq=seq, first=versions[0], last=versions[-1], limit=_BODIES_AT_A_TIME)
+    ):
+        yield from (body for _, body in some)
+        versions = range(some[-1][0] + 1, versions.stop)
+
+
+def is_archived(tx: Reading, seqs: Sequence[int]) -> dict[int, bool]:
+    """For each of these records that still exists."""
+    return {seq: bool(archived) for seq, archived in _ARCHIVED_OF.rows(tx, seqs)}
+
+
+def seqs_after(tx: Reading, partition: Partition, after: int, *, limit: int) -> list[int]:
+    return [row[0] for row in tx.rows(_PAGE_OF_SEQS, **partition._asdict(), after=after, limit=limit)]
 
 
 def seqs_in(tx: Reading, partition: Partition) -> list[int]:
@@ -108,11 +138,6 @@ def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple
     if extent.projects is not None:
         statement = statement.where(SCOPES.c.project.in_(extent.projects))
     return statement
-
-
-def _text(tx: Reading, seq: int, archived: bool, version: int, body: str) -> Text:
-    history = [row[0] for row in tx.rows(_HISTORY, seq=seq)] if version > 1 else []
-    return Text(seq, bool(archived), body, history)
 
 
 def count_by_day(tx: Reading, extent: Extent) -> dict[date, int]:

@@ -22,9 +22,12 @@ class Staged(NamedTuple):
     """Its kind and key, if it would hold a key once stored."""
     line: int
     payload: str
+    version: int = 0
+    """Its number, if it is a version of one of our records."""
 
 
 _ENTRIES = f"SELECT {', '.join(Staged._fields)} FROM entries"
+_SAME_NAME = "name = :name AND user = :user AND project = :project"
 
 
 class Staging:
@@ -35,7 +38,11 @@ class Staging:
             """
             PRAGMA journal_mode = OFF;
             CREATE TABLE entries (
-                position INTEGER PRIMARY KEY, user, project, name, key, line, payload, UNIQUE (name, user, project)
+                position INTEGER PRIMARY KEY, user, project, name, key, line, payload, version,
+                UNIQUE (name, user, project)
+            );
+            CREATE TABLE history (
+                user, project, name, key, line, payload, version, UNIQUE (name, user, project, version)
             );
             CREATE INDEX entries_by_key ON entries (key, user, project) WHERE key IS NOT NULL;
             CREATE TABLE occurrences (name TEXT PRIMARY KEY, count) WITHOUT ROWID;
@@ -43,21 +50,39 @@ class Staging:
         )
 
     def put(self, entry: Staged) -> None:
-        """A later entry of the same scope and name takes the earlier one's place."""
-        self._db.execute(
-            "INSERT INTO entries (user, project, name, key, line, payload) VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
-            "ON CONFLICT (name, user, project) DO UPDATE SET key = ?4, line = ?5, payload = ?6",
+        """A later entry of the same scope and name takes the earlier one's place. Other versions become history."""
+        if entry.version > 1:
+            self._db.execute(
+                f"REPLACE INTO history {_ENTRIES} WHERE {_SAME_NAME} AND version BETWEEN 1 AND :version - 1",
+                entry._asdict(),
+            )
+        written = self._db.execute(
+            "INSERT INTO entries (user, project, name, key, line, payload, version) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
+            "ON CONFLICT (name, user, project) DO UPDATE SET key = ?4, line = ?5, payload = ?6, version = ?7 "
+            "WHERE ?7 NOT BETWEEN 1 AND version - 1",
             entry,
         )
+        if not written.rowcount:
+            self.put_earlier(entry)
 
-    def line_outdated_by(self, entry: Staged) -> int | None:
-        """The line of an earlier entry with this name and other content, which this one would replace."""
-        statement = "SELECT line FROM entries WHERE name = ? AND user = ? AND project = ? AND payload != ?"
-        found = self._db.execute(statement, (entry.name, entry.user, entry.project, entry.payload)).fetchone()
-        return int(found[0]) if found else None
+    def put_earlier(self, version: Staged) -> None:
+        self._db.execute("REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?, ?)", version)
+
+    def history(self, entry: Staged, versions: range) -> Iterator[str]:
+        """The payloads of an entry's earlier versions, oldest first."""
+        statement = f"SELECT payload FROM history WHERE {_SAME_NAME} AND version >= :first AND version < :stop"
+        values = entry._asdict() | {"first": versions.start, "stop": versions.stop}
+        return (row[0] for row in self._db.execute(f"{statement} ORDER BY version", values))
+
+    def outdated_by(self, entry: Staged) -> Staged | None:
+        """An earlier entry with this name and version but other content, which this one would replace."""
+        statement = f"{_ENTRIES} WHERE {_SAME_NAME} AND version = :version AND payload != :payload"
+        return next((Staged(*row) for row in self._db.execute(statement, entry._asdict())), None)
 
     def drop(self, name: str) -> None:
-        self._db.execute("DELETE FROM entries WHERE name = ?", (name,))
+        for table in ("entries", "history"):
+            self._db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
 
     def nearest(self, name: str, user: str, project: str) -> Staged | None:
         """The entry of this name in the scope, or else in the user's `global`, another of their projects, or any."""

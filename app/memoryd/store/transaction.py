@@ -183,8 +183,10 @@ class StoreHooks:
 class Writing(Reading):
     """The write transaction. The requests of one group take turns in it."""
 
-    def __init__(self, connection: Connection, hooks: StoreHooks, epoch: int) -> None:
+    def __init__(self, connection: Connection, hooks: StoreHooks, epoch: int, store_id: str = "") -> None:
         super().__init__(connection, hooks.clock(), epoch)
+        self.origin = store_id[-12:]
+        """Marks the versions that this store makes. It is the random end of the store's id."""
         self.new_id = hooks.new_id
         self.analyze = hooks.analyze
         self.pending: list[Pending] = []

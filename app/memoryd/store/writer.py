@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from memoryd.errors import StorageError, UnavailableError
-from memoryd.store import changes, postings
+from memoryd.store import changes, meta, postings
 from memoryd.store.backend import Backend
 from memoryd.store.transaction import StoreHooks, Writing
 
@@ -45,8 +45,9 @@ _Outcome = tuple[Any, Exception | None]
 
 
 class Writer:
-    def __init__(self, database: Backend, hooks: StoreHooks) -> None:
+    def __init__(self, database: Backend, hooks: StoreHooks, store_id: str) -> None:
         self._database = database
+        self._store_id = store_id
         self._hooks = hooks
         self._queue: deque[_Request] = deque()
         self._queue_changed = threading.Condition(threading.Lock())
@@ -101,7 +102,8 @@ class Writer:
         outcomes: list[_Outcome] = []
         try:
             with self._turn, self._database.writing() as connection:
-                tx = Writing(connection, self._hooks, self._database.epoch)
+                tx = Writing(connection, self._hooks, self._database.epoch, self._store_id)
+                meta.require_store(tx, self._store_id)
                 deadline = time.monotonic() + _GROUP_SECONDS
                 while self._queue and (not group or time.monotonic() < deadline):
                     group += (alike := self._take_alike())

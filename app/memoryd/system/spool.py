@@ -7,7 +7,8 @@ from tempfile import SpooledTemporaryFile
 
 class Spool(SpooledTemporaryFile[bytes]):
     def __init__(self, folder: Path | None = None) -> None:
-        super().__init__(max_size=2**20, dir=str(folder) if folder else None)
+        # An export must still work when the state folder has been removed: it is the last chance to save the records.
+        super().__init__(max_size=2**20, dir=str(folder) if folder and folder.exists() else None)
 
     def __iter__(self) -> Iterator[bytes]:
         """The inherited iterator does not keep the file alive, so `for line in export()` would find it closed."""

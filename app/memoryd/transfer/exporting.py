@@ -1,6 +1,7 @@
 """Export: one consistent snapshot, written to a temporary file that the caller then reads at its own pace."""
 
 from contextlib import closing
+from itertools import chain, starmap
 from typing import IO
 
 from memoryd.records.core import Service, handles
@@ -21,6 +22,7 @@ class Exports(Service):
             self._core.store.read() as tx,
             closing(scans.texts_in(tx, call.request)) as texts,
         ):
-            for part in converted((native.record_line(text.body, text.history) for text in texts), call.request.format):
+            lines = chain.from_iterable(starmap(native.record_line, texts))
+            for part in converted(lines, call.request.format):
                 spool.write(part)  # a spool checks its size, and moves to disk, only between writes
         return spool

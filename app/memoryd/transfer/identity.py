@@ -25,8 +25,13 @@ class Identities:
 
     def staged(self, entry: Entry, found: Found) -> Staged:
         key = json.dumps([entry.kind, entry.key]) if entry.key is not None and entry.archived_at is None else None
-        payload = entry.model_dump_json(exclude_unset=True)
-        return Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload)
+        payload = entry.model_dump_json(exclude_unset=True, exclude={"history"})
+        version = entry.version if entry.format_version is not None and entry.id is not None else 0
+        return Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload, version)
+
+    def history(self, staged: Staged, versions: range) -> Iterator[EntryVersion]:
+        """An entry's earlier versions, oldest first. They stay on disk until they are needed."""
+        return map(Entry.model_validate_json, self._staging.history(staged, versions))
 
     def shares_its_key(self, staged: Staged) -> bool:
         """Whether another entry of the file wants the same key, so that the key cannot say which record is meant."""

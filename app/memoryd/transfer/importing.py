@@ -16,16 +16,17 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import GLOBAL, Record
-from memoryd.schemas.transfer import Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
+from memoryd.schemas.transfer import PROVENANCE, Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
 from memoryd.store import rows
 from memoryd.store.database import Store
-from memoryd.store.staging import Staging, temporary_staging
+from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
 from memoryd.system.clock import from_micros
 from memoryd.system.disk import open_to_read, spooling
 from memoryd.transfer import documents, transcripts
 from memoryd.transfer.formats.detection import format_of
 from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, Transcript, validated
+from memoryd.transfer.formats.json import native
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, derived_id, name_for_id
@@ -195,6 +196,7 @@ def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
 def _stage(
     items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
 ) -> Iterator[BadLine | Remark]:
+    explained = set(PROVENANCE)
     for item in items:
         if isinstance(item, Deletion):
             staging.drop(name_for_id(item.id))
@@ -205,13 +207,26 @@ def _stage(
                 entry = clean(validated(item.fields))
                 identities.check_target(entry)
             except InvalidInputError as error:
-                yield BadLine(item.number, error.detail.removeprefix("body: "))
+                yield BadLine(item.number, error.detail.removeprefix("body: ") + native.upgrade_advice(item.fields))
             else:
-                staged = identities.staged(entry, item)
-                is_named = entry.format_version is None and (entry.id or entry.key)
-                if is_named and (earlier := staging.line_outdated_by(staged)):
-                    yield Remark(earlier, f"It is not stored: the entry at line {item.number} has its id or key.")
-                staging.put(staged)
+                yield from _put(staging, identities.staged(entry, item), entry)
+                if names := [name for name in entry.extra if name not in explained]:
+                    explained.update(names)
+                    yield Remark(item.number, native.unknown_fields(names))
+
+
+def _put(staging: Staging, staged: Staged, entry: Entry) -> Iterator[Remark]:
+    earlier = staging.outdated_by(staged) if entry.id or entry.key else None
+    # In our own files a version is written again when it is verified or archived.
+    if earlier and not (staged.version and _text_of(Entry.model_validate_json(earlier.payload)) == _text_of(entry)):
+        yield Remark(earlier.line, f"It is not stored: the entry at line {staged.line} has its id or key.")
+    staging.put(staged)
+    for one in entry.history:
+        staging.put_earlier(staged._replace(version=one.version, payload=one.model_dump_json(exclude_unset=True)))
+
+
+def _text_of(entry: Entry) -> tuple[str | None, str]:
+    return entry.title, entry.content
 
 
 def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Iterator[_Batch]:
@@ -220,7 +235,7 @@ def _batches(staging: Staging, identities: Identities, analyze: Analyzer) -> Ite
     for staged in staging:
         entry = Entry.model_validate_json(staged.payload)
         batch.append(PreparedEntry(staged, entry, next(identities.choices(staged.name, entry)), analyze(entry)))
-        size += len(staged.payload)
+        size += len(staged.payload) * entry.version  # its history is written with it
         if len(batch) == _BATCH_ENTRIES or size > _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

@@ -1,6 +1,6 @@
 """Merge an imported entry into the store: add it, update a record, skip it, or report a conflict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from memoryd.store import rows
 from memoryd.store.rows import Stored
 from memoryd.store.staging import Staged
 from memoryd.store.transaction import Document, Writing
+from memoryd.store.versions import Version, made_here
 from memoryd.transfer.identity import Identities
 
 _USE_REPLACE = "Import with on_conflict=replace to make the file's the next version."
@@ -39,90 +40,102 @@ def merge_all(
     outcomes: list[Outcome] = []
     waiting: list[rows.Addition] = []
     for staged, entry, record_id, document in batch:
-        if record_id in taken or entry.key is not None or entry.relations or entry.history:
+        if record_id in taken or entry.key is not None or entry.relations or entry.version > 1:
             rows.add_all(tx, waiting)
             waiting = []
-            outcomes.append(_merge(tx, staged, entry, identities, on_conflict))
+            outcomes.append(_merge(tx, PreparedEntry(staged, entry, record_id, document), identities, on_conflict))
         else:
-            record = _version(tx, entry, entry, record_id, identities)
-            waiting.append(rows.Addition(record, document, _unedited(entry)))
-            outcomes.append(Outcome("imported", record))
+            version = _version(tx, entry, entry, record_id, identities)
+            waiting.append(rows.Addition(version, document, _unedited(entry)))
+            outcomes.append(Outcome("imported", version.record))
         taken.add(outcomes[-1].record.id)
     rows.add_all(tx, waiting)
     return outcomes
 
 
-def _merge(tx: Writing, staged: Staged, entry: Entry, identities: Identities, on_conflict: OnConflict) -> Outcome:
+def _merge(tx: Writing, prepared: PreparedEntry, identities: Identities, on_conflict: OnConflict) -> Outcome:
+    staged, entry, _, document = prepared
     record_id = identities.record_id(tx, staged.name, entry)
-    versions = [_version(tx, one, entry, record_id, identities) for one in (*entry.history, entry)]
-    incoming = versions[-1]
-    stored = rows.by_id(tx, record_id)
-    holder = key_holder(tx, incoming) if incoming.archived_at is None else None
+
+    def history(numbers: range) -> Iterator[Version]:
+        return (_version(tx, one, entry, record_id, identities) for one in identities.history(staged, numbers))
+
+    incoming = _version(tx, entry, entry, record_id, identities)
+    record, stored = incoming.record, rows.by_id(tx, record_id)
+    holder = key_holder(tx, record) if record.archived_at is None else None
     if stored is None:
         if holder is None:
-            return Outcome("imported", _write(tx, None, versions, unedited=_unedited(entry)))
-        if identities.shares_its_key(staged) and not _says_the_same(incoming, holder.record, same_lineage=False):
+            rows.add_all(tx, [rows.Addition(incoming, document, _unedited(entry), history(range(entry.version)))])
+            return Outcome("imported", record)
+        if identities.shares_its_key(staged) and not _says_the_same(record, holder.record, same_lineage=False):
             return Outcome("conflict", holder.record, "Another entry of the file has its kind and key; rename one.")
-        return _merge_into(
-            tx,
-            holder,
-            [incoming.model_copy(update={"id": holder.record.id})],
-            entry,
-            on_conflict,
-            same_lineage=False,
-        )
+        under_its_id = incoming._replace(record=record.model_copy(update={"id": holder.record.id}))
+        return _merge_into(tx, holder, under_its_id, entry, on_conflict, history=None)
     if holder is not None and holder.seq != stored.seq:
-        if _as_stored(incoming, stored.record, entry).says_the_same_as(stored.record) and on_conflict != "replace":
+        if _as_stored(record, stored.record, entry).says_the_same_as(stored.record) and on_conflict != "replace":
             return Outcome("skipped", stored.record)
         return Outcome("conflict", holder.record, "Its key now names this other record; rename or delete one of them.")
-    return _merge_into(tx, stored, versions, entry, on_conflict, same_lineage=entry.format_version is not None)
+    is_ours = entry.format_version is not None
+    return _merge_into(tx, stored, incoming, entry, on_conflict, history=history if is_ours else None)
 
 
 def _merge_into(
     tx: Writing,
     stored: Stored,
-    versions: list[Record],
+    version: Version,
     entry: Entry,
     on_conflict: OnConflict,
     *,
-    same_lineage: bool,
+    history: Callable[[range], Iterator[Version]] | None,
 ) -> Outcome:
-    """`same_lineage` says that the version numbers in the file and in the store count the same record."""
-    current = stored.record
-    incoming = _as_stored(versions[-1], current, entry)
+    """`history` gives the file's earlier versions. It is None unless their numbers count the stored record's."""
+    current, same_lineage = stored.record, history is not None
+    incoming = _as_stored(version.record, current, entry)
+    version = version._replace(record=incoming)
     later = same_lineage and incoming.version > current.version
     if not later and _says_the_same(incoming, current, same_lineage=same_lineage):
-        return _merge_state(tx, stored, incoming, on_conflict) if same_lineage else Outcome("skipped", current)
+        return _merge_state(tx, stored, version, on_conflict) if same_lineage else Outcome("skipped", current)
     if on_conflict == "keep":
         return Outcome("conflict", current, "It differs from the stored record, which on_conflict=keep left as it is.")
-    if later and all(
-        _says_the_same(_as_stored(one, current, entry), current, same_lineage=True)
-        for one in versions
-        if one.version == current.version
+    if (
+        history
+        and later
+        and all(
+            _says_the_same(_as_stored(one.record, current, entry), current, same_lineage=True)
+            for one in history(range(current.version, current.version + 1))
+        )
     ):
-        between = [one for one in versions[:-1] if one.version > current.version]
-        return Outcome("updated", _write(tx, stored, [*between, incoming], unedited=False))
+        between = history(range(current.version + 1, incoming.version))
+        return Outcome("updated", store_version(tx, stored, version, between=between).record)
     source_changed = entry.format_version is None and stored.imported
     if on_conflict == "replace" or source_changed:
         # Not below the file's version, or the next import would find the file later again.
-        version = incoming.version if later else current.version + 1
-        update = {"version": version, "updated_at": max(incoming.updated_at, tx.moment)}
-        return Outcome("updated", _write(tx, stored, [incoming.model_copy(update=update)], unedited=_unedited(entry)))
+        number = incoming.version if later else current.version + 1
+        update = {"version": number, "updated_at": max(incoming.updated_at, tx.moment)}
+        new = made_here(incoming.model_copy(update=update), tx.origin, _with_unknown(stored, version))
+        return Outcome("updated", store_version(tx, stored, new, imported=_unedited(entry)).record)
     return Outcome("conflict", current, f"{_difference(incoming, current, same_lineage=same_lineage)} {_USE_REPLACE}")
 
 
-def _merge_state(tx: Writing, stored: Stored, incoming: Record, on_conflict: OnConflict) -> Outcome:
+def _merge_state(tx: Writing, stored: Stored, incoming: Version, on_conflict: OnConflict) -> Outcome:
     """Both sides have the same version, but either may since have verified, archived or restored it."""
-    state = {name: getattr(incoming, name) for name in ("verified_at", "expires_at", "archived_at")}
+    state = {name: getattr(incoming.record, name) for name in ("verified_at", "expires_at", "archived_at")}
     record = stored.record.model_copy(update=state)
 
     def last_event(one: Record) -> datetime:
         return max(one.touched_at, one.archived_at or one.touched_at)
 
-    happened_later = last_event(record) > last_event(stored.record)
-    if record != stored.record and (on_conflict == "replace" or (on_conflict == "newer" and happened_later)):
-        return Outcome("updated", rows.replace(tx, stored, record).record)
+    merged = _with_unknown(stored, incoming)
+    if on_conflict == "replace" or last_event(record) > last_event(stored.record):
+        merged = merged._replace(record=record)
+    if on_conflict != "keep" and merged != stored.as_version():
+        return Outcome("updated", rows.replace(tx, stored, merged).record)
     return Outcome("skipped", stored.record)
+
+
+def _with_unknown(stored: Stored, incoming: Version) -> Version:
+    """The stored version, with any fields of a later release that the file has."""
+    return Version(stored.record, {**stored.as_version().extra, **incoming.unknown})
 
 
 def _says_the_same(one: Record, other: Record, *, same_lineage: bool) -> bool:
@@ -160,9 +173,9 @@ def _unedited(entry: Entry) -> bool:
     return entry.format_version is None or entry.version == 1
 
 
-def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, identities: Identities) -> Record:
+def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, identities: Identities) -> Version:
     user, project = identities.scope(entry)
-    return first_version(
+    record = first_version(
         tx,
         fields,
         id=record_id,
@@ -172,10 +185,4 @@ def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, id
         archived_at=fields.archived_at,
         relations=[identities.follow(tx, entry, relation) for relation in fields.relations],
     )
-
-
-def _write(tx: Writing, stored: Stored | None, versions: list[Record], *, unedited: bool) -> Record:
-    *earlier, last = versions
-    if stored is None:
-        return rows.add(tx, last, earlier=earlier, imported=unedited).record
-    return store_version(tx, stored, last, between=earlier, imported=unedited).record
+    return made_here(record, tx.origin) if entry.format_version is None else Version(record, fields.extra)

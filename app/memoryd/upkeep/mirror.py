@@ -1,13 +1,16 @@
 """Keep `memory.jsonl` and `memory-archived.jsonl` in step with the database, by following the change log.
 
-Read on its own with "the last line for an id wins", each file gives exactly the records of its partition.
+Each version has a line of its own, so an edit appends only itself. Read on its own with "the last line for an id
+wins", each file gives exactly the records of its partition.
 A file that is not as we left it, after a crash or an edit, is written again from the database.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from memoryd.errors import StorageError, UnavailableError
@@ -15,6 +18,7 @@ from memoryd.store import changes, file_states, meta, scans, scopes
 from memoryd.store.changes import Change
 from memoryd.store.database import Store
 from memoryd.store.file_states import NO_FILE, FileState
+from memoryd.store.scans import EVERY_VERSION
 from memoryd.store.scopes import Scope
 from memoryd.store.transaction import Partition, Reading, Writing
 from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder, replacing
@@ -27,6 +31,17 @@ _POSITION = "files_position"
 _BATCH = 1_000
 _SLACK_BYTES = 8 * 2**20
 _AUDITED_AT_A_TIME = 50
+
+
+@dataclass
+class _Lines:
+    """What one file gains from a batch of changes."""
+
+    departed: dict[int, str] = field(default_factory=dict)
+    """The ids, by seq, of the records that have left it."""
+    versions: dict[int, range] = field(default_factory=dict)
+    """The versions to write, by seq."""
+    outdate_others: bool = False
 
 
 class Mirror:
@@ -138,7 +153,7 @@ class Mirror:
 
     def _append(self, batch: list[Change]) -> dict[Partition, FileState]:
         with self._store.read() as tx:
-            lines, outdating = _lines_for(batch, scans.texts_of(tx, list({change.seq for change in batch})))
+            lines = _lines_for(batch, scans.is_archived(tx, list({change.seq for change in batch})))
             known = {scope_id: scopes.get(tx, scope_id) for scope_id in {partition.scope_id for partition in lines}}
             before = file_states.load(tx, list(known))
         states = {}
@@ -153,9 +168,10 @@ class Mirror:
             if not state.stamp:
                 make_private_folder(path.parent)
                 path.touch(mode=0o600)
-            with path.open("ab") as file:
-                file.writelines(lines[partition].values())
-            untidy = state.untidy or partition in outdating
+            with path.open("ab") as file, self._store.read() as tx:
+                file.writelines(map(native.deletion_line, lines[partition].departed.values()))
+                file.writelines(map(native.version_line, scans.bodies(tx, lines[partition].versions)))
+            untidy = state.untidy or lines[partition].outdate_others
             states[partition] = FileState(_stamp(path), state.tidy_size if untidy else path.stat().st_size, untidy)
         return states
 
@@ -173,22 +189,26 @@ class Mirror:
         return len(states)
 
     def _rewrite(self, partition: Partition, path: Path, position: int) -> FileState:
-        """Write a file from the database. An edit made meanwhile is appended once more, and tidied next time."""
-        page = self._page(partition, position, after=0)
-        if page or path.exists():
-            make_private_folder(path.parent)
-            with replacing(path) as file:
-                while page:
-                    file.writelines(native.record_line(text.body, text.history) for text in page)
-                    page = self._page(partition, position, after=page[-1].seq)
+        with closing(self._all_lines(partition, position)) as lines:
+            if (first := next(lines, b"")) or path.exists():
+                make_private_folder(path.parent)
+                with replacing(path) as file:
+                    file.writelines(chain([first], lines))
         return FileState(_stamp(path), path.stat().st_size, untidy=False) if path.exists() else NO_FILE
 
-    def _page(self, partition: Partition, position: int, *, after: int) -> list[scans.Text]:
-        """Records added after `position` are left to the log, or the file would hold them twice for good."""
-        with self._store.read() as tx:
-            too_new = changes.first_added_after(tx, partition.scope_id, position)
-            page = scans.texts_on(tx, partition, after=after, limit=_BATCH)
-        return [text for text in page if too_new is None or text.seq < too_new]
+    def _all_lines(self, partition: Partition, position: int) -> Generator[bytes]:
+        """Records and versions made after `position` are left to the log, or the file would hold them twice."""
+        after = 0
+        while True:
+            with self._store.read() as tx:
+                too_new = changes.first_added_after(tx, partition.scope_id, position)
+                page = scans.seqs_after(tx, partition, after, limit=_BATCH)
+                if not (page := [seq for seq in page if too_new is None or seq < too_new]):
+                    return
+                edits = changes.first_edits_after(tx, partition.scope_id, position)
+                wanted = {seq: range(edits[seq]) if seq in edits else EVERY_VERSION for seq in page}
+                yield from map(native.version_line, scans.bodies(tx, wanted))
+            after = page[-1]
 
     def _all_scopes(self) -> Iterator[list[Scope]]:
         after = 0
@@ -212,25 +232,26 @@ class Mirror:
             self._store.write(partial(scopes.drop_if_empty, scope_id=scope.id))
 
 
-def _lines_for(
-    batch: list[Change], texts: dict[int, scans.Text]
-) -> tuple[dict[Partition, dict[int, bytes]], set[Partition]]:
-    """The lines to append to each file, and the files in which they outdate or reorder earlier lines."""
-    lines: dict[Partition, dict[int, bytes]] = defaultdict(dict)
-    outdating = set()
+def _lines_for(batch: list[Change], archived: dict[int, bool]) -> dict[Partition, _Lines]:
+    """`archived` says where each record is now, and lacks those that have been deleted."""
+    lines: dict[Partition, _Lines] = defaultdict(_Lines)
     for change in batch:
         if change.op in ("publish", "retract"):
             continue
-        text = texts.get(change.seq)
         source = Partition(change.scope_id, bool(change.was_archived))
-        target = Partition(change.scope_id, text.archived) if text else source
-        if text:
-            lines[target][change.seq] = native.record_line(text.body, text.history)
-        if text is None or source != target:
-            lines[source][change.seq] = native.deletion_line(change.record_id)
-        if change.op != "add":
-            outdating |= {source, target}
-    return lines, outdating
+        target = Partition(change.scope_id, archived[change.seq]) if change.seq in archived else None
+        if target != source:
+            lines[source].departed[change.seq] = change.record_id
+            lines[source].outdate_others = True
+        if target is None:
+            continue
+        wanted = range(0 if change.op == "add" else change.version, change.version + 1)
+        if target != source or change.op in ("archive", "restore"):
+            wanted = EVERY_VERSION
+        so_far = lines[target].versions.get(change.seq, wanted)
+        lines[target].versions[change.seq] = range(min(so_far.start, wanted.start), max(so_far.stop, wanted.stop))
+        lines[target].outdate_others |= target != source or change.op not in ("add", "update")
+    return lines
 
 
 def _is_damaged(state: FileState, path: Path) -> bool:
@@ -242,7 +263,7 @@ def _is_untidy(state: FileState, path: Path) -> bool:
 
 
 def _is_bloated(state: FileState, path: Path) -> bool:
-    """Each change appends a record's whole history, so one busy record could fill the disk between compactions."""
+    """Each verifying, archiving or restoring appends a record again, which could fill the disk between compactions."""
     return state.untidy and path.stat().st_size > 2 * state.tidy_size + _SLACK_BYTES
 
 

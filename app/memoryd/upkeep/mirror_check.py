@@ -3,14 +3,11 @@
 import json
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memoryd.store import changes, scans, scopes
 from memoryd.store.transaction import Partition, Reading
-from memoryd.transfer.formats.json import native
 from memoryd.upkeep.mirror_folder import Folder
-
-_PAGE = 1_000
 
 
 class Difference(NamedTuple):
@@ -30,30 +27,41 @@ def differences(tx: Reading, folder: Folder, position: int) -> Iterator[Differen
     for scope in scopes.matching(tx):
         for partition in (Partition(scope.id, archived=False), Partition(scope.id, archived=True)):
             strays.discard(path := folder.file(scope, archived=partition.archived))
-            difference = _compare(path, partition, _stored_lines(tx, partition), pending)
+            difference = _compare(path, partition, _stored(tx, partition), pending)
             if difference.missing or difference.unknown or difference.unreadable:
                 yield difference
     yield from (_compare(path, None, iter(()), ()) for path in sorted(strays))
 
 
-def _compare(path: Path, partition: Partition | None, stored: Iterator[bytes], pending: Collection[str]) -> Difference:
-    in_file: dict[str, int] = {}
-    unreadable = missing = 0
+def _compare(path: Path, partition: Partition | None, stored: Iterator[str], pending: Collection[str]) -> Difference:
+    in_file: dict[str, dict[int, int]] = {}
+    unreadable = 0
     for line in _lines_of(path):
-        if (record_id := _id_in(line)) is None:
+        try:
+            fields = json.loads(line)
+            if not fields["id"].isprintable():
+                unreadable += 1
+            elif fields.get("deleted") is True:
+                in_file.pop(fields["id"], None)
+            elif fields["id"] not in pending:
+                versions = (*fields.pop("history", ()), fields)  # format 1 has the history in the line
+                in_file.setdefault(fields["id"], {}).update(map(_summed_up, versions))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             unreadable += 1
-        elif line == native.deletion_line(record_id):
-            in_file.pop(record_id, None)
-        elif record_id not in pending:
-            in_file[record_id] = hash(line)
-    for line in stored:
-        if (record_id := _id_in(line)) is None or record_id in pending:
-            continue
-        if record_id not in in_file:
-            missing += 1
-        elif in_file[record_id] == hash(line):
-            del in_file[record_id]
-    return Difference(path, partition, missing, len(in_file), unreadable)
+    missing = set()
+    for fields in map(json.loads, stored):
+        version, digest = _summed_up(fields)
+        if version not in (written := in_file.get(fields["id"], {})):
+            missing.add(fields["id"])
+        elif written[version] == digest:
+            del written[version]
+    unknown = {record_id for record_id, unmatched in in_file.items() if unmatched}
+    return Difference(path, partition, len(missing - unknown - {*pending}), len(unknown), unreadable)
+
+
+def _summed_up(fields: dict[str, Any]) -> tuple[int, int]:
+    """A version's number, and a hash of what it says."""
+    return fields["version"], hash(json.dumps(fields | {"format_version": None}, sort_keys=True))
 
 
 def _lines_of(path: Path) -> Iterator[bytes]:
@@ -62,16 +70,5 @@ def _lines_of(path: Path) -> Iterator[bytes]:
             yield from file
 
 
-def _stored_lines(tx: Reading, partition: Partition) -> Iterator[bytes]:
-    after = 0
-    while page := scans.texts_on(tx, partition, after=after, limit=_PAGE):
-        yield from (native.record_line(text.body, text.history) for text in page)
-        after = page[-1].seq
-
-
-def _id_in(line: bytes) -> str | None:
-    try:
-        record_id = json.loads(line)["id"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-    return record_id if isinstance(record_id, str) and record_id.isprintable() else None
+def _stored(tx: Reading, partition: Partition) -> Iterator[str]:
+    return scans.bodies(tx, dict.fromkeys(scans.seqs_in(tx, partition), scans.EVERY_VERSION))

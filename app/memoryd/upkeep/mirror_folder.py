@@ -5,6 +5,7 @@ import logging
 from datetime import datetime
 from pathlib import Path
 
+from memoryd.errors import StorageError
 from memoryd.store.scopes import Scope
 from memoryd.system.disk import make_private_folder, replacing, unused_name
 from memoryd.system.file_names import safe_name
@@ -20,6 +21,7 @@ class Folder:
     def __init__(self, root: Path, store_id: str) -> None:
         self.root = root
         self._store_id = store_id
+        self._has_moved_one = False
 
     def file(self, scope: Scope, *, archived: bool) -> Path:
         return self.root / safe_name(scope.user) / safe_name(scope.project) / (ARCHIVE_FILE if archived else LIVE_FILE)
@@ -53,7 +55,14 @@ class Folder:
             file.write(json.dumps({"store_id": self._store_id, "position": position}).encode() + b"\n")
 
     def _move_aside(self, moment: datetime) -> None:
+        if self._has_moved_one:  # or two stores would take turns at it for ever
+            raise StorageError(
+                f"Another database keeps writing its files to {self.root}. Give each store its own state_dir, and "
+                "restart. The records are safe in the database.",
+                code="files_unwritable",
+            )
         aside = self.root.rename(self.aside(moment))
+        self._has_moved_one = True
         log.warning(
             "The folder %s was not written by this database, so it was moved to %s. "
             'To bring its records in, run: memoryd import "%s"',

@@ -11,6 +11,7 @@ from memoryd.schemas.records import (
     Batch,
     BatchResult,
     History,
+    HistoryRequest,
     NewRecord,
     Patch,
     Record,
@@ -205,9 +206,11 @@ class RecordVerbs(Group[Mode]):
     ) -> Record:
         """Change only the fields sent. Null resets a field."""
 
-    @verb("GET /v1/records/{id}/history", NoneType, Reach.ID)
-    def history(self, id: str, *, user: str | None = None) -> History:
-        """Every version of a record, oldest first."""
+    @verb("GET /v1/records/{id}/history", HistoryRequest, Reach.ID)
+    def history(
+        self, id: str, *, user: str | None = None, limit: int | None = None, cursor: str | None = None
+    ) -> History:
+        """Every version of a record, oldest first. With `limit`, a page of them, beginning with the latest."""
 
     @verb("GET /v1/records/{id}/related", RelatedRequest, Reach.ID)
     def related(self, id: str, request: RelatedRequest | None = None, **fields: Unpack[RelatedFields]) -> Related:

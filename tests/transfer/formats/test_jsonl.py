@@ -97,7 +97,7 @@ def test_progress_is_reported_after_each_batch(memory):
         (b'{"content": "a\\u0000"}', "NUL"),
         (b'{"content": "a", "metadata": {"n": NaN}}', "NaN"),
         (b'{"content": "a", "created_at": "01/02/2024"}', "created_at"),
-        (b'{"content": "a", "format_version": 2}', "newer release"),
+        (b'{"content": ["a"], "pinned": "later", "format_version": 3}', "newer release"),
         (b'{"content": "a", "version": 2, "history": [{"content": "b", "version": 2}]}', "history"),
         ('{"content": "привет"}'.encode("cp1251"), "UTF-8"),
         ('{"content": "用户身份"}'.encode("gbk"), "UTF-8"),
@@ -174,14 +174,14 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(memory):
 
 
 def test_a_gzip_bomb_is_refused(memory, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(lines, "MAX_LINE", 1000)
 
     with pytest.raises(MemorydError, match="unpacks to over 200 times"):
         load(memory, gzip.compress(b'{"content": "a"}\n' + b" " * 10**7))
 
 
 def test_an_overlong_line_is_one_error(memory, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(lines, "MAX_LINE", 100)
     report = load(memory, [{"content": "x" * 500}, {"content": "after"}, {}])
 
     assert [error.line for error in report.errors] == [1, 3]

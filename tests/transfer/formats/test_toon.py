@@ -5,7 +5,6 @@ import toon_format
 from hypothesis import HealthCheck, example, given, seed, settings
 from hypothesis import strategies as st
 
-from memoryd.transfer.formats.toon import toon_export
 from tests.contents import exported, load, parsed
 from tests.transfer.test_round_trip import FIELDS
 
@@ -16,8 +15,7 @@ def other(open_memory, tmp_path):
 
 
 def as_toon(memory, **extent):
-    lives = [memory.history(line["id"]).versions for line in parsed(exported(memory, **extent))]
-    return "".join(toon_export.write([life[-1] for life in lives], {life[0].id: life[:-1] for life in lives})).encode()
+    return exported(memory, format="toon", **extent)
 
 
 def test_any_records_and_edits_survive_the_round_trip(memory, other):
@@ -110,7 +108,7 @@ def test_comments_are_kept(memory):
         ("notes[2]{content,date}:\n  one,2026-03-04\n\n  two,03/04/2026", 4, "ambiguous", 1),
         ("notes[3]{content}:\n  one\n  two", 1, "Declared length 3", 2),
         ('notes[2]{content}:\n  one\n  "tw', 3, "cut off", 0),
-        ("memoryd_format_version: 2\npart_1:\n  records[1]{id,content}:\n    a,one", 4, "newer release", 0),
+        ("memoryd_format_version: 3\npart_1:\n  records[1]{id,pinned}:\n    a,one", 4, "newer release", 0),
         ("memoryd_format_version: 1\npart_1: 5", 2, "table named records", 0),
     ],
 )

@@ -76,6 +76,9 @@ class Postgres:
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction(self._readers, _READ)
 
+    def require_in_place(self) -> None:
+        """The files are the server's to watch."""
+
     def open_reader(self) -> Connection:
         self._connector.require_answer()
         return self._kept.connect()

@@ -19,6 +19,7 @@ from memoryd.errors import ConfigError, MemorydError, StorageError, UnavailableE
 from memoryd.store import backend
 from memoryd.store.backend import BUSY, translating
 from memoryd.store.sqlite import open_lock
+from memoryd.store.sqlite.file_watch import FileWatch
 from memoryd.system.disk import make_private_folder
 
 _OLDEST_SQLITE = (3, 35)  # RETURNING
@@ -93,6 +94,7 @@ class Sqlite:
         self._write_lock = self._lock("write")
         self._until_closed = ExitStack()
         self._damage: str | None = None
+        self._files: FileWatch | None = None
         # We say BEGIN and COMMIT ourselves: the driver's own rules would leave schema changes outside.
         self._engine = create_engine(
             "sqlite://",
@@ -127,6 +129,9 @@ class Sqlite:
                 yield connection
             # This is saved in the file, so it waits until the database is known to be ours.
             connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            connection.exec_driver_sql("PRAGMA schema_version").close()  # a read, which makes the WAL
+            self._files = FileWatch(self.path)
+            self._files.check_content()
 
     def open_reader(self) -> Connection:
         return self._engine.connect()
@@ -139,8 +144,14 @@ class Sqlite:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         assert self._writer is not None
-        with translating(self), self.exclusive(), _transaction(self._writer, "BEGIN IMMEDIATE"):
-            yield self._writer
+        with translating(self), self.exclusive():
+            with _transaction(self._writer, "BEGIN IMMEDIATE"):
+                yield self._writer
+            self.require_in_place()  # the files may have gone during the write
+
+    def require_in_place(self) -> None:
+        if self._files:
+            self._files.check()
 
     @contextmanager
     def exclusive(self, *, wait: float | None = None) -> Iterator[None]:
@@ -150,6 +161,8 @@ class Sqlite:
         except Timeout:
             raise UnavailableError(BUSY, code="busy") from None
         with held:
+            if self._files:
+                self._files.check_content()
             yield
 
     @contextmanager
@@ -157,8 +170,7 @@ class Sqlite:
         self._require_sound()
         lock = self._lock(name)
         with suppress(Timeout), translating(self):
-            if self.path.exists():  # or a job would bring back a folder that its owner has deleted
-                lock.acquire(timeout=wait, poll_interval=0.02)
+            lock.acquire(timeout=wait, poll_interval=0.02)
         try:
             yield lock.is_locked
         finally:
@@ -204,9 +216,10 @@ class Sqlite:
         # The last connection to close makes a checkpoint, so this too wants the lock. If another process
         # holds it, that process has a connection open, and ours is not the last.
         with suppress(Timeout, OSError):
-            self._write_lock.acquire(timeout=backend.LOCK_WAIT_SECONDS, poll_interval=0.002)
+            if not self._files or self._files.is_in_place:  # a lock would bring back a folder that was deleted
+                self._write_lock.acquire(timeout=backend.LOCK_WAIT_SECONDS, poll_interval=0.002)
         try:
-            if self._damage:
+            if self._damage or (self._files and self._files.was_overwritten):
                 # A read-only connection cannot make that checkpoint, so let one be the last.
                 with suppress(sqlite3.Error):
                     self._until_closed.enter_context(closing(read_only(self.path))).execute("PRAGMA schema_version")
@@ -249,8 +262,10 @@ class Sqlite:
         """After corruption is seen, stop writing both the database and the JSONL files, which recovery needs."""
         if self._damage:
             raise damaged(self.path, self._damage)
+        self.require_in_place()
 
     def _connect(self) -> sqlite3.Connection:
+        self.require_in_place()  # or this would make an empty database, or open another store's
         connection = sqlite3.connect(
             self.path,
             timeout=backend.LOCK_WAIT_SECONDS,

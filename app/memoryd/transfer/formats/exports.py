@@ -1,8 +1,11 @@
 """The formats that can be exported. All but JSONL are made from it, in memory."""
 
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from pydantic import ConfigDict
 
 from memoryd.errors import TooLargeError
 from memoryd.schemas.records import Record
@@ -29,21 +32,30 @@ EXPORTS: dict[ExportFormat, Exported] = {
 }
 
 
-def converted(lines: Iterable[bytes], format: ExportFormat) -> Iterator[bytes]:
-    """Convert the lines of a JSONL export to `format`."""
+class _Line(Record):
+    """A record with the other fields of its line, which every format keeps."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def converted(pieces: Iterable[bytes], format: ExportFormat) -> Iterator[bytes]:
+    """Convert a JSONL export to `format`."""
     write = EXPORTS[format].write
     if write is None:
-        yield from lines
+        yield from pieces
         return
-    records, history, size = [], {}, 0
-    for line in lines:
-        if (size := size + len(line)) > MAX_CONVERTED:
+    lines = io.BytesIO()
+    for piece in pieces:
+        if lines.tell() + len(piece) > MAX_CONVERTED:
             raise TooLargeError(
                 f"An export as {format} may hold {MAX_CONVERTED // 2**20} MB of records, so that it can be imported "
                 "again. Narrow it to a project, or export JSONL, which has no limit."
             )
-        fields = json.loads(line)
-        records.append(record := Record.model_validate(fields))
-        if "history" in fields:
-            history[record.id] = [Record.model_validate(one) for one in fields["history"]]
+        lines.write(piece)
+    lines.seek(0)
+    records, history = [], {}
+    for fields in map(json.loads, lines):
+        del fields["format_version"]
+        history[fields["id"]] = [_Line.model_validate(one) for one in fields.pop("history", ())]
+        records.append(_Line.model_validate(fields))
     yield from (part.encode() for part in write(records, history))

@@ -4,14 +4,15 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 from memoryd.errors import InvalidInputError, TooLargeError
+from memoryd.schemas.transfer import MAX_LINE
 from memoryd.system.text import UNDECODED, open_text
+from memoryd.transfer.formats.json.long_lines import version_lines
 
-MAX_LINE_BYTES = 64 * 2**20
 MAX_EXPANSION = 200
 """How many times its own size a gzip file may unpack to, beyond the size of one line."""
 
@@ -43,7 +44,7 @@ def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line |
     """`file` must be seekable. Only CR and LF end a line: `str.splitlines` would also break at U+2028."""
     number = 0
     start = file.tell()
-    room = MAX_LINE_BYTES + MAX_EXPANSION * (file.seek(0, io.SEEK_END) - file.seek(start))
+    room = MAX_LINE + MAX_EXPANSION * (file.seek(0, io.SEEK_END) - file.seek(start))
     is_gzip = file.read(2) == b"\x1f\x8b"
     file.seek(start)
     try:
@@ -59,14 +60,14 @@ def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line |
             return piece
 
         try:
-            while line := next_piece(MAX_LINE_BYTES):
+            while line := next_piece(MAX_LINE):
                 number += 1
-                if len(line) < MAX_LINE_BYTES or line.endswith("\n"):
-                    yield _decoded(number, line.removesuffix("\n"), text.encoding, is_detected=encoding is None)
-                    continue
-                while (rest := next_piece(2**20)) and not rest.endswith("\n"):
-                    pass
-                yield BadLine(number, f"is longer than {MAX_LINE_BYTES // 2**20} MB")
+                is_whole = len(line) < MAX_LINE or line.endswith("\n")
+                for one in [line.removesuffix("\n")] if is_whole else _taken_apart(line, next_piece):
+                    if one is None:
+                        yield BadLine(number, f"is longer than {MAX_LINE // 2**20} MB, or is damaged beyond that")
+                    else:
+                        yield _decoded(number, one, text.encoding, is_detected=encoding is None)
         finally:
             if not text.closed:  # after an error, the caller may already have closed the file
                 text.detach()  # the file is the caller's to close
@@ -74,6 +75,24 @@ def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line |
         yield BadLine(number + 1, "the gzip data is cut off or damaged here; the rest could not be read")
     except UnicodeError as error:  # such as "utf-16" for a file with no byte-order mark
         raise InvalidInputError.at("encoding", f"does not fit the file: {error}") from None
+
+
+def _taken_apart(start: str, next_piece: Callable[[int], str]) -> Iterator[str | None]:
+    """The versions in an overlong line, and then None if there is more in it."""
+    has_ended = False
+
+    def read_on(most: int) -> str:
+        nonlocal has_ended
+        piece = "" if has_ended else next_piece(most)
+        has_ended = len(piece) < most or piece.endswith("\n") or has_ended
+        return piece
+
+    try:
+        yield from version_lines(start, read_on)
+    except (ValueError, RecursionError):
+        while read_on(2**20):
+            pass
+        yield None
 
 
 def _decoded(number: int, line: str, encoding: str, *, is_detected: bool) -> Line | BadLine:

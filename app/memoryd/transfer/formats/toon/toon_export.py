@@ -7,6 +7,7 @@ records becomes `shared` (what all of them say), `records` (a table, null where 
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import toon_format
@@ -69,7 +70,7 @@ def _part(records: list[_Fields]) -> _Fields:
     shared: _Fields = {}
     rows: list[_Fields] = [{} for _ in records]
     details: list[_Fields] = [{"id": fields["id"]} for fields in records]
-    for name in (*Record.model_fields, _METADATA_AS_JSON, "history"):
+    for name in dict.fromkeys(chain(Record.model_fields, *records)):
         column = [fields.get(name) for fields in records]
         if name not in ("id", "title", "content") and len(set(map(repr, column))) == 1:
             shared |= _said({name: column[0]})

@@ -40,11 +40,11 @@ const VERSIONS_AT_A_TIME = 10;
 export function Record({ id }) {
   const { user } = useApp();
   const found = useLoad(["record", user, id], async (signal) => {
-    const [{ versions }, related] = await Promise.all([
-      get(byId("records", id, "/history"), { user }, signal),
+    const [history, related] = await Promise.all([
+      get(byId("records", id, "/history"), { user, limit: VERSIONS_AT_A_TIME }, signal),
       get(byId("records", id, "/related"), { user, limit: 50 }, signal),
     ]);
-    return { versions, related, record: versions.at(-1) };
+    return { history, related, record: history.versions.at(-1) };
   });
   useEvents(
     (events) => events.some((event) => event.record_id === id) && found.reload(),
@@ -52,7 +52,7 @@ export function Record({ id }) {
   useTitle("Record");
   return html`
     <${Loaded} from=${found}>
-      ${({ record, versions, related }) => html`
+      ${({ record, history, related }) => html`
         <div class="heading">
           <p class="meta">
             <${Badges} record=${record} /><span>${record.project}</span><span>version ${record.version}</span>
@@ -68,7 +68,7 @@ export function Record({ id }) {
             </article>
             ${record.relations.length + related.records.length > 0 &&
             html`<${Card} title="Relations"><${Graph} record=${record} related=${related} /><//>`}
-            <${History} versions=${versions} />
+            <${History} key=${`${id} ${record.version}`} latest=${history} />
           </div>
           <${Details} record=${record} />
         </div>
@@ -169,13 +169,22 @@ function Details({ record }) {
   `;
 }
 
-function History({ versions }) {
-  const [shown, setShown] = useState(VERSIONS_AT_A_TIME);
-  const steps = versions.map((after, index) => ({ before: versions[index - 1], after })).reverse();
+function History({ latest }) {
+  const { user } = useApp();
+  const [earlier, setEarlier] = useState([]);
+  const action = useAction();
+  const versions = [...earlier, latest].flatMap((page) => page.versions);
+  const cursor = (earlier[0] ?? latest).next_cursor;
+  const loadEarlier = async () => {
+    const page = await get(byId("records", versions[0].id, "/history"), { user, cursor, limit: VERSIONS_AT_A_TIME });
+    setEarlier([page, ...earlier]);
+  };
+  // The oldest of a page is shown once there is a version to compare it with.
+  const steps = versions.map((after, index) => ({ before: versions[index - 1], after })).slice(cursor ? 1 : 0);
   return html`
     <${Card} title="History">
       <ol class="timeline">
-        ${steps.slice(0, shown).map(
+        ${steps.reverse().map(
           ({ before, after }) => html`
             <li key=${after.version}>
               <p class="meta">
@@ -188,10 +197,9 @@ function History({ versions }) {
           `,
         )}
       </ol>
-      ${steps.length > shown &&
-      html`<button class="link" onClick=${() => setShown(shown + VERSIONS_AT_A_TIME)}>
-        ${count(steps.length - shown, "earlier version")}
-      </button>`}
+      ${cursor &&
+      html`<button class="link" disabled=${action.busy} onClick=${() => action.run(loadEarlier)}>Earlier versions</button>`}
+      <${Failure} error=${action.error} />
     <//>
   `;
 }

@@ -1,0 +1,64 @@
+"""Notice when the database's files are no longer those that were opened.
+
+The operating system lets a process go on writing to a file that has been deleted, and SQLite reports success.
+"""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from memoryd.store.backend import store_gone
+
+_STATE = (
+    "SELECT (SELECT value FROM meta WHERE name = 'store_id'), (SELECT seq FROM sqlite_sequence WHERE name = 'changes')"
+)
+
+
+class FileWatch:
+    def __init__(self, database: Path) -> None:
+        self._database = database
+        self._wal = Path(f"{database}-wal")
+        self._opened = _inode(database), _inode(self._wal)
+        self._written: tuple[int, int] | None = None
+        self._store_id: str | None = None
+        self._changes = 0
+        self.was_overwritten = False
+
+    @property
+    def is_in_place(self) -> bool:
+        return _inode(self._database) == self._opened[0]
+
+    def check(self) -> None:
+        """Raise if the database or its WAL has been removed, moved or replaced."""
+        if self.was_overwritten:
+            raise store_gone("Another file was copied over the database while memoryd had it open")
+        if not self.is_in_place:
+            raise store_gone("The database, or its folder, was removed or replaced while memoryd had it open")
+        if _inode(self._wal) != self._opened[1]:
+            raise store_gone("The database's -wal file was removed or replaced while memoryd had it open")
+
+    def check_content(self) -> None:
+        """Also notice `cp other.db memory.db`, which keeps the inode. The caller keeps checkpoints away meanwhile."""
+        self.check()
+        status = self._database.stat()
+        if (written := (status.st_size, status.st_mtime_ns)) == self._written:
+            return
+        self._written = written
+        # Read the file without its WAL. Between checkpoints that is no consistent database, and may not even open. But
+        # each of these values is in one page, which only ever gives way to a later one.
+        try:
+            with closing(sqlite3.connect(f"{self._database.as_uri()}?mode=ro&immutable=1", uri=True)) as alone:
+                store_id, changes = alone.execute(_STATE).fetchone()
+        except sqlite3.Error:
+            return
+        if store_id is not None:
+            self.was_overwritten = self._store_id not in (None, store_id) or (changes or 0) < self._changes
+            self._store_id, self._changes = store_id, changes or 0
+        self.check()
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
