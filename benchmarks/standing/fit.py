@@ -24,14 +24,14 @@ from memoryd.capture.features import Features
 from memoryd.capture.instructions import MODEL_FILE, Model, Passage, read
 
 CORPUS = Path(__file__).with_name("corpus")
-WRITTEN_FOR_THE_FEATURES = ("markers", "short")
-"""These files were written beside the code, so they are fitted on and never measured."""
+WRITTEN_FOR_THE_FEATURES = ("conventions", "markers", "short")
+"""These files were written beside the code, or to mend its misses, so they are fitted on and never measured."""
 PENALTY = 1.5
 FURTHER_COUNTS = 5
 """How many of the corpus's prompts a further one weighs: they are few, and a false rule there is what matters."""
 SMALLEST_WEIGHT = 0.06
 """Smaller ones change few scores, and the hook reads the file on every prompt."""
-FALSE_SHARE = 0.02
+FALSE_SHARE = 0.0175
 """Of the corpus's prompts without a rule, many of which were written to look like one."""
 FALSE_FURTHER = 1
 

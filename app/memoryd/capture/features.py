@@ -1,4 +1,4 @@
-"""What the model sees of a passage: its words, the kinds of word in their order, and a few cues.
+"""What the model sees of a passage: its words, their kinds and grammar, a few cues, and what was typed with it.
 
 The weights are fitted to these, so after any change here run `python -m benchmarks.standing.fit`.
 """
@@ -6,7 +6,7 @@ The weights are fitted to these, so after any change here run `python -m benchma
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from memoryd.capture.clauses import EVERYWHERE, LASTING, OBJECTION, clauses_of
 from memoryd.capture.phrases import Phrases, Words, word_set, words_of
@@ -39,6 +39,20 @@ _KINDS = {
     "TOOL": frozenset(RIVALS) - VERBS,
 }
 _KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
+# Coarser than the kinds, for the outline of a clause.
+_ROLES = {
+    "P": word_set("in on at for with from through via by into under to of as over"),
+    "THE": word_set("the this that these those"),
+    "A": word_set("a an"),
+    "ALL": word_set("every each all any anything everything"),
+    "NOT": word_set("not no never"),
+    "MUST": word_set("should must need needs has have"),
+}
+_ROLE_OF = (
+    dict.fromkeys(VERBS, "V")
+    | {word: word for word in _FUNCTION_WORDS}
+    | {word: role for role, words in _ROLES.items() for word in words}
+)
 _CUES = {
     "lasting": LASTING,
     "remember": Phrases(
@@ -83,6 +97,7 @@ _OPENINGS = {
     "ban": Phrases("do not VERB|MANNER|use|ONCE WORK|TOOL|Xs|any, no X? WORK, we do not use|VERB|do"),
     "custom": Phrases("we use TOOL|X|CODE|Xs, use TOOL, i prefer, prefer"),
 }
+_MOST_AROUND = 4
 _CODE = r"\b[a-z]+[A-Z]|\b[A-Z][a-z]+[A-Z][a-z]|\w\(|\w\.(?:py|[jt]sx?|go|rs|java|rb)\b"
 
 
@@ -108,7 +123,41 @@ def features_of(passage: str, prompt: Sequence[str]) -> Features:
     cues += [name for name, phrases in _OPENINGS.items() if any(map(phrases.opens, kinds))]
     first = _kind(clauses[0][0]) if clauses else ""
     found |= {f"cue {name}": 2.0 for name in cues} | {f"cue {name} {first}": 0.7 for name in cues}
+    found |= _parts_of_words(words) | _beside(first, words) | _outlines(clauses) | _surroundings(passage, prompt)
     return found | {name: float(value) for name, value in _measures(passage, words, prompt).items() if value}
+
+
+def _parts_of_words(words: Words) -> Features:
+    value = 2 / math.sqrt(len(words) + 3)
+    beginnings = {f"stem {_plain(word)[:5]}": value for word in words if word not in _FUNCTION_WORDS}
+    return beginnings | {f"end {_plain(word)[-3:]}": value / 2 for word in words if len(word) > 5}
+
+
+def _beside(first: str, words: Words) -> Features:
+    """A word says one thing after an opening verb and another after an opening plural."""
+    found = {f"with {first} {_kind(word)}": 1.5 / math.sqrt(len(words) + 3) for word in words}
+    return found | ({f"general {first}": 1} if {"the", "this", "that", "it"}.isdisjoint(words) else {})
+
+
+def _outlines(clauses: Sequence[Words]) -> Features:
+    """ "Cache keys are prefixed by tenant" is "N Ns are Ned P N", and so are many other conventions."""
+    found = {}
+    for clause in clauses:
+        roles = ["^", *(role for role, _ in groupby(map(_role, clause))), "$"]
+        found |= {f"outline {' '.join(roles[:length])}": 0.6 for length in (2, 3, 4, 5)}
+        runs = (roles[at : at + length] for length in (2, 3) for at in range(len(roles) - length + 1))
+        found |= {f"roles {' '.join(run)}": 0.4 for run in runs}
+    return found
+
+
+def _surroundings(passage: str, prompt: Sequence[str]) -> Features:
+    """A rule often follows a complaint, and seldom a bug report."""
+    others = [words for text in prompt[:_MOST_AROUND] if text != passage and (words := words_of(text))]
+    if not others:
+        return {}
+    place = "last" if passage == prompt[-1] else "first" if passage == prompt[0] else "between"
+    cues = (name for name, phrases in _CUES.items() if any(map(phrases.within, others)))
+    return {f"place {place}": 1, f"other opens {_kind(others[0][0])}": 0.7} | {f"other {name}": 1 for name in cues}
 
 
 def _measures(passage: str, words: Words, prompt: Sequence[str]) -> Features:
@@ -140,5 +189,13 @@ def _kind(word: str) -> str:
         return _KIND_OF[word]
     if not word.replace("-", "").isalpha():
         return "NUMBER" if word[:1].isdigit() else "CODE"
+    return "X" + _ending(word)
+
+
+def _role(word: str) -> str:
+    return _ROLE_OF.get(word) or "N" + _ending(word)
+
+
+def _ending(word: str) -> str:
     endings = () if word.endswith("ss") else ("s", "ing", "ed", "ly")
-    return "X" + next(filter(word.endswith, endings), "")
+    return next(filter(word.endswith, endings), "")

@@ -18,6 +18,9 @@ _QUESTION = Phrases(
 )
 _ORDER_AS_A_QUESTION = Phrases("can|could|would|will you, how many times do|must|have i, did not i tell")
 _REPROACH = Phrases("why do? you keep")
+_THE_WHOLE = Phrases(
+    "is|repo|repository|project|codebase|monorepo|team|company|org|app|service|library|package|machine|laptop|box"
+)
 _SAY_NOTHING = word_set("""
     a the it this that these those them one way like so again ever always never not do doing stop quit use remember
     forget keep in mind i you we to is be prefer want please every time from now on anymore more no thing same other
@@ -28,9 +31,12 @@ _SAYS_IT_LASTS = Phrases(
     "from now on, going forward, henceforth, as a general? rule, ever again",
     "in|for all? future sessions|work|changes|commits|prs, ground|house|standing|general rule|rules, for the future",
     "time i am|have? telling|saying|told|said, i keep telling you, how many times do i, in the? future please",
+    "make a habit of, make it a habit|rule, as a general thing, standing request|order",
 )
 _OPENS_FOR_GOOD = Phrases("also|btw|and|fyi|ok|oh? just? for future reference, from here on, moving forward")
 _URGES = Phrases("make|be sure to|you, you should|must, i want|need you to, can|could|would you please?, remember to")
+_TO_THE_AGENT = Phrases("make|be sure you, can|could|would you please?, i want|need you to")
+_NEXT_TIME = Phrases("but|and? next time please|just?")
 _REMEMBER = Phrases("remember that|this, do_not|never forget that")
 _ALWAYS = Phrases("always, never ever?, do not ever")
 _INTERRUPTS = Phrases("reading|looking|searching|working|trying|tracking|waiting|digging|debugging")
@@ -39,12 +45,14 @@ _AGENT_VERBS = VERBS - PROGRAM_VERBS
 
 
 def is_ruled_out(passage: str) -> bool:
-    """True for a question, a doubt, hearsay, an order for now, and words that would mean nothing in a later session."""
+    """True for a question, a doubt, hearsay, an order for now, and words that would mean nothing later."""
     words = words_of(passage)
     return (
         _is_a_question(passage, words)
         or any(phrases.within(words) for phrases in (_PASSING, _DOUBT, _REPORTED))
         or _SAY_NOTHING.issuperset(bare(words))
+        or _is_about_one_thing(passage, words)
+        or passage.startswith(("(", "==", "+"))  # an aside, a banner in a log, a line of a diff
         or "    " in passage  # nobody types that: it comes of copying from a terminal
     )
 
@@ -53,6 +61,12 @@ def _is_a_question(passage: str, words: Words) -> bool:
     if _REPROACH.opens(bare(words)):
         return "? " not in passage  # it takes a "stop that" to make it a rule
     return ("?" in passage or _QUESTION.opens(bare(words))) and not _ORDER_AS_A_QUESTION.within(words)
+
+
+def _is_about_one_thing(passage: str, words: Words) -> bool:
+    """As a review comment is: "This query builds SQL from strings." """
+    is_one_clause = words[:1] == ("this",) and len(clauses_of(passage)) == 1
+    return is_one_clause and not _THE_WHOLE.opens(words[1:]) and not is_marked(passage)
 
 
 def is_marked(passage: str) -> bool:
@@ -65,7 +79,10 @@ def _opens_a_rule(clause: Clause) -> bool:
     # "It is set but never read" reports a fault.
     if _ALWAYS.opens(words) and clause.written[0] != "but":
         rest = _ALWAYS.after(words)
-        return bool(rest) and (rest[0] in _AGENT_VERBS or rest[1:2] == ("me",))
+        verbs = VERBS if _TO_THE_AGENT.opens(clause.words) else _AGENT_VERBS
+        return bool(rest) and (rest[0] in verbs or rest[1:2] == ("me",))
+    if _NEXT_TIME.opens(clause.written):
+        return bool(words) and words[0] in _AGENT_VERBS
     if len(words) > 2 and words[0] == "stop" and words[1].endswith("ing"):
         return not _INTERRUPTS.opens(words[1:]) and words[2] not in ("the", "this", "that")
     return _OPENS_FOR_GOOD.opens(clause.written) or _REMEMBER.opens(words) or words == ("remember",)

@@ -13,7 +13,7 @@ _TURN = (
     r"(?i)(?:[,;]| -+| ?[–—]|(?= (?:and|but|oh|btw)\b)) (?="
     r"(?:(?:oh )?and |but )?(?:btw|by the way|from now on|going forward|in (?:the )?future|for future"
     r"|next time|remember)\b,? \S+ \S"
-    r"|oh and |and also |(?:and |so )?now (?:fix|add|go|do|run|make|write|update|finish)\b"
+    r"|(?<= it, )and |oh and |and also |(?:and |so )?now (?:fix|add|go|do|run|make|write|update|finish)\b"
     r"|(?:and |so )?(?:please )?(?:fix|redo|revert|undo|try again|rerun|change|switch|convert|remove|move|rename)"
     r" (?:it|that|this|these|those|them|the ones?)\b)"
 )
