@@ -75,6 +75,12 @@ def test_commands_queued_prompts_and_interruptions_read_as_a_hook_sees_them(memo
     assert contents(memory) == [said("/ship the cart", CART[1]), f"Asked: {TAX[0]}"]
 
 
+def test_a_remark_is_tagged_as_a_hook_tags_it(memory):
+    load(memory, Claude().turn("the invoice tables are partitioned by month", "Understood.").turn(*CART).lines)
+
+    assert sorted(one.tags for one in kept(memory)) == [[], ["remark"]]
+
+
 def test_secrets_are_redacted_whatever_the_setting(memory):
     load(memory, Claude().turn("always connect with mysql -u app -pMaple73q", "Connected with password=Maple73q").lines)
 

@@ -19,7 +19,7 @@ from memoryd.capture.passages import LONGEST, passages_of
 from memoryd.capture.subjects import replaces
 from memoryd.capture.typed import typed_paragraphs
 
-__all__ = ["MODEL_FILE", "Model", "Passage", "read", "replaces", "standing_instructions"]
+__all__ = ["MODEL_FILE", "Model", "Passage", "near_misses", "read", "replaces", "standing_instructions"]
 
 MODEL_FILE = Path(__file__).with_name("model.tsv")
 """Sorted lines of a name, a tab and a number: each feature's weight, and the threshold."""
@@ -57,6 +57,16 @@ def standing_instructions(prompt: str) -> list[str]:
     kept = list(dict.fromkeys(re.sub(r"^(?:oh )?(?:and|but|so|then) ", "", rule) for rule in rules))
     # More than a few at once is a pasted style guide.
     return kept if len(kept) <= _MOST else []
+
+
+def near_misses(prompt: str, *, within: float) -> dict[str, float]:
+    """The passages that are part of no rule, and by how much each falls short of one, if that is `within` this."""
+    model = _shipped()
+    missed: dict[str, float] = {}
+    for paragraph in read(prompt):
+        rules = " ".join(_rules_in(paragraph, model))
+        missed |= {one.text: model.threshold - model.score(one) for one in paragraph if one.text not in rules}
+    return {text: short_by for text, short_by in missed.items() if short_by < within}
 
 
 def read(prompt: str) -> list[list[Passage]]:

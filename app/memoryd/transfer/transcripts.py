@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from memoryd.capture.exchanges import EXCHANGE, Turn, exchange_fields, exchange_key, path_in, public_turns
 from memoryd.capture.instructions import replaces
 from memoryd.capture.preferences import instructions_in
+from memoryd.capture.remarks import tags_for
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.schemas.values import MAX_NAME
 from memoryd.store import rows, scans, scopes
@@ -59,7 +60,7 @@ def identified(
             yield AlreadyHere()
         elif at in exchanges:
             key = pairs[at].record.key if at in pairs else _take_key(first_keys[at], taken)
-            yield Found(number, {"project": scope[1], **exchanges[at], "key": key})
+            yield Found(number, {"project": scope[1], **exchanges[at], "key": key, "tags": tags_for(turn.prompt)})
 
 
 def _prompt_hash(key: str) -> str:

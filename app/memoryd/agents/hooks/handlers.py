@@ -17,7 +17,7 @@ def answer(visit: Visit) -> str:
         case "UserPromptSubmit":
             keeping.begin_turn(visit)
             keeping.keep_instructions(visit)
-            return _joined(arrival.rules_of_project(visit), reminders.at_prompt(visit))
+            return _joined(arrival.rules_of_project(visit), _once_said(visit), reminders.at_prompt(visit))
         case "PostToolUse" if visit.event.file:
             if visit.event.is_edit:
                 keeping.note_edit(visit)
@@ -31,6 +31,14 @@ def answer(visit: Visit) -> str:
         case "SessionEnd":
             keeping.end_turn(visit)
     return ""
+
+
+def _once_said(visit: Visit) -> str:
+    if not visit.install.capture:
+        return ""
+    from memoryd.agents.hooks import remarks  # it loads the model, which no other event needs
+
+    return remarks.at_prompt(visit)
 
 
 def _joined(*texts: str) -> str:

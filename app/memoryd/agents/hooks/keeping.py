@@ -46,9 +46,11 @@ def begin_turn(visit: Visit) -> None:
     visit.seen.keys.add(private_marks(visit.event.text))
     # Without a project yet, the turn may still edit a file in a repository below this folder.
     if visit.install.capture and not visit.is_turned_off and (prompt := kept_prompt(visit.event.text)):
+        from memoryd.capture.remarks import tags_for  # only a prompt needs the model
+
         key = exchange_key(Turn(visit.install.host, visit.event.session, prompt), visit.seen.keys.lines())
         visit.seen.keys.add([key])
-        _note(visit, prompt=prompt, key=key)
+        _note(visit, prompt=prompt, key=key, tags=tags_for(visit.event.text))
     if interrupted and visit.captures:
         _store(visit, interrupted, "")
 
@@ -201,4 +203,4 @@ def _store(visit: Visit, pieces: dict[str, Any], reply: str) -> None:
     noted = {name: pieces[name] for name in Turn._fields if name in pieces}
     turn = Turn(**{"prompt": ""} | noted)._replace(reply=reply, files=files)
     if fields := exchange_fields(turn, pieces.get("key") or exchange_key(turn, visit.seen.keys.lines())):
-        visit.call("upsert", **fields)
+        visit.call("upsert", **fields, tags=pieces.get("tags", []))
