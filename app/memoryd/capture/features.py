@@ -141,7 +141,7 @@ def _beside(first: str, words: Words) -> Features:
 
 def _outlines(clauses: Sequence[Words]) -> Features:
     """ "Cache keys are prefixed by tenant" is "N Ns are Ned P N", and so are many other conventions."""
-    found = {}
+    found: Features = {}
     for clause in clauses:
         roles = ["^", *(role for role, _ in groupby(map(_role, clause))), "$"]
         found |= {f"outline {' '.join(roles[:length])}": 0.6 for length in (2, 3, 4, 5)}
