@@ -26,6 +26,12 @@ class Summary(NamedTuple):
     assignee: str | None
     urgency: int
     labels: str
+    created_at: int
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Its place in its session. Not by `seq` alone, since an import may bring a session's records kind by kind."""
+        return self.created_at, self.seq
 
     def has(self, name: str, value: str | None) -> bool:
         """Whether its metadata holds this entry."""
@@ -119,13 +125,13 @@ def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
 
 
 def of_session(tx: Reading, scope_id: int, session: str, *, archived_too: bool = False) -> list[Summary]:
-    """In the order of writing."""
+    """Oldest first."""
     found = (
         row
         for archived in _partitions(archived_too)
         for row in tx.rows(_OF_SESSION, scope_id=scope_id, session=session, archived=archived)
     )
-    return sorted(map(Summary._make, found), key=lambda brief: brief.seq)
+    return sorted(map(Summary._make, found), key=lambda one: one.place)
 
 
 def activity(tx: Reading, scope_id: int, session: str) -> tuple[int, int]:

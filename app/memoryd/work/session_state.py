@@ -77,10 +77,10 @@ class State:
         return queries.of_session(self.tx, self.stored.scope_id, self.name, archived_too=True)
 
     def records(self, *kinds: str, in_this_phase: bool = False, last: int | None = None) -> list[Record]:
-        """In the order of writing. `in_this_phase` is since the last phase change."""
+        """Oldest first. `in_this_phase` is since the last phase change."""
         members = self.members()
-        start = max((one.seq for one in members if one.kind == "phase"), default=0) if in_this_phase else 0
-        seqs = [one.seq for one in members if one.kind in kinds and one.seq > start]
+        start = max((at for at, one in enumerate(members, 1) if in_this_phase and one.kind == "phase"), default=0)
+        seqs = [one.seq for one in members[start:] if one.kind in kinds]
         return queries.records(self.tx, seqs[-last:] if last else seqs)
 
     def single(self, kind: str) -> rows.Stored | None:

@@ -1,3 +1,4 @@
+import re
 from itertools import count
 
 import pytest
@@ -79,7 +80,8 @@ def test_records_are_grouped_by_phase_kind_and_topic_whatever_their_order():
     ]
     text = "".join(markdown_export.write(records, {}))
 
-    assert text == "".join(markdown_export.write(records[::-1], {}))
+    backwards = "".join(markdown_export.write(records[::-1], {}))
+    assert re.sub('"export_order":.', "", text) == re.sub('"export_order":.', "", backwards)
     assert [line for line in text.split("\n") if line.startswith(("#", ">"))] == [
         "# Project: p (user u)",
         *("## No phase", "### Kind: fact", "#### No topic", "> Port 80"),

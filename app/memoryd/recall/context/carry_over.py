@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 from memoryd.recall.text import analyzer
@@ -60,8 +61,8 @@ class CarryOver:
         return _seqs(latest)
 
     def current_phase(self) -> list[int]:
-        start = next((one.seq for one in self._own if one.kind == "phase"), 0)
-        return _seqs(one for one in self._own if one.kind in ("decision", "learning") and one.seq > start)
+        since = takewhile(lambda one: one.kind != "phase", self._own)
+        return _seqs(one for one in since if one.kind in ("decision", "learning"))
 
     def iterations(self) -> list[int]:
         """A session that reports none, such as one kept by hooks, has only its handoff to go by."""
@@ -134,7 +135,7 @@ class CarryOver:
             if session
             else []
         )
-        return sorted((one for one in found if one.seq not in self._unseen), key=lambda one: -one.seq)
+        return sorted((one for one in found if one.seq not in self._unseen), key=lambda one: one.place, reverse=True)
 
 
 def _seqs(summaries: Iterable[Summary]) -> list[int]:

@@ -4,6 +4,7 @@ What is shown is said once, so editing it edits the record. The rest of a record
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -20,6 +21,8 @@ from memoryd.transfer.formats.source import Source
 MEDIA_TYPE = "text/markdown"
 
 _HEADER = "<!-- memoryd export. Edit titles, quoted text and listed fields, then import with on_conflict=replace. -->"
+_ORDER = "export_order"
+"""A record's place in the order of writing, which decides between records of one time."""
 _LISTS = ("tags", "paths")
 _SHOWN = (
     *("key", "status", "assignee", "priority", "severity", "category", "author", "source", "sha", "pr_number"),
@@ -49,16 +52,16 @@ _UNSAFE_IN_JSON = {code: f"\\u{code:04x}" for code in (*b"<>", 0x85, 0x2028, 0x2
 
 
 def write(records: Sequence[Record], history: Mapping[str, Sequence[Record]]) -> Iterator[str]:
-    """`history` holds earlier versions by id, oldest first. Joined, the pieces are the file."""
+    """`records` are in the order of writing. `history` holds earlier versions by id, oldest first."""
     yield f"{_HEADER}\n"
     before: tuple[str, ...] = ()
-    for record in sorted(records, key=_place):
+    for order, record in sorted(enumerate(records, 1), key=lambda one: _place(one[1])):
         groups = _groups(record)
         for depth, heading in enumerate(groups, 1):
             if groups[:depth] != before[:depth]:
                 yield f"\n{'#' * depth} {_heading(heading)}\n"
         before = groups
-        yield from (f"\n{block}\n" for block in _blocks(record, history.get(record.id, ())) if block)
+        yield from (f"\n{block}\n" for block in _blocks(record, order, history.get(record.id, ())) if block)
 
 
 def _topic(record: Record) -> str:
@@ -80,12 +83,12 @@ def _groups(record: Record) -> tuple[str, ...]:
     )
 
 
-def _blocks(record: Record, earlier: Sequence[Record]) -> Iterator[str]:
+def _blocks(record: Record, order: int, earlier: Sequence[Record]) -> Iterator[str]:
     fields = json.loads(record.to_json())
     title, content = fields.pop("title", ""), fields.pop("content", "")
     shown = [f"- {name}: {_value(fields.pop(name))}" for name in _SHOWN if name in fields]
     comments = [
-        f"<!-- record {_json(fields | {'format_version': native.FORMAT_VERSION})} -->",
+        f"<!-- record {_json(fields | {_ORDER: order, 'format_version': native.FORMAT_VERSION})} -->",
         *(f"<!-- earlier {_json(json.loads(one.to_json()))} -->" for one in earlier),
     ]
     yield "\n".join(comments)
@@ -165,6 +168,11 @@ class _Draft:
             self.lines += [""] * self.after_a_gap + [_unescaped(re.sub("^> ?", "", text))]
             self.after_a_gap = False
 
+    def take_order(self) -> tuple[float, str]:
+        """An older export has no numbers, but the ids that memoryd makes rise with time. What was added comes last."""
+        order = self.fields.pop(_ORDER, 0)
+        return (order, str(self.fields["id"])) if "id" in self.fields and isinstance(order, int) else (math.inf, "")
+
     def items(self, groups: Mapping[str, str]) -> Iterator[Item]:
         """`groups` are the headings that it stands under."""
         if self.fault:
@@ -198,6 +206,12 @@ def _unheeded(groups: Mapping[str, str], fields: Mapping[str, Any]) -> str | Non
 
 
 def _read(source: Source) -> Iterator[Item]:
+    placed = [(draft.take_order(), list(draft.items(groups))) for draft, groups in _drafts(source)]
+    return (item for _, items in sorted(placed, key=lambda one: one[0]) for item in items)
+
+
+def _drafts(source: Source) -> Iterator[tuple[_Draft, dict[str, str]]]:
+    """Each with the headings that it stands under."""
     draft, groups = _Draft(1, {"kind": "document"}), dict[str, str]()
     with closing(source.lines()) as lines:
         for line in lines:
@@ -205,13 +219,13 @@ def _read(source: Source) -> Iterator[Item]:
             group = _GROUP.match(text)
             is_frame = bool(group) or text.startswith("<!-- memoryd export")
             if is_frame or text.startswith("<!-- record ") or (draft.has_begun and _TITLE.match(text)):
-                yield from draft.items(groups)
+                yield draft, dict(groups)
                 draft = _Draft(line.number, {"kind": "document"})
             if group and group.lastgroup:
                 groups[group.lastgroup] = _unescaped(group[group.lastgroup].rstrip())
             if not is_frame:
                 draft.add(line)
-    yield from draft.items(groups)
+    yield draft, groups
 
 
 def _recognises(source: Source) -> bool:
