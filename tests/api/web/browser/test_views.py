@@ -102,6 +102,20 @@ def test_tasks_move_by_button_and_by_dragging_within_the_boards_rules(page, visi
     expect(page.get_by_role("region", name="Backlog")).to_contain_text("blocked")
 
 
+def test_a_guessed_encoding_is_shown_and_another_can_be_chosen(page, visit, agent):
+    file = {"name": "plan.md", "mimeType": "text/markdown", "buffer": "Wdrożenie w piątek".encode("cp1250")}
+    visit("data")
+    page.get_by_label("Drop files here").set_input_files(file)
+    expect(page.get_by_text("is not UTF-8, so it was read as windows-1252")).to_be_visible()
+
+    page.get_by_label("Encoding").select_option("windows-1250")
+    page.get_by_label("If a record differs").select_option("replace")
+    page.get_by_label("Drop files here").set_input_files(file)
+
+    expect(page.get_by_text("0 imported, 1 updated")).to_be_visible()
+    assert [one.content for one in agent.list().records] == ["Wdrożenie w piątek"]
+
+
 def test_a_dropped_file_is_imported_with_a_report_then_exported_and_cleared(page, visit, agent):
     agent.add("Shared.", project="global")
     visit("data")

@@ -10,6 +10,20 @@ const ON_CONFLICT = [
   ["keep", "Keep the stored one"],
   ["replace", "Take the file’s"],
 ];
+const ENCODINGS = [
+  ["windows-1250", "Central European (windows-1250)"],
+  ["windows-1251", "Cyrillic (windows-1251)"],
+  ["windows-1252", "Western European (windows-1252)"],
+  ["windows-1253", "Greek (windows-1253)"],
+  ["windows-1254", "Turkish (windows-1254)"],
+  ["windows-1255", "Hebrew (windows-1255)"],
+  ["windows-1256", "Arabic (windows-1256)"],
+  ["windows-1257", "Baltic (windows-1257)"],
+  ["gb18030", "Simplified Chinese (GB18030)"],
+  ["big5", "Traditional Chinese (Big5)"],
+  ["cp932", "Japanese (Shift JIS)"],
+  ["cp949", "Korean (EUC-KR)"],
+];
 const FORMATS = [
   ["jsonl", "JSONL, with history"],
   ["markdown", "Markdown, to read"],
@@ -39,6 +53,7 @@ function Import() {
   const { user, project } = useApp();
   const [into, setInto] = useState(project ?? "");
   const [onConflict, setOnConflict] = useState("newer");
+  const [encoding, setEncoding] = useState("");
   const [dryRun, setDryRun] = useState(false);
   const [isOver, setOver] = useState(false);
   const [outcomes, setOutcomes] = useState([]);
@@ -53,6 +68,7 @@ function Import() {
           default_project: project,
           name: file.name,
           on_conflict: onConflict,
+          encoding: encoding || undefined,
           dry_run: dryRun,
         };
         const outcome = await write("POST", "v1/import", { query, file }).then(
@@ -85,6 +101,7 @@ function Import() {
           onChange=${setInto}
         />
         <${Select} label="If a record differs" options=${ON_CONFLICT} value=${onConflict} onChange=${setOnConflict} />
+        <${Select} label="Encoding" any="Detect" options=${ENCODINGS} value=${encoding} onChange=${setEncoding} />
       </div>
       <${Check} label="Only report what would happen" checked=${dryRun} onChange=${setDryRun} />
       <label
@@ -106,9 +123,9 @@ function Report({ name, dryRun, report, error }) {
   if (failure)
     return html`<h3>${name}</h3>
       <${Failure} error=${failure} />`;
-  const faults = (title, some, open) =>
+  const faults = (title, some) =>
     some.length > 0 &&
-    html`<details open=${open}>
+    html`<details open>
       <summary>${count(some.length, title)}</summary>
       <ul class="faults">
         ${some.map((one) => html`<li><span class="muted">Line ${one.line}</span> ${one.reason}</li>`)}
@@ -127,8 +144,8 @@ function Report({ name, dryRun, report, error }) {
     html`<p class="banner warning">
       Old enough to move to the archive at the next compaction: ${count(report.past_retention, "record")}.
     </p>`}
-    ${faults("error", report.errors, true)} ${faults("conflict", report.conflicts, true)}
-    ${faults("remark", report.remarks, false)}
+    ${faults("error", report.errors)} ${faults("conflict", report.conflicts)}
+    ${faults("remark", report.remarks)}
     ${report.unlisted > 0 && html`<p class="muted">And ${number(report.unlisted)} more.</p>`}
   `;
 }
