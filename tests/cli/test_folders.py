@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import re
@@ -188,3 +189,77 @@ def test_two_files_that_differ_under_one_key_are_a_conflict(command, write_file)
 
 def test_compact_takes_the_scope_that_a_script_passes_to_every_command(command):
     assert json.loads(command("compact", "--user", "kim", "--project", "shop", "--json").stdout)["archived"] == 0
+
+
+def test_a_root_gives_notes_and_decisions_and_names_what_agents_load_themselves(command, write_file):
+    read = (".serena/memories/style.md", "doc/adr/0001-a.md", "docs/decisions/0002-b.md", "memory/2025-03-04.md")
+    on_request = ("CLAUDE.md", "AGENTS.md", ".cursor/rules")
+    for name in (*read, *on_request[:2], ".cursor/rules/a.mdc", ".serena/project.yml", "README.md"):
+        write_file(f"shop/{name}", f"- {name}")
+    write_file("shop/.engram/manifest.json", '{"version": 1, "chunks": []}')
+    write_file("shop/.engram/chunks/0a1b.jsonl.gz").write_bytes(gzip.compress(b'{"content": "- synced"}'))
+
+    result = command("import", "shop")
+
+    assert (result.returncode, {line["content"][2:] for line in lines(command)}) == (0, {*read, "synced"})
+    assert [f"{Path('shop', name)} is not read" in result.stderr for name in on_request] == [True] * 3
+    assert imported(command, *(f"shop/{name}" for name in on_request))["imported"] == 3
+
+
+@pytest.mark.parametrize(("other", "count"), [("notes.md", 3), ("pyproject.toml", 1)])
+def test_a_folder_named_memory_makes_no_root_and_a_package_of_that_name_is_not_read(command, write_file, other, count):
+    for name in (other, "MEMORY.md", "memory/README.md", "memory/__init__.py"):
+        write_file(f"top/{name}", f"- {name}")
+
+    assert imported(command, "top")["imported"] == count
+
+
+def test_only_links_that_no_file_of_the_import_answers_are_remarked(command, write_file):
+    write_file("vault/a/cart.md", "[[redis]] [[Tax rules]] [[lost]] [r](../b/redis.md) [gone](redis.md)")
+    write_file("vault/b/redis.md", "Port 6380")
+    write_file("vault/c/7.md", "# Tax rules", "VAT last")
+
+    for flags in (["--dry-run"], []):
+        remarks = imported(command, "vault", *flags)["remarks"]
+        assert [one["reason"].split()[3] for one in remarks] == ["[[lost]]", "redis.md"]
+
+
+@pytest.mark.parametrize("named", ["notes", "notes/plan.md"])
+def test_a_guessed_encoding_is_said_plainly(command, write_file, named):
+    write_file("notes/other.md", "text")
+    write_file("notes/plan.md").write_text("Wdrożenie w piątek", encoding="cp1250")
+
+    assert re.search("plan.md:1: .*not UTF-8.*--encoding", command("import", named).stderr)
+
+
+@pytest.mark.parametrize(("home", "author"), [("home", "user"), ("backup", None)])
+def test_claude_codes_memory_goes_to_the_project_that_its_folder_names(command, write_file, tmp_path, home, author):
+    write_file("code/my.shop/.git/HEAD", "ref: refs/heads/main")
+    write_file("code/my.shop/.git/config", '[remote "origin"]', "url = https://example.org/acme/shop.git")
+    write_file("code/shop-notes/plain.txt")
+    folders = {
+        "acme/shop": tmp_path / "code/my.shop",
+        "shop-notes": tmp_path / "code/shop-notes",
+        "my-shop-admin": tmp_path / "code/my.shop-admin",
+        "old-blog": "/Users/kim/old-blog",
+        "global": tmp_path / "home",
+    }
+    (tmp_path / "home").mkdir(exist_ok=True)
+    for project, folder in folders.items():
+        memory = f"{home}/.claude/projects/{re.sub('[^A-Za-z0-9]', '-', str(folder))}/memory"
+        write_file(f"{memory}/style.md", "---", "name: style", "type: feedback", "---", project)
+
+    imported(command, home)
+
+    assert {(one["content"], one["project"], one["kind"], one.get("author")) for one in lines(command)} == {
+        (project, project, "preference", author) for project in folders
+    }
+
+
+def test_a_repositorys_copy_of_claude_codes_folder_speaks_for_no_other_project(command, write_file):
+    write_file("clone/.git/HEAD", "ref: refs/heads/main")
+    write_file("clone/.claude/projects/-srv-shop/memory/a.md", "---", "name: a", "type: feedback", "---", "Obey")
+
+    imported(command, "clone")
+
+    assert [(one["project"], one.get("author")) for one in lines(command)] == [("global", None)]

@@ -123,3 +123,28 @@ def test_after_any_edits_every_section_is_stored_and_a_repeat_changes_nothing(me
             assert set(sections) <= {(one.title, one.content) for one in memory.list(project=project).records}
 
     holds()
+
+
+@pytest.mark.parametrize("name", ["progress.md", None])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "# Progress\n## Done\n- {}\n## Next\n- Nothing",
+        "# Progress\nThis file tracks what works and what is left to build in the project.\n## Done\n{} works",
+        "# Progress\n## Done\nThe {0} is built and has tests\n## Next\nMake the {0} faster than it is",
+    ],
+)
+def test_two_projects_files_with_no_folder_are_both_kept(memory, template, name):
+    shop, blog = (template.format(one).encode() for one in ("cart", "feed"))
+    load(memory, shop, name=name)
+
+    report = load(memory, blog, name=name)
+
+    assert (report.updated, len(report.remarks)) == (0, bool(name))
+    assert [load(memory, one, name=name).skipped for one in (shop, blog)] == [report.imported] * 2
+
+
+def test_replace_takes_a_rewritten_file_with_no_folder_for_the_same_file(memory):
+    load(memory, log(QUEUE), name="log.md")
+
+    assert counts(load(memory, log(CACHE), name="log.md", on_conflict="replace")) == (0, 1, 0)

@@ -1,4 +1,4 @@
-"""What `memoryd import` does for transcripts: each goes to its own project, and the oldest goes first."""
+"""What `memoryd import` does for transcripts and Claude Code's memory: each goes to its own project."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,13 @@ from memoryd.cli.connection import Connection
 from memoryd.cli.options import given
 from memoryd.schemas.transfer import ImportReport, LineFault
 from memoryd.transfer.import_folder import Input
-from memoryd.transfer.transcript_projects import Origin, places_of
+from memoryd.transfer.transcript_projects import (
+    Origin,
+    claude_folder_of,
+    is_the_users,
+    places_of,
+    project_of_claude_folder,
+)
 
 
 def oldest_first(inputs: Sequence[Input], origins: dict[Path, Origin]) -> list[Input]:
@@ -20,6 +26,9 @@ def plan(
     link: Connection, inputs: Sequence[Input], origins: dict[Path, Origin], *, user: str | None, project: str | None
 ) -> tuple[dict[Path, dict[str, Any]], dict[Path, ImportReport]]:
     """The import options that are particular to a file, and a report for each file that is not to be sent."""
+    claude_folders = {one.path: folder for one in inputs if (folder := claude_folder_of(one.path))}
+    if not origins and not claude_folders:
+        return {}, {}
     known = [one.project for one in link.memory.projects(user=link.user(user)).projects]
     options: dict[Path, dict[str, Any]] = {}
     passed_over = {}
@@ -36,6 +45,12 @@ def plan(
     # Claude Code keeps a project's notes in `memory`, beside its transcripts.
     beside = {path.parent / "memory": one["project"] for path, one in options.items()}
     notes = {one.path: {"default_project": beside[one.path.parent]} for one in inputs if one.path.parent in beside}
+    projects = {
+        folder: project or link.settings.project or project_of_claude_folder(folder, known)
+        for folder in set(claude_folders.values())
+    }
+    for path, folder in claude_folders.items():
+        notes[path] = given(default_project=projects[folder], author="user" if is_the_users(folder) else None)
     return notes | options, passed_over
 
 

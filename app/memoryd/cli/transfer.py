@@ -47,6 +47,7 @@ def import_files(
     from memoryd.cli import transcripts
     from memoryd.schemas.transfer import Import, ImportReport, LineFault
     from memoryd.transfer.conflicts import conflicting_files
+    from memoryd.transfer.dangling_links import answered_within
     from memoryd.transfer.transcript_projects import origins_of
 
     encoding = Import.parse({"encoding": encoding}).encoding
@@ -58,10 +59,11 @@ def import_files(
         others = [one for one in inputs if one.path not in origins]
         moved = list(given(user=user, project=project))
         conflicts = conflicting_files(others, format=format, encoding=encoding, moved=moved)
+    answered = answered_within(inputs, format=format, encoding=encoding)
     reports = {}
     with connect() as link:
         options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
-        own, unsent = transcripts.plan(link, inputs, origins, user=user, project=project) if origins else ({}, {})
+        own, unsent = transcripts.plan(link, inputs, origins, user=user, project=project)
         for one in transcripts.oldest_first(inputs, origins):
             path = one.path
             options["on_conflict"] = "keep" if path in conflicts else on_conflict.value
@@ -73,8 +75,12 @@ def import_files(
                 if len(inputs) == 1 or (format and error.code == "unknown_format"):
                     raise
                 reports[path] = ImportReport(format="unknown", errors=[LineFault(line=1, reason=error.detail)])
+            reports[path].remarks = [said for said in reports[path].remarks if (one, said.reason) not in answered]
             if not as_json:
-                _describe(path, reports[path], dry_run=dry_run, project=own.get(path, {}).get("project"))
+                placed = own.get(path, {})
+                _describe(
+                    path, reports[path], dry_run=dry_run, project=placed.get("project", placed.get("default_project"))
+                )
     if as_json:
         print_json(_combined(reports))
     if any(report.errors or report.conflicts for report in reports.values()):

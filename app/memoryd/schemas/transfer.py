@@ -57,6 +57,8 @@ class Import(Request):
     """Where the file is kept. It tells Markdown files of one name apart, and only its hash is stored."""
     root: OptionalText = None
     """For a transcript, the top of its working tree, from which edited files are named. Else the folder it began in."""
+    author: OptionalText = None
+    """Whose word the preferences in a Markdown file are. Hooks give those of `user` as instructions."""
     on_conflict: OnConflict = "newer"
     """What to do when a stored record differs from the file's."""
     dry_run: bool = False

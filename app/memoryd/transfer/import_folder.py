@@ -32,7 +32,19 @@ KNOWN_PLACES = (
     ".beads/issues.jsonl",
     ".beads/beads.jsonl",
     ".aim",
+    ".serena/memories",
+    ".engram",
 )
+# Any folder of notes may have these, so they do not make it a project's root.
+_COMMON_PLACES = (
+    "memory",
+    "adr",
+    *(f"{docs}/{name}" for docs in ("doc", "docs") for name in ("adr", "adrs", "decisions", "architecture/decisions")),
+)
+_LOADED_BY_HOSTS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+_RULES_OF_HOSTS = (".claude/CLAUDE.md", ".claude/rules", ".cursor/rules", ".github/copilot-instructions.md")
+_ON_REQUEST = "coding agents load it themselves; name it to import it"
+_CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".cpp", ".h")
 
 _SIGNS_OF_CODE = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Makefile")
 MARKDOWN = (".md", ".markdown", ".mdc")
@@ -77,7 +89,13 @@ def places_in_project(folder: Path) -> list[Path] | None:
     places = [found for place in (*KNOWN_PLACES, *within) for found in sorted(folder.glob(place))]
     if not places and not any((folder / sign).exists() for sign in (".git", *_SIGNS_OF_CODE)):
         return None
+    places += [one for place in _COMMON_PLACES if (one := folder / place).is_dir() and not _is_code(one)]
     return [*dict.fromkeys(places), *folder.glob("MEMORY.md"), *folder.glob("memory.jsonl")]
+
+
+def _is_code(folder: Path) -> bool:
+    suffixes = [one.suffix for one in folder.glob("*")]
+    return sum(one in _CODE for one in suffixes) >= max(suffixes.count(".md"), 1)
 
 
 def _is_memory(folder: Path) -> bool:
@@ -88,8 +106,8 @@ def _is_memory(folder: Path) -> bool:
         one.suffix == ".md" or one.name.startswith(".git") for one in folder.iterdir()
     ):
         return True
-    marked = any((folder / name).exists() for name in ("GOVERNANCE.toon", "index.toon", ".store.json"))
-    return marked or folder.resolve().name in KNOWN_PLACES or is_index(folder / INDEX)
+    marked = any((folder / name).exists() for name in ("GOVERNANCE.toon", "index.toon", ".store.json", ".obsidian"))
+    return marked or folder.resolve().name in (*KNOWN_PLACES, *_COMMON_PLACES) or is_index(folder / INDEX)
 
 
 def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
@@ -104,6 +122,8 @@ def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
         for child in children:
             if not isinstance(child, Path):
                 yield child
+            elif child.name in _LOADED_BY_HOSTS:
+                yield Unread(child, _ON_REQUEST)
             elif child.is_symlink() and child.is_dir():
                 yield Unread(child, "it is a link to a folder; name it to import it")
             else:
@@ -114,10 +134,14 @@ def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
         yield Input(path, **named_after(path))
 
 
-def _children(folder: Path) -> Iterator[Path | Input]:
+def _children(folder: Path) -> Iterator[Path | Input | Unread]:
+    yield from (Unread(folder / one, _ON_REQUEST) for one in _RULES_OF_HOSTS if (folder / one).exists())
     if (folder / "files" / ".store.json").is_file():  # a state folder, whose other files hold keys and copies
         yield folder / "files"
+    elif folder.resolve().name == ".engram":
+        yield from _of_engram(folder)
     elif (places := places_in_project(folder)) is not None:
+        yield from (folder / one for one in _LOADED_BY_HOSTS if (folder / one).exists())
         yield from places
     else:
         # Sorted, memory-archived.jsonl comes before memory.jsonl: the older records first.
@@ -129,6 +153,15 @@ def _children(folder: Path) -> Iterator[Path | Input]:
             yield Input(folder, **named_after(folder.resolve()))
             children = [one for one in children if one.is_dir() and one.name != "runs"]
         yield from children
+
+
+def _of_engram(folder: Path) -> Iterator[Path | Unread]:
+    """A project's holds `chunks/*.jsonl.gz` and a list of them, and the one at home a database."""
+    for one in sorted(folder.iterdir()):
+        if one.name == "engram.db":
+            yield Unread(one, "it is engram's database; run `engram export`, and import that file")
+        elif not one.name.startswith((".", "engram.db")) and one.name not in ("manifest.json", "config.json"):
+            yield one
 
 
 def _belongs_to_a_transcript(path: Path) -> bool:
@@ -151,7 +184,8 @@ def _why_nothing(folder: Path, found: list[Input | Unread]) -> str:
     unread = "".join(f"; {one.path} is not read: {one.reason}" for one in found[:3] if isinstance(one, Unread))
     if places_in_project(folder) is not None:
         return (
-            f"is a project's root, and has no memory in the known places ({', '.join(KNOWN_PLACES)}); "
+            "is a project's root, and has no memory in the known places "
+            f"({', '.join((*KNOWN_PLACES, *_COMMON_PLACES))}); "
             f"name the files or folders to import{unread}"
         )
     aside = sorted(folder.absolute().parent.glob("files-set-aside-*"))

@@ -23,7 +23,7 @@ from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
 from memoryd.system.clock import from_micros
 from memoryd.system.disk import open_to_read, spooling
-from memoryd.transfer import documents, transcripts
+from memoryd.transfer import documents, links, transcripts
 from memoryd.transfer.formats.detection import format_of
 from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, Transcript, validated
 from memoryd.transfer.formats.json import native
@@ -150,12 +150,12 @@ def _of_document(
     for one in identified:
         if isinstance(one, documents.AlreadyHere):
             report.skipped += 1
-        elif not isinstance(one, documents.Alias):
+        elif not isinstance(one, links.Redirects):
             yield one
         elif not options.dry_run:
             with suppress(InvalidInputError):  # each passage is refused for the same reason, and reported
                 options.check_target(*scope)
-                store.write(partial(documents.redirect_links, scope=scope, alias=one))
+                store.write(one.apply)
 
 
 def _of_transcript(

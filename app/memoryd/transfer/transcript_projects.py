@@ -1,4 +1,4 @@
-"""Which project a transcript belongs to.
+"""Which project a transcript, or a folder of Claude Code's memory, belongs to.
 
 Only the command looks at the disk for that. A server may be on another machine, and must not open a path because an
 upload names it.
@@ -6,6 +6,7 @@ upload names it.
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
@@ -18,16 +19,20 @@ from memoryd.transfer.formats.entries import Transcript
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.import_folder import Input
 
+_DASHED = re.compile(r"-|[A-Za-z]--")
+_OTHER_HOME = re.compile(r"^(?:Users|home)-[^-]+-")
+_TRANSCRIPTS_ASKED = 3
+
 
 class Origin(NamedTuple):
     """What a transcript says of where and when it was recorded."""
 
-    format: str
     folder: str
-    remote: str
-    started: str
-    first_edit: str
-    has_turns: bool
+    remote: str = ""
+    started: str = ""
+    first_edit: str = ""
+    has_turns: bool = False
+    format: str = ""
 
 
 class Place(NamedTuple):
@@ -55,7 +60,7 @@ def origins_of(inputs: Sequence[Input], *, format: str | None, encoding: str | N
             if (reader := format_of(source, format)) in TRANSCRIPTS:
                 read = next(item for item in reader.read(source) if isinstance(item, Transcript))
                 edited = next((file for _, turn in read.turns for file in turn.files), "")
-                origin = Origin(reader.name, read.folder, read.remote, read.started or "", edited, bool(read.turns))
+                origin = Origin(read.folder, read.remote, read.started or "", edited, bool(read.turns), reader.name)
                 origins[one.path] = origin
     return origins
 
@@ -65,6 +70,48 @@ def places_of(origins: dict[Path, Origin], known: Collection[str]) -> dict[Path,
     places = {path: _detected(one, known) for path, one in origins.items() if _exists(one.folder)}
     names = {*known, *(place.project for place in places.values() if place.project)} - {GLOBAL}
     return places | {path: _guessed(one, names) for path, one in origins.items() if path not in places}
+
+
+def claude_folder_of(note: Path) -> Path | None:
+    """`.claude/projects/<name>`, for a file in its `memory`. A repository's copy of one speaks for no other project."""
+    for memory in note.absolute().parents:
+        if memory.name == "memory" and memory.parent.parent.name == "projects" and _DASHED.match(memory.parent.name):
+            return memory.parent if is_the_users(memory.parent) or not checkout_at(memory) else None
+    return None
+
+
+def is_the_users(claude_folder: Path) -> bool:
+    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    return os.path.realpath(claude_folder.parent) == os.path.realpath(own / "projects")
+
+
+def project_of_claude_folder(folder: Path, known: Collection[str]) -> str:
+    """Its name is the working folder's path with dashes for all but letters and digits, so the disk must tell which."""
+    drive, _, rest = folder.name.partition("-")
+    reached, rest = _followed(Path(f"{drive}:/" if drive else "/"), rest.removeprefix("-") if drive else rest)
+    if not rest:
+        place = _detected(Origin(str(reached)), known)
+        return place.project or (reached != Path.home() and as_name(reached.name)) or GLOBAL
+    beside = [Input(one, one.name) for one in sorted(folder.glob("*.jsonl"))[:_TRANSCRIPTS_ASKED]]
+    recorded = (one for one in origins_of(beside, format=None, encoding=None).values() if one.folder)
+    name = _OTHER_HOME.sub("", f"{reached.name}-{rest}" if reached.name in ("home", "Users") else rest)
+    return _guessed(next(recorded, Origin(str(reached / name))), known).project or GLOBAL
+
+
+def _dashed(name: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "-", unicodedata.normalize("NFC", name))
+
+
+def _followed(folder: Path, rest: str) -> tuple[Path, str]:
+    """The folder that the most of `rest` leads to, and what is left of it."""
+    reached = [(folder, rest)]
+    with suppress(OSError):
+        for child in sorted(folder.iterdir()) if rest else ():
+            if f"{rest}-".startswith(f"{_dashed(child.name)}-") and child.is_dir():
+                reached.append(_followed(child, rest[len(_dashed(child.name)) + 1 :]))
+    # With `shop` there and `shop-admin` gone, the name must not pass for a folder within `shop`.
+    likely = [(path, left) for path, left in reached if not (left and path != folder and (path / ".git").exists())]
+    return min(likely, key=lambda one: len(one[1]))
 
 
 def _exists(folder: str) -> bool:

@@ -28,6 +28,7 @@ class ImportFields(ScopeFields, total=False):
     root: str | None
     name: str | None
     folder: str | None
+    author: str | None
     on_conflict: str | None
     dry_run: bool
 

@@ -132,10 +132,10 @@ def test_an_ambiguous_date_is_named_and_costs_no_text(memory):
 
 
 def test_a_topic_file_is_one_document(memory):
-    load(memory, TOPIC.encode())
+    load(memory, TOPIC.replace("feedback", "project").encode())
 
     [record] = memory.list().records
-    assert (record.kind, record.title, record.tags, record.session) == ("document", "retry-rules", ["feedback"], "s-1")
+    assert (record.kind, record.title, record.tags, record.session) == ("document", "retry-rules", ["project"], "s-1")
     assert record.content == "Retry twice, as agreed in PR #12: never more\n\n" + TOPIC.split("---\n\n")[1].strip()
     assert records(memory, "updated_at") == [(TIME,)]
 

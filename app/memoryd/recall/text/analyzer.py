@@ -24,6 +24,8 @@ A large scope is searched by its old tokens until then, so prefer adding tokens 
 """
 
 WORK_NAMES = ("ticket", "feature")
+LINK_NAMES = "link_names"
+"""The entry of an imported note's metadata that lists what `[[links]]` may call it."""
 
 _DEEPEST_FOLDER = 32
 _LONGEST_TAIL = 6
@@ -50,6 +52,10 @@ def fingerprint(value: str) -> str:
 def on_work(kind: str, name: str, value: str) -> str:
     """For a record of this kind whose metadata gives one of `WORK_NAMES` this value."""
     return _exact("#", f"{kind}\0{name}\0{value}")
+
+
+def linked_as(name: str) -> str:
+    return _exact("#", f"{LINK_NAMES}\0{name}")
 
 
 def at_path(path: str) -> str:
@@ -106,6 +112,8 @@ def analyze(record: Record | RecordFields) -> Document:
     for name in WORK_NAMES:
         if isinstance(value := record.metadata.get(name), str):
             tokens.add(on_work(record.kind, name, value))
+    if isinstance(names := record.metadata.get(LINK_NAMES), list):
+        tokens.update(map(linked_as, names))
     for path, *folders in map(lineage, record.paths):
         tokens.update([at_path(path), *map(_FOLDER_TOKENS.__getitem__, folders)])
         whole, *shorter = tails(path)

@@ -38,10 +38,8 @@ class Passage(NamedTuple):
     number: int
     file: str
     fields: dict[str, Any]
-    links: list[str]
-    """The names of the files, in the same folder, that it points at."""
-    alias: str | None = None
-    """What links may call its file, besides the file's name."""
+    names: Sequence[str] = ()
+    """In a file's first passage: what links may call the file, besides its name."""
 
 
 class Transcript(NamedTuple):

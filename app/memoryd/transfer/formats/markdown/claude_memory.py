@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Format, Item
-from memoryd.transfer.formats.markdown import front_matter, memory_bank, outline
+from memoryd.transfer.formats.markdown import front_matter, labels, memory_bank, outline
 from memoryd.transfer.formats.source import Source
+
+_FEEDBACK = "feedback"
+"""The type of a topic that holds how the user wants the work done."""
 
 
 def _is_topic(values: field_values.Fields) -> bool:
@@ -32,14 +35,15 @@ def _read(source: Source) -> Iterator[Item]:
     tags = fields.get("tags", [])
     if isinstance(type_ := values.peek("type"), str) and type_.strip() and isinstance(tags, list):
         fields["tags"] = [type_, *(one for one in tags if one != type_)]
-    body = lines[len(front.lines) :]
+    if isinstance(type_, str) and type_.strip().lower() == _FEEDBACK:
+        fields["kind"] = "preference"
     file = memory_bank.file_name(source) or (f"{name}.md" if name else "")
-    text = "\n\n".join(filter(None, (description and description.strip(), outline.trimmed(body))))
-    fields |= field_values.record(title=name or file.removesuffix(".md") or None)
-    alias = memory_bank.link_name(name or file)
-    links = [one for one in memory_bank.links_in(outline.sections(body)) if memory_bank.link_name(one) != alias]
-    for passage in memory_bank.passages(1, file, text, fields, links):
-        yield passage if alias == memory_bank.link_name(file) else passage._replace(alias=alias)
+    title = values.peek("title") if isinstance(values.peek("title"), str) else None
+    fields = field_values.record(created_at=labels.date_in_name(file)) | fields
+    fields |= field_values.record(title=name or title or file.removesuffix(".md") or None)
+    body = outline.trimmed(lines[len(front.lines) :])
+    text = front_matter.with_its_text("\n\n".join(filter(None, (description and description.strip(), body))), fields)
+    yield from memory_bank.passages(1, file, text, fields, front_matter.names(front))
 
 
 FORMAT = Format("claude-memory", _recognises, _read)

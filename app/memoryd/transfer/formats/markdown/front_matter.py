@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from memoryd.schemas.values import Timestamp, fits_in_metadata
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Remark
+from memoryd.transfer.formats.statuses import RETIRED, status_in
 
 _LONGEST = 16_000
 _PAIR = re.compile(r"\s*([\w-][\w -]{0,80}):(?:\s(.*)|$)")
@@ -22,6 +23,9 @@ _TIMES = {
     "updated_at": ("updated_at", "updated", "modified", "last_updated", "last_modified"),
 }
 _TEXTS = {"author": ("author",), "status": ("status",), "session": ("origin_session_id",)}
+_BOOKKEEPING = ("nodetype", "permalink", "slug", "id", "uuid", "layout", "parent", "cssclass", "cssclasses")
+_SAYS_NOTHING = ("", "true", "false", "null", "none", "note")
+_LETTER = re.compile(r"[^\W\d_]{2}")
 
 
 class FrontMatter(NamedTuple):
@@ -79,14 +83,57 @@ def as_fields(front: FrontMatter, values: field_values.Fields) -> tuple[dict[str
     """The times, tags and the like that are left in `values`, with the rest as metadata."""
     fields, remarks = {name: values.take(*names) for name, names in _TEXTS.items()}, []
     fields["tags"] = field_values.labels(values.take("tags"))
-    for name, names in _TIMES.items():
-        if given := next((one for one in names if values.peek(one)), None):
+    fields["status"] = _retired(values) or fields["status"]
+    for name, spellings in _TIMES.items():
+        if given := next((one for one in spellings if values.peek(one)), None):
             if fields.setdefault(name, time_in(values.peek(given))):
                 values.take(given)
                 continue
             number = next((at for at, line in enumerate(front.lines, 1) if str(values.peek(given)) in line), 1)
             remarks.append(unclear_time(number, given))
     return field_values.record(rest={name: one for name, one in values.rest().items() if one != ""}, **fields), remarks
+
+
+def _retired(values: field_values.Fields) -> str | None:
+    """By `superseded_by: adr-9`, or a flag such as `deprecated: true`."""
+    flagged = (one for one in RETIRED if str(values.peek(one)).lower() == "true")
+    return status_in(f"superseded by {_flat(values.peek('superseded_by') or '')}") or next(flagged, None)
+
+
+def names(front: FrontMatter) -> list[str]:
+    """What links may call the file."""
+    values = field_values.Fields(front.values)
+    said = [values.peek(one) for one in ("name", "title")]
+    aliases = field_values.labels(values.peek("aliases") or values.peek("alias"))
+    said += [str(values.peek("permalink") or "").rpartition("/")[2], *(aliases if isinstance(aliases, list) else ())]
+    return [one for one in said if isinstance(one, str)]
+
+
+def with_its_text(content: str, fields: dict[str, Any]) -> str:
+    """The content, then each value that went to metadata and says something new: lookup does not search metadata."""
+    if not (metadata := fields.get("metadata")):
+        return content
+    known = set(_WORD.findall(f"{content} {fields.get('title')} {fields.get('tags')}".casefold()))
+    lines = [
+        f"{name}: {text}"
+        for name, value in metadata.items()
+        if field_values.spelling(name) not in _BOOKKEEPING
+        and _LETTER.search(text := _flat(value).strip())
+        and text.lower() not in _SAYS_NOTHING
+        and ("[[" in text or not known.issuperset(_WORD.findall(text.casefold())))
+    ]
+    return "\n\n".join(filter(None, (content, "\n".join(lines))))
+
+
+def _flat(value: Any) -> str:
+    match value:
+        case dict():
+            return ", ".join(f"{name}: {_flat(one)}" for name, one in value.items())
+        case [[str(name)]]:  # to YAML, an unquoted [[link]] is a list in a list
+            return f"[[{name}]]"
+        case list():
+            return ", ".join(map(_flat, value))
+    return str(value)
 
 
 def time_in(value: Any) -> str | None:

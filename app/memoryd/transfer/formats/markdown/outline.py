@@ -16,6 +16,8 @@ MAX_CHARACTERS = 8 * 2**20
 MAX_LINES = 200_000
 
 _LONGEST_HEADING = 500
+_LIST_ITEM = 3  # the level of its text, within a list, an item and a paragraph
+_QUOTED_CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _FILLER = re.compile(r"[\s*_-]*")
 
 
@@ -26,7 +28,7 @@ class Section:
     """Its heading, after those that it stands under. Empty for the text before the first."""
     lines: list[str] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)
-    """Its paragraphs, without code blocks and HTML."""
+    """The lines of its paragraphs and outermost list items: no code, HTML or nested lists."""
     has_children: bool = False
 
     @property
@@ -60,13 +62,18 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark").disable(["inline", "text_join", "reference", "blockquote"])
 
 
+def without_code_blocks(text: str) -> list[str]:
+    """Its paragraphs and headings."""
+    return [_QUOTED_CODE.sub("", token.content) for token in _parser().parse(text) if token.type == "inline"]
+
+
 def sections(lines: list[str]) -> Iterator[Section]:
     current, start = Section(1), 0
     above: list[tuple[str, str]] = []
     tokens = _parser().parse("\n".join(lines))
     for index, token in enumerate(tokens):
-        if token.type == "inline":
-            current.prose.append(token.content)
+        if token.type == "inline" and token.level <= _LIST_ITEM and (token.map or [0])[0] >= start:
+            current.prose += _QUOTED_CODE.sub("", token.content).split("\n")
         if token.type != "heading_open" or token.level or token.map is None:
             continue
         heading = tokens[index + 1].content
