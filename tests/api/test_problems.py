@@ -4,6 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memoryd import InvalidInputError, StorageError, UnavailableError
+from memoryd.api import problems
 from memoryd.api.app import create_app
 from memoryd.api.limits import MAX_BODY_BYTES
 from tests.api.replies import problem, refused_fields
@@ -210,3 +211,41 @@ def test_a_typo_inside_a_batch_is_matched_with_the_fields_of_its_own_object(api,
     with pytest.raises(InvalidInputError) as refusal:
         memory.add_batch([record])
     assert refusal.value.detail == said
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (StorageError("/srv/private/memory.db is damaged.", code="database_damaged"), "is damaged"),
+        (UnavailableError("Cannot use db.private:5432.", code="database_unavailable"), "does not answer"),
+        (UnavailableError("/srv/private was moved.", code="folder_moved"), "folder moved"),
+    ],
+)
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_only_the_owner_and_the_log_are_told_where_the_store_is(memory, monkeypatch, caplog, error, cause, has_keys):
+    def fail(*_):
+        raise error
+
+    strangers = [{}, {"Authorization": "Bearer wrong"}]
+    if has_keys:
+        strangers = [{"Authorization": f"Bearer {memory.keys.create(user='default').key}"}]
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "memory_lookup"}}
+    api = TestClient(create_app(memory, owner_key="own"), base_url="http://localhost")
+    for name in ("read", "submit_item"):
+        monkeypatch.setattr(memory._store, name, fail)
+    problems._log_once.cache_clear()
+
+    def told(headers):
+        return [
+            api.get("/health", headers=headers).text,
+            api.get("/v1/records", headers=headers).text,
+            api.post("/v1/records", json={"content": "x"}, headers=headers).text,
+            api.post("/mcp", json=call, headers=headers | {"Accept": "application/json, text/event-stream"}).text,
+        ]
+
+    assert all(error.detail in text for text in told({"Authorization": "Bearer own"}))
+    texts = [text for headers in strangers for text in told(headers)]
+    monkeypatch.setattr(memory._keys, "live", fail)
+    texts += told({"Authorization": "Bearer memd_unchecked"})
+    assert {("private" in text, cause in text, error.code in text) for text in texts} == {(False, True, True)}
+    assert error.detail in caplog.text

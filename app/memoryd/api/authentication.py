@@ -51,12 +51,19 @@ class Authenticator:
     async def principal(self, scope: Scope) -> Principal | None:
         """Who the caller is now. A long request calls this again to notice a revoked key."""
         if key := _bearer(scope):
-            if any(hmac.compare_digest(key, known) for known in self._administrators):
+            if self._is_administrators(key):
                 return _ADMINISTRATOR
             text = key.decode("latin-1")
             if found := await self._answer(text, partial(self._keys.live, text)):
                 return Principal(found.id, found)
         return None if await self.keys_required() else _ANYONE
+
+    def is_owner(self, scope: Scope) -> bool:
+        """Whether the request has the administrator's key. The database, which may be what failed, is not asked."""
+        return self._is_administrators(_bearer(scope))
+
+    def _is_administrators(self, key: bytes) -> bool:
+        return any(hmac.compare_digest(key, known) for known in self._administrators)
 
     async def _answer(self, question: str | None, ask: Callable[[], T]) -> T:
         if self._keys.are_local:

@@ -12,10 +12,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memoryd.api.authentication import principal_of
 from memoryd.api.key_scope import KeyScoped
-from memoryd.api.problems import problem_response
+from memoryd.api.problems import refusal
 from memoryd.api.routes.verbs import answer
 from memoryd.errors import MemorydError
-from memoryd.schemas.problems import to_problem
 from memoryd.verbs import VERBS, Call
 
 
@@ -49,7 +48,7 @@ class FastPath:
         try:
             response = await answer(KeyScoped(scope["app"].state.memory, principal_of(scope).key), call)
         except MemorydError as error:
-            response = problem_response(to_problem(error))
+            response = refusal(error, scope)
         return await response(scope, receive, send)
 
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memoryd.api.authentication import PRINCIPAL, Authenticator, principal_of
-from memoryd.api.problems import problem_response
+from memoryd.api.problems import refusal
 from memoryd.api.web import is_static
 from memoryd.errors import ForbiddenError, MemorydError
 from memoryd.schemas.base import shown
-from memoryd.schemas.problems import to_problem
 from memoryd.system.loopback import is_loopback
 from memoryd.system.memo import Memo
 
@@ -39,7 +38,7 @@ class Guard:
                     scope[PRINCIPAL] = await self._authenticator.principal(scope)
                     principal_of(scope)
             except MemorydError as error:
-                await problem_response(to_problem(error))(scope, receive, send)
+                await refusal(error, scope)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 

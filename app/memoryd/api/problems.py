@@ -1,6 +1,9 @@
 """Turn every failure into a problem document."""
 
+import logging
+import time
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -8,13 +11,27 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
+from starlette.types import Scope
 
 from memoryd.api.request_log import request_id
-from memoryd.errors import InvalidInputError, MemorydError
+from memoryd.errors import ConfigError, InvalidInputError, MemorydError, StorageError, UnavailableError
 from memoryd.schemas.base import field_errors, shown
 from memoryd.schemas.problems import MEDIA_TYPE, Problem, problem, to_problem
 
+log = logging.getLogger("memoryd.requests")
+
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_CAUSES = {
+    "busy": "The store is busy; try again shortly.",
+    "overloaded": "Too many requests are waiting; try again shortly.",
+    "database_unavailable": (
+        "The database does not answer. A write may have been stored, so retry it under the same Idempotency-Key."
+    ),
+    "disk_full": "The server's disk is full.",
+    "index_damaged": "The search index is damaged, and needs `memoryd doctor`.",
+    "database_damaged": "The database is damaged.",
+    "storage_error": "The server cannot use its database or state folder.",
+}
 
 
 def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -> Response:
@@ -22,10 +39,29 @@ def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -
     return Response(found.model_dump_json(), found.status, headers, MEDIA_TYPE)
 
 
+def refusal(error: MemorydError, scope: Scope) -> Response:
+    return problem_response(to_problem(as_told(error, scope)))
+
+
+def as_told(error: MemorydError, scope: Scope) -> MemorydError:
+    """The error as this caller may see it. A fault of the server's may name its paths and its database's host."""
+    is_the_servers = isinstance(error, StorageError | UnavailableError | ConfigError)
+    if not is_the_servers or scope["app"].state.authenticator.is_owner(scope):
+        return error
+    _log_once(error.detail, minute=time.monotonic() // 60)
+    cause = _CAUSES.get(error.code) or f"The server cannot do this: {error.code.replace('_', ' ')}."
+    return type(error)(f"{cause} The server's log has the details.", code=error.code)
+
+
+@lru_cache(32)
+def _log_once(detail: str, *, minute: float) -> None:
+    log.warning("A request failed: %s", detail)
+
+
 def add_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(MemorydError)
-    async def refused(_: Request, error: MemorydError) -> Response:
-        return problem_response(to_problem(error))
+    async def refused(request: Request, error: MemorydError) -> Response:
+        return refusal(error, request.scope)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -50,11 +50,19 @@ Calling = Callable[[], AbstractContextManager[Caller]]
 """Gives the caller for one call of a tool."""
 
 
-def server_for(caller: Caller) -> Server[Any]:
-    return _server(lambda: nullcontext(caller))
+Telling = Callable[[MemorydError], MemorydError]
+"""Gives an error as the caller may see it."""
 
 
-def _server(calling: Calling) -> Server[Any]:
+def _in_full(error: MemorydError) -> MemorydError:
+    return error
+
+
+def server_for(caller: Caller, as_told: Telling = _in_full) -> Server[Any]:
+    return _server(lambda: nullcontext(caller), as_told)
+
+
+def _server(calling: Calling, as_told: Telling = _in_full) -> Server[Any]:
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_advertised(tool) for tool in TOOLS.values()])
 
@@ -62,7 +70,7 @@ def _server(calling: Calling) -> Server[Any]:
         if (tool := TOOLS.get(params.name)) is None:
             message = f"There is no tool {shown(params.name)}{suggestion(params.name, TOOLS)}"
             raise MCPError(types.INVALID_PARAMS, message)
-        return await to_thread.run_sync(_call, tool, params.arguments or {}, calling)
+        return await to_thread.run_sync(_call, tool, params.arguments or {}, calling, as_told)
 
     return Server(
         "memoryd", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
@@ -79,13 +87,13 @@ def _advertised(tool: type[Tool]) -> types.Tool:
     )
 
 
-def _call(tool: type[Tool], arguments: dict[str, Any], calling: Calling) -> types.CallToolResult:
+def _call(tool: type[Tool], arguments: dict[str, Any], calling: Calling, as_told: Telling) -> types.CallToolResult:
     try:
         request = tool.parse(arguments)
         with calling() as caller:
             reply = request.run(caller)
     except MemorydError as error:
-        return _failure(error)
+        return _failure(as_told(error))
     except Exception:
         log.exception("The tool %s failed", tool.name)
         return _failure(MemorydError("memoryd hit a bug. The server's log has the cause."))
@@ -117,13 +125,13 @@ class HttpExchange(Response):
     application needs no lifespan that would load the SDK at every start.
     """
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, as_told: Telling) -> None:
         super().__init__()
-        self._caller = caller
+        self._server = server_for(caller, as_told)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         manager = StreamableHTTPSessionManager(
-            server_for(self._caller), stateless=True, json_response=True, max_request_body_size=_MAX_MESSAGE_BYTES
+            self._server, stateless=True, json_response=True, max_request_body_size=_MAX_MESSAGE_BYTES
         )
         async with manager.run():
             await manager.handle_request(scope, receive, send)

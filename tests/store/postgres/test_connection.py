@@ -28,6 +28,7 @@ def test_a_stopped_database_is_a_retryable_503_and_heals(replica, own_server):
             assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
             assert reply.json()["code"] == "database_unavailable"
             assert own_server.password not in reply.text
+            assert "127.0.0.1" not in reply.text
         own_server.start()
         api.post("/v1/records", json={"content": "after"}).raise_for_status()
 

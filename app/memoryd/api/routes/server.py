@@ -1,9 +1,12 @@
 """The routes that concern the server itself: who is calling, health, metrics, and MCP."""
 
+from functools import partial
+
 from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from memoryd.api.key_scope import check_scope, require_administrator
+from memoryd.api.problems import as_told
 from memoryd.api.routes.base import OpenMemory, router
 from memoryd.mcp.caller import Caller
 from memoryd.memory import Memory
@@ -36,12 +39,13 @@ def metrics(memory: OpenMemory, request: Request) -> Response:
 
 
 @routes.post("/mcp", include_in_schema=False, openapi_extra={"requestBody": {}})
-def mcp(memory: OpenMemory, user: Name | None = None, project: Name | None = None) -> Response:
+def mcp(memory: OpenMemory, request: Request, user: Name | None = None, project: Name | None = None) -> Response:
     """MCP over Streamable HTTP. The query string gives the tools their default scope."""
     # The SDK is slow to import. The first call pays for it, on a worker thread, and a server that gets none never does.
     from memoryd.mcp.server import HttpExchange
 
+    telling = partial(as_told, scope=request.scope)
     if (key := memory.rights) is None:
-        return HttpExchange(Caller(memory, user, project))
+        return HttpExchange(Caller(memory, user, project), telling)
     check_scope(key, user=user, project=project, writes=False)  # a wrong address should fail as it connects
-    return HttpExchange(Caller(memory, user, project or key.project, default_user=None))
+    return HttpExchange(Caller(memory, user, project or key.project, default_user=None), telling)
