@@ -56,6 +56,13 @@ def test_bank_sums_up_this_project_and_global(command):
 
     assert counts() == {"a": {"fact": 1, "note": 1}, "global": {"fact": 1}}
     assert counts("--all", "--kind", "fact") == {name: {"fact": 1} for name in ("a", "b", "global")}
+    assert counts("--no-global", "--kind", "Fact") == {"a": {"fact": 1}}
+    assert counts("--all", "--no-global").keys() == {"a", "b"}
+    assert {one["project"] for one in as_json(command, "bank", "-p", "a", "--no-global")["records"]} == {"a"}
+
+
+def test_add_warns_of_a_space_after_the_project(command):
+    assert '"shop " is not "shop"' in command("add", "x", "-p", "shop ").stderr
 
 
 @pytest.mark.parametrize(

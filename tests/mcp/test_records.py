@@ -141,3 +141,17 @@ def test_a_long_record_comes_with_the_passage_that_matched(host, memory):
 
     assert "rotates on Fridays" in long["passage"]
     assert "passage" not in short
+
+
+@pytest.mark.parametrize("keys", [(None, None), ("k", "k"), (None, "k")])
+def test_one_sentence_with_no_kind_by_rest_and_by_the_tool_is_shown_once(api, host, memory, keys):
+    sentence = "The walrus swims at noon."
+    memory.add("A walrus is heavy, and eats clams from morning to night.")
+    api.post("/v1/records", json={"content": sentence, "key": keys[0]})
+    host.call("memory_upsert", content=sentence, key=keys[1])
+
+    for query in ("walrus swims", None):
+        shown = host.contents(query=query, limit=2)
+        assert (len(shown), shown.count(sentence)) == (2, 1)
+    assert host.call("memory_context", query="walrus")["text"].count(sentence) == 1
+    assert host.contents(kinds=["fact"]) == [sentence]

@@ -23,6 +23,7 @@ User = Annotated[str | None, option("--user", "-u", help="Whose memory.")]
 Project = Annotated[str | None, option("--project", "-p", help="Which project.")]
 Json = Annotated[bool, option("--json", help="Print the REST reply as JSON.")]
 AllProjects = Annotated[bool, option("--all-projects", "--all", help="Every project of this user.")]
+IncludeGlobal = Annotated[bool | None, option("--global/--no-global", help="See the global project too.")]
 Limit = Annotated[int | None, option("--limit", "-n", help="The most results.")]
 Kinds = Annotated[list[str] | None, option("--kind", "-k", help="Of this kind. Repeat for several.")]
 Paths = Annotated[list[str] | None, option("--path", help="A file or folder concerned. Repeat for several.")]
@@ -65,7 +66,7 @@ class Filters(Provenance):
     until: Annotated[str | None, option(help="Created at or before this time.")] = None
     timezone: Annotated[str | None, option(help="Where days begin and end; this machine's if omitted.")] = None
     all_projects: AllProjects = False
-    include_global: Annotated[bool | None, option("--global/--no-global", help="See the global project too.")] = None
+    include_global: IncludeGlobal = None
     archived: Annotated[bool, option("--archived", help="Read the archive instead.")] = False
     include_stale: Annotated[bool | None, option("--include-stale/--no-stale", help="Records due a re-check.")] = None
     include_superseded: Annotated[bool, option("--include-superseded", help="Records that another replaced.")] = False

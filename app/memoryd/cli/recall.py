@@ -133,17 +133,30 @@ def list_records(
 
 
 @with_groups
-def bank(*, scope: Scope, all_projects: o.AllProjects = False, kinds: o.Kinds = None, as_json: Json = False) -> None:
+def bank(
+    *,
+    scope: Scope,
+    all_projects: o.AllProjects = False,
+    include_global: o.IncludeGlobal = None,
+    kinds: o.Kinds = None,
+    as_json: Json = False,
+) -> None:
     """Sum up what is remembered for this project and global: counts by kind, and the newest records."""
+    from memoryd.schemas.kinds import plain_kind
+
     with connect() as link:
         here = link.scope(scope)
         stored = link.memory.projects(user=here["user"]).projects
         wanted = given(all_projects=all_projects, kinds=kinds, term=None if kinds else "long", limit=_NEWEST_IN_BANK)
-        newest = link.memory.list(**here, **wanted).records
+        newest = link.memory.list(**here, **wanted, **given(include_global=include_global)).records
+    projects_seen = {one.project for one in stored} - {"global"} if all_projects else {here["project"]}
+    if include_global is not False:
+        projects_seen.add("global")
+    kinds_seen = {*map(plain_kind, kinds or ())}
     counts = {
-        one.project: {kind: count for kind, count in one.kinds.items() if not kinds or kind in kinds}
+        one.project: {kind: count for kind, count in one.kinds.items() if not kinds or plain_kind(kind) in kinds_seen}
         for one in stored
-        if all_projects or one.project in (here["project"], "global")
+        if one.project in projects_seen
     }
     if as_json:
         projects = [{"project": name, "records": sum(some.values()), "kinds": some} for name, some in counts.items()]

@@ -1,7 +1,6 @@
 """Commands that write, read and delete records."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,12 +9,12 @@ from memoryd.capture.exchanges import EXCHANGE
 from memoryd.cli import options as o
 from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Id, Json, Scope, User, given, option, text_or_stdin, with_groups
-from memoryd.cli.output import print_json, say, show
+from memoryd.cli.output import print_json, say, show, warn
 from memoryd.cli.tables import print_record, print_records
 from memoryd.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from memoryd.schemas.records import Record
+    from memoryd.schemas.records import AddResult, UpsertResult
 
 Content = Annotated[
     str | None, typer.Argument(help="The text. Omitted or -, it is read from standard input.", show_default=False)
@@ -66,7 +65,7 @@ def add(
     with connect() as link:
         result = link.memory.add(**sent, **link.scope(scope))
     show(result, as_json, result.id or (f"Already stored as {result.existing_id}" if result.existing_id else _DISABLED))
-    _show_similar(result.similar, as_json)
+    _show_remarks(result, as_json)
 
 
 @with_groups
@@ -83,13 +82,17 @@ def upsert(
     with connect() as link:
         result = link.memory.upsert(**sent, **link.scope(scope))
     show(result, as_json, f"{result.id} is at version {result.version}" if result.id else _DISABLED)
-    _show_similar(result.similar, as_json)
+    _show_remarks(result, as_json)
 
 
-def _show_similar(records: "Sequence[Record] | None", as_json: bool) -> None:
-    if records and not as_json:
+def _show_remarks(result: "AddResult | UpsertResult", as_json: bool) -> None:
+    if as_json:
+        return
+    for warning in result.warnings or ():
+        warn(warning)
+    if result.similar:
         say("Similar records:")
-        print_records(records)
+        print_records(result.similar)
 
 
 def get(id: Id, user: User = None, project: o.Unneeded = None, as_json: Json = False) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 from memoryd.errors import MemorydError
 from memoryd.recall import search_box
 from memoryd.recall.corpus import Caches, Corpus
-from memoryd.recall.matches import LEADING, Matches
+from memoryd.recall.matches import LEADING, Hit, Matches
 from memoryd.recall.ranking import STRENGTH_DIGITS, rank
 from memoryd.recall.relevance import Meaning
 from memoryd.recall.resemblance import TRANSCRIPT_KINDS, resemblance, text_of
 from memoryd.recall.text.terms import query_terms
 from memoryd.records.core import Core, Service, handles
+from memoryd.records.dedup import is_said_twice
 from memoryd.records.read import as_read
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match, Term, View
@@ -42,7 +43,7 @@ class Search(Service):
         with self.reading(call.request) as tx:
             lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
             results = self._results(tx, lookup)
-            hint = None if call.for_one_project else _other_project(tx, lookup)
+            hint = None if call.for_one_project else _other_project(tx, lookup, found=bool(results))
             hint = hint or self._in_archive(tx, lookup, results) or self._still_indexing(tx, lookup)
             return LookupResult(results=results, hint=hint)
 
@@ -88,7 +89,7 @@ class Search(Service):
         if (matches := self.matches(tx, lookup)) is None:
             return []
         results = []
-        for hit in matches.first(lookup.limit or self._core.settings.max_matches):
+        for hit in _each_once(matches, lookup.limit or self._core.settings.max_matches):
             why = matches.ranking.why(hit.row)
             record = as_read(tx, self._core.policy, hit.record, lookup)
             results.append(
@@ -121,13 +122,32 @@ class Search(Service):
         return found and f"{found}. Look up again with archived: true."
 
 
-def _other_project(tx: Reading, view: View) -> str | None:
-    """If the project asked for holds nothing, one whose name differs only in case, spaces or its owner."""
-    if view.all_projects or view.project == GLOBAL or scopes.find(tx, view.user, view.project):
+def _each_once(matches: Matches, limit: int) -> list[Hit]:
+    count = limit
+    while True:
+        hits, kept = matches.first(count), list[Hit]()
+        for hit in hits:
+            if not any(is_said_twice(hit.record, better.record) for better in kept):
+                kept.append(hit)
+        if len(kept) >= limit or len(hits) < count:
+            return kept[:limit]
+        count *= 2
+
+
+def _other_project(tx: Reading, view: View, *, found: bool) -> str | None:
+    """A project whose name differs only in spaces; if the one asked for holds nothing, also in case or its owner."""
+    if view.all_projects:
         return None
+    if view.project == GLOBAL or scopes.find(tx, view.user, view.project):
+        twin = None if found else scopes.spaced_otherwise(tx, view.user, view.project)
+        return twin and f'Nothing matches here, but there is also a project "{shown(twin)}". Mind the spaces.'
     asked = view.project.strip().casefold()
     for scope in scopes.matching(tx, user=view.user):
         name = scope.project.strip().casefold()
         if f"/{name}".endswith(f"/{asked}") or asked.endswith(f"/{name}"):
-            return f"The project {shown(view.project)} holds nothing. Did you mean {shown(scope.project)}?"
+            return f"The project {_spelled(view.project)} holds nothing. Did you mean {_spelled(scope.project)}?"
     return None
+
+
+def _spelled(project: str) -> str:
+    return shown(project) if project == project.strip() else f'"{shown(project)}"'

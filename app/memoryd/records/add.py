@@ -6,10 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from memoryd.errors import ConflictError, InvalidInputError
-from memoryd.records import dedup, task_rules
-from memoryd.records.change import Changes, closed_session, first_version, key_holder
+from memoryd.records import dedup, near_misses, repeats, task_rules
+from memoryd.records.change import Changes, closed_session, first_version, named_by, with_plain_kind
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_each
+from memoryd.records.succession import reinstate
 from memoryd.schemas.records import AddResult, Batch, BatchResult, NewRecord, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import dedup_keys, rows
@@ -22,15 +23,19 @@ from memoryd.verbs import Call, Verbs
 class Draft(NamedTuple):
     """A new record, with the work that can be done before the write lock is taken."""
 
+    sent: NewRecord
     new: NewRecord
+    """What is to be stored."""
     document: Document
     dedup_key: bytes | None
+    warnings: list[str] | None
 
 
 class Adds(Service):
     def __init__(self, core: Core, changes: Changes) -> None:
         super().__init__(core)
         self._changes = changes
+        self._policy = core.policy
         self._window = round(core.settings.dedup_window_seconds * SECOND)
         self._add_each = partial(idempotent_each, outcome=AddResult, work=self.add_all)
 
@@ -54,8 +59,10 @@ class Adds(Service):
             result.similar = self._changes.similar_to(new, result.id or result.existing_id)
         return result
 
-    def draft(self, new: NewRecord) -> Draft:
-        return Draft(new, self._core.store.analyze(new), dedup.dedup_key(new) if self._window else None)
+    def draft(self, sent: NewRecord) -> Draft:
+        new = with_plain_kind(sent)
+        dedup_key = dedup.dedup_key(new) if self._window else None
+        return Draft(sent, new, self._core.store.analyze(new), dedup_key, near_misses.in_record(sent, self._policy))
 
     def add_all(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
         """The same as adding them one after another."""
@@ -82,23 +89,41 @@ class Adds(Service):
 
     def _add_run(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
         records = [task_rules.check_task_rules(None, first_version(tx, draft.new)) for draft in drafts]
-        if holder := key_holder(tx, records[0]):
+        if holder := named_by(tx, drafts[0].sent):
             if dedup.normalised_text(holder.record) != dedup.normalised_text(records[0]):
                 raise self._changes.key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
-            return [_duplicate_of(holder.record.id)]
+            if not reinstate(tx, holder.record):
+                raise self._changes.key_taken(tx, holder, "A global record supersedes it: change or delete that one.")
+            return [self._repeat(tx, holder, drafts[0], records[0])]
         wanted: dict[bytes, str] = {}
         for draft, record in zip(drafts, records, strict=True):
             if draft.dedup_key:
                 wanted.setdefault(draft.dedup_key, record.id)
-        holders = dedup_keys.take(tx, wanted, until=tx.now + self._window)
-        results, added = [], []
+        holders = dict(dedup_keys.take(tx, wanted, until=(until := tx.now + self._window)))
+        results: list[AddResult] = []
+        added: list[tuple[Record, Document]] = []
         for draft, record in zip(drafts, records, strict=True):
-            first = holders[draft.dedup_key] if draft.dedup_key and draft.new.dedup else record.id
-            if first == record.id:
-                added.append((record, draft.document))
-            results.append(AddResult(added=True, id=first) if first == record.id else _duplicate_of(first))
+            if (digest := draft.dedup_key) and draft.new.dedup and holders[digest] != record.id:
+                self._store(tx, added)  # the holder may be among them
+                added = []
+                if (holder := rows.by_id(tx, holders[digest])) and self._can_stand_for(tx, holder.record, record):
+                    results.append(self._repeat(tx, holder, draft, record))
+                    continue
+                dedup_keys.take_over(tx, digest, record.id, until=until)
+                holders[digest] = record.id
+            added.append((record, draft.document))
+            results.append(AddResult(added=True, id=record.id, warnings=draft.warnings))
         self._store(tx, added)
         return results
+
+    def _can_stand_for(self, tx: Writing, holder: Record, record: Record) -> bool:
+        """A stale record is out of sight, as a deleted one is, and so does not keep a fresh one out."""
+        return not self._policy.is_stale(holder, tx.now) or self._policy.is_stale(record, tx.now)
+
+    def _repeat(self, tx: Writing, holder: rows.Stored, draft: Draft, record: Record) -> AddResult:
+        if changes := repeats.gains(holder.record, record, self._policy, tx.now):
+            self._changes.revise(tx, holder, changes)
+        return AddResult(added=False, reason="duplicate", existing_id=holder.record.id, warnings=draft.warnings)
 
     def _store(self, tx: Writing, added: Sequence[tuple[Record, Document]]) -> None:
         """Reopen a closed session right after the first record written in it, so that events come in that order."""
@@ -132,7 +157,3 @@ def _first_of_each_session(records: Sequence[Record]) -> list[int]:
         if one.session:
             firsts.setdefault((one.user, one.project, one.session, one.kind), index)
     return list(firsts.values())
-
-
-def _duplicate_of(record_id: str) -> AddResult:
-    return AddResult(added=False, reason="duplicate", existing_id=record_id)

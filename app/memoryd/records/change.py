@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from memoryd.errors import ConflictError, InvalidInputError
-from memoryd.records import dedup, task_rules
+from memoryd.records import dedup, near_misses, task_rules
 from memoryd.records.core import Core, Service, handles, writes
 from memoryd.records.read import require
-from memoryd.records.succession import break_cycle
+from memoryd.records.succession import break_cycle, reinstate
+from memoryd.schemas.kinds import plain_kind
 from memoryd.schemas.queries import Clear, ClearResult
 from memoryd.schemas.records import (
     BLANK_RECORD,
@@ -44,10 +45,20 @@ def first_version(tx: Writing, fields: ScopedFields, **instead: Any) -> Record:
     return Record.model_validate(values | instead)
 
 
+def with_plain_kind(new: NewRecord) -> NewRecord:
+    return new if (kind := plain_kind(new.kind)) == new.kind else new.model_copy(update={"kind": kind})
+
+
 def key_holder(tx: Reading, record: Record | ScopedFields) -> Stored | None:
     if record.key is None:
         return None
     return rows.by_key(tx, user=record.user, project=record.project, kind=record.kind, key=record.key)
+
+
+def named_by(tx: Reading, new: NewRecord) -> Stored | None:
+    """The live record that a request's key names. One stored under the kind as it is spelled here comes first."""
+    plain = with_plain_kind(new)
+    return key_holder(tx, new) or (None if plain is new else key_holder(tx, plain))
 
 
 def closed_session(tx: Reading, record: Record) -> Stored | None:
@@ -79,25 +90,28 @@ class Changes(Service):
     def upsert(self, call: Call[Upsert]) -> UpsertResult:
         result = self._core.write(call, UpsertResult, lambda tx: self.put(tx, call.request))
         result.similar = self.similar_to(call.request, result.id)
+        result.warnings = near_misses.in_record(call.request, self._core.policy)
         return result
 
     def similar_to(self, new: NewRecord, own_id: str | None) -> list[Similar] | None:
         """If it was asked for. It is found after the commit, since a receipt must hold no text."""
-        return self._find_similar(new, own_id) if new.similar else None
+        return self._find_similar(with_plain_kind(new), own_id) if new.similar else None
 
     def put(self, tx: Writing, upsert: Upsert) -> UpsertResult:
-        holder = key_holder(tx, upsert)
+        holder = named_by(tx, upsert)
         self._check_version(tx, holder, upsert.expected_version)
         if holder is None:
-            record = rows.add(tx, task_rules.check_task_rules(None, first_version(tx, upsert))).record
+            record = rows.add(tx, task_rules.check_task_rules(None, first_version(tx, with_plain_kind(upsert)))).record
             self.wake_session(tx, record)
             return UpsertResult(id=record.id, version=1, created=True)
-        changes = upsert.sent()
+        changes = upsert.sent() | {"kind": holder.record.kind}
         if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
             record = self._confirm(tx, holder, changes)
         else:
             # A past expiry goes, or the new text would be stale from the start.
             record = self.revise(tx, holder, _without_past_expiry(tx, holder.record) | changes).record
+            if _has_new_text(holder.record, changes):
+                reinstate(tx, record)  # what was superseded is the old text
         self.wake_session(tx, record)
         return UpsertResult(id=record.id, version=record.version, created=False)
 
@@ -105,7 +119,12 @@ class Changes(Service):
     def patch(self, tx: Writing, call: Call[Patch]) -> Record:
         stored = require(tx, call.id, user=call.user)
         self._check_version(tx, stored, call.request.expected_version)
-        record = self.revise(tx, stored, call.request.sent()).record
+        changes = call.request.sent()
+        if changes.get("kind", stored.record.kind) != stored.record.kind:
+            changes["kind"] = plain_kind(changes["kind"])
+        if _has_new_text(stored.record, changes):
+            changes = _without_past_expiry(tx, stored.record) | changes
+        record = self.revise(tx, stored, changes).record
         if call.request.relations and not call.for_one_project:
             break_cycle(tx, record, across_projects=True)
         return self._core.policy.marked(record, tx.now)
@@ -198,6 +217,10 @@ class Changes(Service):
         )
 
 
+def _has_new_text(record: Record, changes: dict[str, Any]) -> bool:
+    return any(name in changes and changes[name] != getattr(record, name) for name in ("title", "content"))
+
+
 def _without_past_expiry(tx: Reading, record: Record) -> dict[str, Any]:
     return {"expires_at": None} if record.expires_at is not None and record.expires_at <= tx.moment else {}
 
@@ -219,6 +242,6 @@ def _clear(tx: Writing, clear: Clear) -> ClearResult:
 
 
 def _to_clear(tx: Reading, clear: Clear) -> list[rows.Handle]:
-    return selection.to_clear(
-        tx, _scopes_of(tx, clear), session=clear.session, kinds=clear.kinds or (), term=clear.term
-    )
+    scope_ids = _scopes_of(tx, clear)
+    kinds = selection.kinds_as_stored(tx, scope_ids, clear.kinds or ())
+    return selection.to_clear(tx, scope_ids, session=clear.session, kinds=kinds, term=clear.term)

@@ -36,6 +36,16 @@ def dedup_key(record: Record | ScopedFields) -> bytes | None:
     return hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest()
 
 
+def is_said_twice(one: Record, other: Record) -> bool:
+    """Whether the two are one statement, stored as a note and as a fact: the kinds that REST and MCP default to."""
+    return (
+        {one.kind, other.kind} == {"note", "fact"}
+        and all(getattr(one, name) == getattr(other, name) for name in ("project", "fingerprint", "sha", "pr_number"))
+        and (one.key == other.key or None in (one.key, other.key))
+        and normalised_text(one) == normalised_text(other)
+    )
+
+
 def is_rewritten(before: Record, after: Record) -> bool:
     """Whether a change frees the record's dedup key."""
     return dedup_key(before) != dedup_key(after) or normalised_text(before) != normalised_text(after)

@@ -1,8 +1,10 @@
 """Lifetimes by kind. The policy is applied when it is needed and never stamped on a record."""
 
+import math
 from typing import TypeVar
 
 from memoryd.config import Settings
+from memoryd.schemas.kinds import KEPT_KINDS, plain_kind
 from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.reports import Lifetime, PolicyReport
 from memoryd.system.clock import DAY, to_micros
@@ -13,8 +15,7 @@ _FOR_GOOD = Lifetime(days=0)
 _ORDINARY = Lifetime()
 
 DEFAULT_LIFETIMES = {
-    **dict.fromkeys(("decision", "fact", "learning", "preference", "rule", "task"), _FOR_GOOD),
-    **dict.fromkeys(("proposal", "roadmap", "entity", "document", "phase", "run"), _FOR_GOOD),
+    **dict.fromkeys(KEPT_KINDS, _FOR_GOOD),
     "pattern": Lifetime(stale_days=7),
     "research": Lifetime(
         stale_days=7,
@@ -35,7 +36,8 @@ class Policy:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.lifetimes = DEFAULT_LIFETIMES | settings.lifetimes
+        as_meant = {plain_kind(kind): lifetime for kind, lifetime in settings.lifetimes.items()}
+        self.lifetimes = DEFAULT_LIFETIMES | as_meant | settings.lifetimes
         self.grace = _micros(settings.stale_grace_days)
         self.archive_span = _micros(settings.archive_days) if settings.archive_days else None
         self.stale_ages: dict[tuple[str, str | None], int] = {
@@ -46,15 +48,15 @@ class Policy:
         }
 
     def lifetime(self, kind: str) -> Lifetime:
-        return self.lifetimes.get(kind, _ORDINARY)
+        return self.lifetimes.get(kind) or self.lifetimes.get(plain_kind(kind), _ORDINARY)
 
     def is_stale(self, record: Record, now: int) -> bool:
-        if record.pinned:
-            return False
-        if record.expires_at is not None:
-            return to_micros(record.expires_at) <= now
-        age = self._stale_age(record.kind, record.category)
-        return age is not None and to_micros(record.touched_at) + age <= now
+        return (due := self._stale_from(record)) is not None and due <= now
+
+    def found_until(self, record: Record) -> float:
+        """When lookups stop finding the record, because it is stale or due for the archive."""
+        ends = (self._stale_from(record), self.archived_from(record))
+        return next((end for end in ends if end is not None), math.inf)
 
     def marked(self, record: R, now: int) -> R:
         """The record as a reader sees it, with `stale` worked out."""
@@ -83,6 +85,14 @@ class Policy:
     def report(self) -> PolicyReport:
         settings = self._settings.model_dump(include=set(PolicyReport.model_fields))
         return PolicyReport.model_validate(settings | {"lifetimes": self.lifetimes})
+
+    def _stale_from(self, record: Record) -> int | None:
+        if record.pinned:
+            return None
+        if record.expires_at is not None:
+            return to_micros(record.expires_at)
+        age = self._stale_age(record.kind, record.category)
+        return None if age is None else to_micros(record.touched_at) + age
 
     def _stale_age(self, kind: str, category: str | None) -> int | None:
         return self.stale_ages.get((kind, category)) or self.stale_ages.get((kind, None))

@@ -21,12 +21,17 @@ def break_cycle(tx: Writing, current: Record, *, across_projects: bool = False) 
             continue
         ahead += _superseded(record)
         if current.id in _superseded(record) and (across_projects or record.project == current.project):
-            kept = [
-                relation for relation in record.relations if (relation.type, relation.to) != (SUPERSEDES, current.id)
-            ]
-            changes = {"relations": kept, "version": record.version + 1, "updated_at": tx.moment}
-            rows.replace(tx, stored, record.model_copy(update=changes))
+            _stop_superseding(tx, stored, current.id)
     return seen
+
+
+def reinstate(tx: Writing, record: Record) -> bool:
+    """Make a superseded record current again. False if a `global` record goes on hiding it from its project."""
+    while (successor := queries.successor_of(tx, record, record.project)) and (stored := rows.by_id(tx, successor)):
+        if stored.record.project != record.project:
+            return False  # the caller may have no right to write there
+        _stop_superseding(tx, stored, record.id)
+    return True
 
 
 def break_all_cycles(tx: Writing) -> None:
@@ -35,6 +40,13 @@ def break_all_cycles(tx: Writing) -> None:
     for record_id in queries.superseding_and_superseded(tx):
         if record_id not in walked and (stored := rows.by_id(tx, record_id)):
             walked |= break_cycle(tx, stored.record, across_projects=True)
+
+
+def _stop_superseding(tx: Writing, stored: rows.Stored, target: str) -> None:
+    record = stored.record
+    kept = [relation for relation in record.relations if (relation.type, relation.to) != (SUPERSEDES, target)]
+    changes = {"relations": kept, "version": record.version + 1, "updated_at": tx.moment}
+    rows.replace(tx, stored, record.model_copy(update=changes))
 
 
 def _superseded(record: Record) -> list[str]:

@@ -226,6 +226,8 @@ class AddResult(Reply):
     reason: Literal["duplicate", NotStored] | None = omitted_when_absent()
     existing_id: str | None = omitted_when_absent()
     similar: list[Similar] | None = omitted_when_absent()
+    warnings: list[str] | None = omitted_when_absent()
+    """Names that are probably not what was meant, such as a project with a trailing space."""
 
 
 class BatchResult(Reply):
@@ -238,6 +240,8 @@ class UpsertResult(Reply):
     created: bool
     reason: NotStored | None = omitted_when_absent()
     similar: list[Similar] | None = omitted_when_absent()
+    warnings: list[str] | None = omitted_when_absent()
+    """Names that are probably not what was meant, such as a project with a trailing space."""
 
 
 class HistoryRequest(Request):

@@ -6,6 +6,7 @@ from sqlalchemy import bindparam, delete, select, update
 
 from memoryd.store.tables import CLAIMS
 from memoryd.store.transaction import ByList, Insert, Prepared, Writing
+from memoryd.system.clock import DRIFT
 
 _TAKE = Insert("claims", ("digest", "record_id", "expires_at"), then="ON CONFLICT (digest) DO NOTHING")
 _HOLDERS = ByList(lambda digests: select(CLAIMS).where(CLAIMS.c.digest.in_(digests)))
@@ -23,10 +24,15 @@ def take(tx: Writing, wanted: Mapping[bytes, str], *, until: int) -> Mapping[byt
         return wanted
     holders = {}
     for digest, record_id, expires_at in _HOLDERS.rows(tx, list(wanted)):
-        if expires_at <= tx.now:
-            tx.rows(_TAKE_OVER, expired=digest, record_id=wanted[digest], until=until)
-        holders[digest] = record_id if expires_at > tx.now else wanted[digest]
+        if tx.now < expires_at <= until + DRIFT:  # any later, and a clock that was ahead has stamped it
+            holders[digest] = record_id
+        else:
+            take_over(tx, digest, holders.setdefault(digest, wanted[digest]), until=until)
     return holders
+
+
+def take_over(tx: Writing, digest: bytes, record_id: str, *, until: int) -> None:
+    tx.rows(_TAKE_OVER, expired=digest, record_id=record_id, until=until)
 
 
 def release(tx: Writing, *record_ids: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, exists, insert, select
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import GLOBAL
@@ -20,6 +20,9 @@ _ALL = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
 _OF_USER = _ALL.where(SCOPES.c.owner == bindparam("user"))
 _EMPTY = _ALL.where(*(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES)))
 _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
+_SPACED_OTHERWISE = Prepared(
+    _OF_USER.where(func.trim(SCOPES.c.project) == bindparam("bare"), SCOPES.c.project != bindparam("project"))
+)
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
 
@@ -27,6 +30,11 @@ _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindpa
 def find(tx: Reading, user: str, project: str) -> int | None:
     scope_id: int | None = tx.value(_FIND, user=user, project=project)
     return scope_id
+
+
+def spaced_otherwise(tx: Reading, user: str, project: str) -> str | None:
+    """Another project of this user whose name differs only in the spaces around it."""
+    return next((row[2] for row in tx.rows(_SPACED_OTHERWISE, user=user, project=project, bare=project.strip())), None)
 
 
 def get(tx: Reading, scope_id: int) -> Scope | None:

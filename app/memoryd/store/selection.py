@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
+from memoryd.schemas.kinds import other_spellings, plain_kind
 from memoryd.schemas.queries import Filters, Term
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, rows, scopes
@@ -34,6 +35,13 @@ _EXPIRED = Prepared(
         RECORDS.c.expires_at <= bindparam("now"),
         RECORDS.c.archived_at.is_(None),
         RECORDS.c.pinned == false(),
+    )
+)
+_KINDS_HELD = ByList(
+    lambda kinds: (
+        select(RECORDS.c.kind)
+        .where(RECORDS.c.scope_id == bindparam("scope_id"), LIVE_OR_ARCHIVED, RECORDS.c.kind.in_(kinds))
+        .distinct()
     )
 )
 
@@ -106,9 +114,18 @@ def choose(
 ) -> Selection:
     """Resolve a request's scope and filters. An `equal` of None is no filter."""
     seen = scopes.visible(tx, filters)
+    if filters.kinds:
+        filters = filters.model_copy(update={"kinds": kinds_as_stored(tx, seen, filters.kinds)})
     # Leaving `global` out of a read must not bring back what a record there has replaced.
     shared = None if filters.include_global else scopes.find(tx, filters.user, GLOBAL)
     return Selection(seen, [*seen, shared] if shared else seen, filters, stale_ages, tx.now, equal, only_stale)
+
+
+def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str]) -> list[str]:
+    """With the other spellings that these scopes hold. Unused ones would keep a query from following its index."""
+    others = other_spellings(kinds)
+    stored = [row[0] for scope_id in scope_ids for row in _KINDS_HELD.rows(tx, others, scope_id=scope_id)]
+    return list(dict.fromkeys([*map(plain_kind, kinds), *kinds, *stored]))
 
 
 def newest(tx: Reading, selection: Selection, *, limit: int, before: Place | None = None) -> list[Listed]:

@@ -11,6 +11,8 @@ IdSource = Callable[[], str]
 SECOND = 1_000_000
 HOUR = 3_600 * SECOND
 DAY = 24 * HOUR
+DRIFT = HOUR
+"""Clocks may differ by this much. A time stamped further ahead comes from one that was wrong."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -99,10 +99,10 @@ def _position(tx: Reading, request: ContextRequest, chosen: Selection) -> Positi
 def _standing(tx: Reading, chosen: Selection, unseen: set[int], best: Sequence[int]) -> list[list[int]]:
     """The pinned records, the rules and the preferences that pass the filters: those among `best`, then the newest."""
     filters, place = chosen.filters, {seq: index for index, seq in enumerate(best)}
-    groups = [
-        queries.pinned(tx, chosen.scope_ids),
-        *(queries.of_kind(tx, chosen.scope_ids, kind) for kind in ("rule", "preference")),
-    ]
+    groups = [queries.pinned(tx, chosen.scope_ids)]
+    for kind in ("rule", "preference"):
+        spellings = selection.kinds_as_stored(tx, chosen.scope_ids, [kind])
+        groups.append([one for spelling in spellings for one in queries.of_kind(tx, chosen.scope_ids, spelling)])
     passing = set() if filters.archived else {one.seq for group in groups for one in group} - unseen
     if passing and (filters.tests_fields or filters.kinds or filters.term):
         passing = set(selection.among(tx, chosen, sorted(passing)))
