@@ -37,7 +37,7 @@ def test_a_session_leaves_readable_files_in_its_project(memory, root):
     result = memory.sessions.finalize(session, changes_made="Done ✓", files_modified=["a.py"], score=0.9)
 
     run = root / "syntheticMemory/features/Site/Search box/S-1"
-    assert (result.files, result.warnings, len(result.written)) == ([], [], 4)
+    assert (result.files, result.warnings, len(result.written)) == ([], [], 5)
     assert tree(run) == [".gitignore", "agent_run.json", "summary.json"]
     assert read_json(run / "summary.json") == {"change_required": None, "changes_made": "Done ✓", "pr_url": None}
     details = read_json(run / "agent_run.json")
@@ -61,7 +61,29 @@ def test_a_session_leaves_readable_files_in_its_project(memory, root):
     assert "## Task In Progress\n\nAdd search\n\n## Notes for Next Session\n\nChanged: Done ✓" in page(
         "sessions/session-001.md"
     )
-    assert len(tree(root / ".ralph")) == 3
+    assert "**Iterations**: 0" in page("phases/planning.md")
+    assert "## Summary\n\nDone ✓\n" in page("phases/planning.md")
+    assert len(tree(root / ".ralph")) == 4
+
+
+@pytest.mark.parametrize(
+    ("phases", "said", "summaries"),
+    [
+        (["planning"], {"changes_made": "Did it."}, {"discovery": "Read it.", "planning": "Did it."}),
+        (["planning"], {}, {"discovery": "Read it.", "planning": "Nothing was reported in this phase."}),
+        (["discovery"], {"changes_made": "Did it."}, {"discovery": "Read it."}),
+    ],
+)
+def test_a_last_phase_with_no_iterations_gets_one_summary_and_its_file(memory, root, phases, said, summaries):
+    session = start(memory, root)
+    for phase in phases:
+        memory.sessions.phase(session, phase, summary="Read it.")
+    for _ in range(2):
+        memory.sessions.finalize(session, **said)
+
+    assert sorted((one.phase, one.content) for one in memory.list(kinds=["phase"]).records) == [*summaries.items()]
+    for phase, summary in summaries.items():
+        assert summary in (root / f".ralph/memory/phases/{phase}.md").read_text(encoding="utf-8")
 
 
 def test_a_repeated_ticket_keeps_its_earlier_runs_and_each_can_still_be_amended(memory, root):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, case, false, func, or_, select, text, true
 
-from memoryd.schemas.records import GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
+from memoryd.schemas.records import CLOSED, GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
@@ -142,6 +142,11 @@ def activity(tx: Reading, scope_id: int, session: str) -> tuple[int, int]:
 
 def open_sessions_untouched_since(tx: Reading, cutoff: int) -> list[int]:
     return [row[0] for row in tx.rows(_OPEN_SESSIONS, cutoff=cutoff)]
+
+
+def sessions_closed_after(tx: Reading, moment: int) -> list[int]:
+    live_sessions = select(RECORDS.c.seq).where(RECORDS.c.archived_at.is_(None), RECORDS.c.kind == SESSION_KIND)
+    return [row[0] for row in tx.rows(live_sessions.where(RECORDS.c.touched_at > moment, RECORDS.c.status == CLOSED))]
 
 
 def tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:

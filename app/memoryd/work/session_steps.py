@@ -13,6 +13,7 @@ from memoryd.schemas.sessions import EMPTY_PHASE, Finalize, Iteration, NewSessio
 from memoryd.schemas.values import MAX_INTEGER, MAX_ITEMS
 from memoryd.store import queries, rows
 from memoryd.store.transaction import Writing
+from memoryd.system.clock import DRIFT
 from memoryd.work import session_text
 from memoryd.work.session_state import IDLE, State, files_modified
 
@@ -45,6 +46,12 @@ def close_idle(tx: Writing, seqs: Sequence[int], changes: Changes) -> None:
         if stored.record.status == OPEN and tx.now - State(tx, stored).active_at >= IDLE:
             changes.revise(tx, stored, {"status": CLOSED})
             tx.name_last_change("session_close")
+
+
+def reopen_closed_ahead(tx: Writing, changes: Changes) -> None:
+    """A clock that was ahead finds every session idle."""
+    for stored in rows.by_seqs(tx, queries.sessions_closed_after(tx, tx.now + DRIFT)).values():
+        changes.revise(tx, stored, {"status": OPEN})
 
 
 class Steps:
@@ -105,17 +112,31 @@ class Steps:
         title = f"Run of {self._subject()}"
         run = self._put("run", title=title, content=content, paths=files[:MAX_ITEMS], metadata=self._about() | said)
         if self.state.record.status != FINALIZED:
-            # Summarise the last phase, which no phase change will close. With only one phase, the run record covers it.
-            if self.state.records("phase", last=1) and self.state.records("iteration", in_this_phase=True, last=1):
-                self._close_phase(None)
+            self._close_last_phase(said["changes_made"])
             self._change_session("session_end", status=FINALIZED)
         handoff = self._update_handoff(FINALIZED)
         self._end_scratch(policy)
         return run, handoff
 
+    def _close_last_phase(self, changes_made: str | None) -> None:
+        """No phase change will close it. With only one phase, the run record covers it."""
+        if not (closed := self.state.records("phase", last=1)):
+            return
+        if self.state.records("iteration", in_this_phase=True, last=1):
+            self._close_phase(None)
+        elif closed[0].phase != self.state.record.phase:  # or it has its summary, and nothing has happened since
+            self._close_phase(None, changes_made, borrowed=True)
+
     def _close_phase(
-        self, to: str | None, sent: str | None = None, decided: Sequence[str] = (), artifacts: Sequence[str] = ()
+        self,
+        to: str | None,
+        sent: str | None = None,
+        decided: Sequence[str] = (),
+        artifacts: Sequence[str] = (),
+        *,
+        borrowed: bool = False,
     ) -> Record:
+        """A `borrowed` summary is the run's, so that the phase has nothing of its own to carry over."""
         state = self.state
         iterations = state.records("iteration", in_this_phase=True)
         decisions = session_text.distinct(
@@ -135,7 +156,7 @@ class Steps:
             "phase",
             title=f"End of {state.record.phase} for {self._subject()}",
             content=content or session_text.NOTHING_REPORTED,
-            status=None if content else EMPTY_PHASE,
+            status=None if content and not borrowed else EMPTY_PHASE,
             iteration=state.iterations or None,
             metadata=self._about() | said,
         )

@@ -6,7 +6,7 @@ from typing import Any
 from memoryd.errors import InvalidInputError
 from memoryd.recall.context.builder import ContextBuilder
 from memoryd.recall.context.carry_over import Position
-from memoryd.records import details, read
+from memoryd.records import details, near_misses, read
 from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.schemas.base import Reply, suggestion
@@ -69,6 +69,7 @@ class Sessions(Service):
             with core.store.read() as tx:
                 prompt = details.text(State.load(tx, begun.session_id, user=new.user).record, "prompt") or ""
         warnings = self._project_files.warnings_for(new.project_root, new.user)
+        warnings += near_misses.in_scope(new.user, new.project)
         return Started(
             session_id=begun.session_id, context=prompt[slice(*begun.context_at)], prompt=prompt, warnings=warnings
         )
@@ -146,6 +147,7 @@ class Sessions(Service):
         return self._project_files.deliver(result, [*ended_with_it, result.run_id])
 
     def close_idle(self) -> None:
+        self._core.store.write(partial(session_steps.reopen_closed_ahead, changes=self._changes))
         with self._core.store.read() as tx:
             untouched = queries.open_sessions_untouched_since(tx, tx.now - IDLE)
         for some in chunks(untouched, 100):

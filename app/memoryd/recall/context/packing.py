@@ -14,6 +14,7 @@ from memoryd.records import details
 from memoryd.records.dedup import normalised_text
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import Record
+from memoryd.schemas.sessions import EMPTY_PHASE
 from memoryd.system.framing import OPEN
 
 # A long record first gets this part of the budget, and more only if there is room to spare.
@@ -201,6 +202,8 @@ def _whole_text(record: Record) -> str:
 
 def is_repeat(record: Record, shown: Sequence[Entry]) -> bool:
     """Whether these entries, all of the record's own session, already say what it says."""
+    if (record.kind, record.status) == ("phase", EMPTY_PHASE):
+        return True
     text = record.content.strip()
     quoting = [one.record for one in shown if text and text in one.text]
     if record.kind == "decision":
