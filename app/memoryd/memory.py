@@ -28,7 +28,7 @@ from memoryd.system.jobs import Job
 from memoryd.system.version import VERSION
 from memoryd.transfer.exporting import Exports
 from memoryd.transfer.importing import Imports
-from memoryd.upkeep import state_folder
+from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
 from memoryd.upkeep.mirror import Mirror
@@ -78,8 +78,9 @@ class Memory(Verbs[Blocking]):
         contexts = ContextBuilder(core, search)
         project_files = ProjectFiles(core, keys_made=self._keys.any_made)
         sessions = Sessions(core, changes, contexts, project_files)
+        tidy_backups = partial(partial_backups.remove_abandoned, settings)
         self._compactor = Compactor(
-            core, steps=CompactionSteps(sessions.close_idle, project_files.erase, self._mirror.tidy)
+            core, steps=CompactionSteps(sessions.close_idle, project_files.erase, self._mirror.tidy, tidy_backups)
         )
         core.register(
             *(self._adds, changes, Reads(core, pending_embeddings=embedder.pending if embedder else None)),

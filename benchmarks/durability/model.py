@@ -48,12 +48,20 @@ class Entry:
     """Of each version."""
     updated: datetime
     verified: datetime | None = None
-    archived: bool = False
+    archived: datetime | None = None
     pinned: bool = False
 
     def has_reached(self, ages: dict[str, timedelta], now: datetime) -> bool:
         age = now - max(self.updated, self.verified or self.updated)
         return not self.pinned and self.place.kind in ages and age >= ages[self.place.kind]
+
+    def is_twin_of(self, other: "Entry") -> bool:
+        """A lookup shows one of a note and a fact that say the same."""
+        return (
+            {self.place.kind, other.place.kind} == {"note", "fact"}
+            and (self.place.project, self.texts[-1]) == (other.place.project, other.texts[-1])
+            and (self.key == other.key or None in (self.key, other.key))
+        )
 
     def revise(self, text: str, now: datetime) -> None:
         self.texts.append(text)
@@ -65,9 +73,10 @@ class Model:
     entries: dict[str, Entry] = field(default_factory=dict)
     claims: dict[tuple[Place, str], tuple[str, datetime]] = field(default_factory=dict)
     receipts: dict[tuple[Place, str], tuple[AddResult, datetime]] = field(default_factory=dict)
+    compacted: datetime | None = None
 
     def holder(self, place: Place, key: str | None) -> str | None:
-        live = (name for name, one in self.entries.items() if (one.place, one.key, one.archived) == (place, key, False))
+        live = (name for name, one in self.entries.items() if (one.place, one.key, one.archived) == (place, key, None))
         return next(live, None) if key else None
 
     def release(self, name: str) -> None:
@@ -98,7 +107,7 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, new_store: Callable[[], AbstractContextManager[Settings]], tally: Counter[str]) -> None:
         super().__init__()
         self.stack, self.tally, self.clock, self.model = ExitStack(), tally, Clock(), Model()
-        self.steps, self.last = 0, Counter[str]()
+        self.steps, self.last, self.started = 0, Counter[str](), self.clock.now
         self.configured = without_timers(self.stack.enter_context(new_store()))
         self.memory = Memory(self.configured, clock=self.clock, background=False)
 
@@ -118,8 +127,11 @@ class Machine(RuleBasedStateMachine):
             assert result == receipt[0]
             self.tally["replayed"] += 1
             return
-        if (claim := model.claims.get((place, text))) and now < claim[1]:
+        claim = model.claims.get((place, text))
+        if claim and now < claim[1] <= now + DAY + HOUR and not model.entries[claim[0]].has_reached(STALE_AT, now):
             assert (result.added, result.existing_id) == (False, claim[0])
+            if (first := model.entries[claim[0]]).has_reached(dict.fromkeys(ARCHIVED_AT, DAY), now):
+                first.verified = now
             self.tally["duplicates"] += 1
         else:
             assert result.id is not None
@@ -177,7 +189,7 @@ class Machine(RuleBasedStateMachine):
         taken = entry.archived and self.model.holder(entry.place, entry.key)
         assert _refusal(partial(self.memory.restore, name)) is (ConflictError if taken else None)
         if not taken:
-            entry.archived, entry.verified = False, self.clock.now
+            entry.archived, entry.verified = None, self.clock.now
 
     @_at_most_every(15, "clear")
     @rule(place=PLACES)
@@ -191,29 +203,47 @@ class Machine(RuleBasedStateMachine):
     @rule(user=USERS, project=PROJECTS, word=WORDS, archived=st.booleans())
     def lookup(self, user: str, project: str, word: str, archived: bool) -> None:
         found = self.memory.lookup(word, user=user, project=project, archived=archived, limit=200).results
-        assert sorted(match.id for match in found) == sorted(
-            name
+        matching = {
+            name: entry
             for name, entry in self.model.entries.items()
-            if (entry.place.user, entry.archived) == (user, archived)
+            if (entry.place.user, bool(entry.archived)) == (user, archived)
             and entry.place.project in (project, "global")
             and word in entry.texts[-1]
             and (archived or not entry.has_reached(STALE_AT, self.clock.now))
-        )
+        }
+        shown = [matching.pop(match.id) for match in found]
+        assert not any(one.is_twin_of(other) for one in shown for other in shown)
+        assert all(any(map(left_out.is_twin_of, shown)) for left_out in matching.values())
 
     @_at_most_every(15, "compact")
     @rule()
     def compact(self) -> None:
         self.last["compact"] = self.steps
         model, now = self.model, self.clock.now
+        self._bring_back()
         due = [name for name, one in model.entries.items() if not one.archived and one.has_reached(ARCHIVED_AT, now)]
         assert self.memory.compact().archived == len(due)
         for name in due:
-            model.entries[name].archived = True
+            model.entries[name].archived = now
             model.release(name)
-        model.claims = {text: claim for text, claim in model.claims.items() if now < claim[1]}
-        model.receipts = {text: receipt for text, receipt in model.receipts.items() if now < receipt[1]}
+        last = model.compacted or self.started
+        believed, latest, model.compacted = last if now - last > 7 * DAY else now, now + DAY + HOUR, now
+        model.claims = {text: claim for text, claim in model.claims.items() if believed < claim[1] <= latest}
+        model.receipts = {
+            text: (result, until if until <= latest else now + DAY)
+            for text, (result, until) in model.receipts.items()
+            if believed < until
+        }
         assert in_files(self.configured) == exported(self.memory)
         self.tally.update(compactions=1, archived=len(due))
+
+    def _bring_back(self) -> None:
+        """What was archived at a time that has not come yet."""
+        model = self.model
+        for one in reversed(model.entries.values()):
+            is_ahead = one.archived and model.compacted and self.clock.now + HOUR < one.archived <= model.compacted
+            if is_ahead and not model.holder(one.place, one.key):
+                one.archived = None
 
     @rule(span=JUMPS)
     def jump(self, span: timedelta) -> None:
@@ -243,7 +273,7 @@ def _entry(line: dict[str, Any]) -> Entry:
         [version["content"] for version in (*line.get("history", ()), line)],
         datetime.fromisoformat(line["updated_at"]),
         datetime.fromisoformat(line["verified_at"]) if "verified_at" in line else None,
-        "archived_at" in line,
+        datetime.fromisoformat(line["archived_at"]) if "archived_at" in line else None,
         line.get("pinned", False),
     )
 

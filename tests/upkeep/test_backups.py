@@ -3,6 +3,8 @@ import os
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 
 from memoryd import UnavailableError
 from memoryd.store.sqlite import db_file, open_lock
+from memoryd.upkeep.partial_backups import partial_copy
 from tests.contents import exported, found, listed, parsed
 from tests.processes import eventually
 
@@ -221,3 +224,94 @@ def test_a_store_that_is_not_a_file_here_is_refused_with_the_way(command, monkey
     monkeypatch.setenv(f"MEMORY_{name}", value)
     refused = command(verb, "x.db")
     assert (refused.returncode, advice in refused.stderr, "hunter2" in refused.stderr) == (2, True, False)
+
+
+def lose_the_database(state_dir):
+    for part in db_file.parts_of(state_dir / "memory.db"):
+        part.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [lambda _: None, lose_the_database, lambda state_dir: (state_dir / "keys_required").write_bytes(b"")],
+    ids=["none", "database lost", "revoked by an earlier release"],
+)
+def test_a_revoked_key_stays_revoked_after_a_restore(memory, command, open_memory, state_dir, mishap):
+    kept, revoked = (memory.keys.create(user="kim") for _ in range(2))
+    command("backup", "b.db")
+    revoked_at = memory.keys.revoke(revoked.id).revoked_at
+    memory.close()
+    mishap(state_dir)
+
+    assert command("restore", "b.db").returncode == 0
+
+    assert db_file.revoked_keys_in(state_dir / "memory.db").keys() == {revoked.id}
+    assert {key.id: key.revoked_at for key in open_memory().keys.list().keys} == {kept.id: None, revoked.id: revoked_at}
+
+
+def test_a_revoked_key_stays_revoked_in_a_database_that_is_put_back_by_hand(memory, command, open_memory, state_dir):
+    key = memory.keys.create(user="kim")
+    command("backup", "b.db")
+    memory.keys.revoke(key.id)
+    memory.close()
+    lose_the_database(state_dir)
+    shutil.copy("b.db", state_dir / "memory.db")
+
+    assert open_memory().keys.list().keys[0].revoked_at
+
+
+@pytest.mark.parametrize("mishap", [lambda _: None, lose_the_database], ids=["none", "database lost"])
+def test_a_listener_that_resumes_after_a_restore_is_reset(stocked, command, saved, open_memory, state_dir, mishap):
+    memory, seen = stocked, [stocked.events.list().position]
+    for _ in range(2):
+        memory.add("undone by the restore")
+        seen.append(memory.events.list().position)
+        memory.close()
+        mishap(state_dir)
+        command("restore", saved)
+        memory = open_memory()
+        start = memory.events.list().position
+        memory.add_batch([{"content": f"note {n}"} for n in range(5)])
+
+        assert {event.type for one in seen for event in memory.events.list(after=one).events} == {"reset"}
+        for after in (0, start):
+            assert [event.type for event in memory.events.list(after=after).events] == ["memory_write"] * 5
+
+
+KILLED_BEFORE_THE_RENAME = """
+import os, pathlib
+from memoryd.config import load_settings
+from memoryd.upkeep.backups import back_up
+pathlib.Path.rename = lambda *_: os._exit(9)
+back_up(load_settings(), pathlib.Path("backups"))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", [("backup", "elsewhere.db"), ("compact",)], ids=lambda words: words[0])
+def test_the_copy_of_a_killed_backup_is_in_plain_sight_and_is_soon_removed(stocked, command, tmp_path, then):
+    (folder := tmp_path / "backups").mkdir()
+    assert subprocess.run([sys.executable, "-c", KILLED_BEFORE_THE_RENAME], check=False).returncode == 9
+    [left] = folder.iterdir()
+    assert left.match("unfinished-backup-*.partial")
+
+    command(*then)
+
+    assert not any(folder.iterdir())
+
+
+def test_compaction_spares_the_copy_of_a_backup_that_is_running(stocked, state_dir, tmp_path):
+    with partial_copy(state_dir / "memory.db", tmp_path) as partial:
+        partial.touch()
+        stocked.compact()
+        assert partial.exists()
+
+
+def test_a_backup_removes_the_hidden_copies_of_earlier_releases_and_nothing_else(stocked, command, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    for name in (".0123456789ab.partial", ".0123456789ab.partial-journal", ".download.partial"):
+        (folder / name).touch()
+
+    command("backup", folder / "b.db")
+
+    assert sorted(path.name for path in folder.iterdir()) == [".download.partial", "b.db"]

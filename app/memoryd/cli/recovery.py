@@ -42,7 +42,7 @@ def restore(
     settings = load_settings()
     with background.stopped(settings.state_dir):
         result = backups.restore(settings, path)
-    lines = [f"Restored {result.records} records. The API keys are those of the backup, revoked since or not."]
+    lines = [f"Restored {result.records} records. The API keys are the backup's, less any since revoked here."]
     lines += [f"What was there before is in {folder}." for folder in result.set_aside]
     show(result, as_json, "\n".join(lines))
 

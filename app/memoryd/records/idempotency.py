@@ -16,7 +16,6 @@ from memoryd.store import receipts, rows
 from memoryd.store.database import Store
 from memoryd.store.receipts import Receipt
 from memoryd.store.transaction import Reading, Writing
-from memoryd.system.clock import DAY
 from memoryd.verbs import Call
 
 T = TypeVar("T")
@@ -76,7 +75,7 @@ def idempotent_each(
     fresh = [request for request, first in zip(requests, replayed, strict=True) if first is None]
     results = work(tx, [item for _, item in fresh]) if fresh else []
     saved = [_receipt(key, result) for (key, _), result in zip(fresh, results, strict=True) if key]
-    receipts.save(tx, saved, until=tx.now + DAY)
+    receipts.save(tx, saved)
     remaining = iter(results)
     return [next(remaining) if first is None else first for first in replayed]
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from memoryd.store import meta
 from memoryd.store.tables import CHANGES, NOTICES
 from memoryd.store.transaction import Insert, Op, Prepared, Reading, Writing
-from memoryd.system.clock import DAY
+from memoryd.system.clock import DAY, DRIFT
 
 KEPT_CHANGES = 100_000
 KEPT_FOR = 7 * DAY
@@ -98,9 +98,17 @@ def scopes_with_deletions(tx: Reading, position: int) -> set[int]:
     return {row[0] for row in tx.rows(deletions)}
 
 
+def skip_to(tx: Writing, position: int) -> None:
+    """Go on from a later position, so that every cursor into the log has fallen behind. For SQLite."""
+    # A change in no scope, which no listener sees. SQLite numbers the next from the highest that it was ever given.
+    tx.rows(insert(CHANGES).values(Change(position, "index", 0, 0, "", False, tx.now, 0, None)._asdict()))
+    meta.put(tx, _FLOOR, position)
+
+
 def trim(tx: Writing, *, up_to: int) -> None:
     """Drop old changes, but none after `up_to`."""
-    recent = select(CHANGES.c.position).where(CHANGES.c.at > tx.now - KEPT_FOR).order_by(CHANGES.c.position)
+    is_recent = CHANGES.c.at > tx.now - KEPT_FOR, CHANGES.c.at <= tx.now + DRIFT
+    recent = select(CHANGES.c.position).where(*is_recent).order_by(CHANGES.c.position)
     first_recent = tx.value(recent.limit(1)) or up_to + 1
     new_floor = min(up_to, max(first_recent - 1, head(tx) - KEPT_CHANGES))
     if new_floor > floor(tx):

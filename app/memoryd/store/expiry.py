@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, delete, exists, false, func, select, tuple_
+from sqlalchemy import ColumnElement, delete, exists, false, func, select, tuple_, update
 
 from memoryd.schemas.records import OPEN, SESSION_KIND, SUPERSEDES
 from memoryd.store import rows
 from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS, RELATIONS
 from memoryd.store.transaction import Reading, Writing
+from memoryd.system.clock import DRIFT
 
 _SWEEP_BATCH = 2_000
 _LIVE = RECORDS.c.archived_at.is_(None)
@@ -90,10 +91,22 @@ def archived_before(tx: Reading, cutoff: int, *, limit: int) -> list[rows.Handle
     return [rows.Handle(*row) for row in tx.rows(statement.limit(limit))]
 
 
-def sweep(tx: Writing) -> bool:
-    """Delete a batch of expired dedup keys and receipts. True if there may be more."""
+def archived_between(tx: Reading, start: int, end: int) -> list[int]:
+    """Their seqs, the last written first."""
+    statement = select(RECORDS.c.seq).where(RECORDS.c.archived_at > start, RECORDS.c.archived_at <= end)
+    return sorted((row[0] for row in tx.rows(statement)), reverse=True)
+
+
+def cap(tx: Writing, *, dedup_keys_at: int, receipts_at: int) -> None:
+    """Deal with what expires later than anything stamped now would. A receipt may still be needed, for a retry."""
+    tx.rows(delete(CLAIMS).where(CLAIMS.c.expires_at > dedup_keys_at + DRIFT))
+    tx.rows(update(RECEIPTS).where(RECEIPTS.c.expires_at > receipts_at + DRIFT).values(expires_at=receipts_at))
+
+
+def sweep(tx: Writing, cutoff: int) -> bool:
+    """Delete a batch of the dedup keys and receipts that had expired by then. True if there may be more."""
     more = False
     for table, key in ((CLAIMS, CLAIMS.c.digest), (RECEIPTS, RECEIPTS.c.key)):
-        expired = select(key).where(table.c.expires_at <= tx.now).limit(_SWEEP_BATCH)
+        expired = select(key).where(table.c.expires_at <= cutoff).limit(_SWEEP_BATCH)
         more |= len(tx.rows(delete(table).where(key.in_(expired)).returning(key))) == _SWEEP_BATCH
     return more

@@ -32,8 +32,8 @@ def every(tx: Reading) -> list[ApiKey]:
     return [_key(*row) for row in tx.rows(_ALL.order_by(KEYS.c.created_at, KEYS.c.id))]
 
 
-def revoke(tx: Writing, key_id: str) -> ApiKey | None:
-    tx.rows(update(KEYS).where(KEYS.c.id == key_id, KEYS.c.revoked_at.is_(None)).values(revoked_at=tx.now))
+def revoke(tx: Writing, key_id: str, *, at: int) -> ApiKey | None:
+    tx.rows(update(KEYS).where(KEYS.c.id == key_id, KEYS.c.revoked_at.is_(None)).values(revoked_at=at))
     return next((_key(*row) for row in tx.rows(_ALL.where(KEYS.c.id == key_id))), None)
 
 

@@ -7,6 +7,9 @@ from sqlalchemy import bindparam, select
 
 from memoryd.store.tables import RECEIPTS
 from memoryd.store.transaction import ByList, Insert, Reading, Writing
+from memoryd.system.clock import DAY
+
+KEPT_FOR = DAY
 
 _RECEIPTS = ByList(
     lambda keys: select(RECEIPTS.c.key, RECEIPTS.c.request, RECEIPTS.c.outcome).where(
@@ -32,5 +35,5 @@ def find(tx: Reading, keys: Sequence[bytes]) -> dict[bytes, Receipt]:
     return {row[0]: Receipt(*row) for row in _RECEIPTS.rows(tx, keys, now=tx.now)}
 
 
-def save(tx: Writing, saved: Sequence[Receipt], *, until: int) -> None:
-    tx.insert(_SAVE_RECEIPTS, [(*receipt, until) for receipt in saved])
+def save(tx: Writing, saved: Sequence[Receipt]) -> None:
+    tx.insert(_SAVE_RECEIPTS, [(*receipt, tx.now + KEPT_FOR) for receipt in saved])

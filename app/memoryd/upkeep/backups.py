@@ -10,30 +10,31 @@ from memoryd.config import Settings
 from memoryd.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError, StorageError
 from memoryd.recall.text import analyzer
 from memoryd.schemas.reports import BackedUp, Restored
-from memoryd.store import meta
+from memoryd.store import changes, meta
 from memoryd.store.database import Store
 from memoryd.store.sqlite import db_file
 from memoryd.store.sqlite.db_file import database_file
 from memoryd.store.sqlite.engine import damaged
-from memoryd.store.transaction import StoreHooks
+from memoryd.store.transaction import StoreHooks, Writing
 from memoryd.system.clock import system_clock, uuid7
-from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder, sync_folder, unused_name
-from memoryd.upkeep import state_folder
+from memoryd.system.disk import make_private_folder, sync_folder, unused_name
+from memoryd.upkeep import revocations, state_folder
 from memoryd.upkeep.mirror import Mirror
+from memoryd.upkeep.partial_backups import partial_copy
 
 
 def back_up(settings: Settings, target: Path) -> BackedUp:
     """Write a checked snapshot to a new file, or into a folder under a name that holds the time."""
     database = _sqlite_file(settings)
     require_database(database)
-    if target.is_dir():
-        target = unused_name(target / "memory.db", system_clock())
-    if os.path.lexists(target):
-        raise ConflictError(f"{target} exists, and a backup never overwrites. Name a new file, or a folder.")
-    if not target.parent.is_dir():
-        raise InvalidInputError.at(str(target.parent), "is not a folder")
-    partial = target.with_name(f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
-    try:
+    folder = target if target.is_dir() else target.parent
+    if not folder.is_dir():
+        raise InvalidInputError.at(str(folder), "is not a folder")
+    with partial_copy(database, folder) as partial:
+        if target == folder:
+            target = unused_name(folder / "memory.db", system_clock())
+        if os.path.lexists(target):
+            raise ConflictError(f"{target} exists, and a backup never overwrites. Name a new file, or a folder.")
         with db_file.in_use(database):
             # The original is what is checked: a copy of a damaged table can be sound, and lack records.
             if damage := db_file.damage_in(database):
@@ -43,9 +44,6 @@ def back_up(settings: Settings, target: Path) -> BackedUp:
             raise StorageError(f"{database} belongs to another program.")
         partial.rename(target)
         sync_folder(target.parent)
-    finally:
-        for part in db_file.parts_of(partial):
-            part.unlink(missing_ok=True)
     return BackedUp(path=target.absolute(), records=records, bytes=target.stat().st_size)
 
 
@@ -60,12 +58,14 @@ def restore(settings: Settings, source: Path) -> Restored:
         shutil.rmtree(staging, ignore_errors=True)
         try:
             make_private_folder(staging)
-            _prepare(source, staged := staging / database.name)
+            _prepare(source, staged := staging / database.name, last_change=db_file.last_change_in(database))
+            revocations.note(settings.state_dir, db_file.revoked_keys_in(database))
             earlier = [settings.state_dir / "files", settings.state_dir / "projects", *db_file.parts_of(database)]
             set_aside = _swap([path for path in earlier if path.exists()], staged, database)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
     with open_store(settings) as store:
+        revocations.enforce(store, revocations.read(settings.state_dir))
         if mirror := mirror_of(store, settings):
             mirror.follow()
     return Restored(records=records, set_aside=set_aside)
@@ -95,16 +95,21 @@ def _records_in_backup(source: Path) -> int:
     return records
 
 
-def _prepare(source: Path, staged: Path) -> None:
+def _prepare(source: Path, staged: Path, *, last_change: int) -> None:
     """Copy and migrate the backup, so that whatever can refuse it does so before anything is moved."""
     db_file.copy(source, staged)
     try:
         with open_file(staged) as store:
-            # The restored store gets a new id. With the old one, it would mistake the newer JSONL files for its own
-            # once its change log reached their position, and overwrite them.
-            store.write(lambda tx: meta.put(tx, "store_id", tx.new_id()))
+            store.write(lambda tx: _start_a_new_history(tx, last_change))
     except StorageError as error:
         raise StorageError(error.detail.replace(str(staged), str(source)), code=error.code) from error
+
+
+def _start_a_new_history(tx: Writing, last_change: int) -> None:
+    """So that neither the newer JSONL files nor a listener's event id can pass for the restored store's own."""
+    meta.put(tx, "store_id", tx.new_id())
+    # If the database was lost, nothing says how far its log came. It has not outrun the milliseconds since 1970.
+    changes.skip_to(tx, max(last_change, changes.head(tx), tx.now // 1_000) + 1)
 
 
 def _swap(earlier: Sequence[Path], staged: Path, database: Path) -> list[Path]:

@@ -4,25 +4,27 @@ Each batch chooses its records inside the write that moves them. So a record tha
 deleted meanwhile is judged as it then stands, and the count reported is the count moved.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
 from memoryd.errors import UnavailableError
+from memoryd.records.change import key_holder
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.succession import break_all_cycles
 from memoryd.schemas.reports import Compact, CompactResult
-from memoryd.store import changes, expiry, meta, rows
-from memoryd.store.transaction import Writing
-from memoryd.system.clock import SECOND, to_micros
+from memoryd.store import changes, expiry, meta, receipts, rows
+from memoryd.store.transaction import Reading, Writing, chunks
+from memoryd.system.clock import DAY, DRIFT, SECOND, to_micros
 from memoryd.verbs import Call, Verbs
 
 BATCH = 100
 
 _LEASE = "compaction"
 _LEASE_WAIT_SECONDS = 600
+_LONGEST_BELIEVED_GAP = 7 * DAY
 _COMPACTED_POSITION = "compacted_position"
 _ERASED_POSITION = "erased_position"
 
@@ -33,6 +35,7 @@ class CompactionSteps(NamedTuple):
     close_idle_sessions: Callable[[], None]
     erase_project_files: Callable[[int], None]
     tidy_files: Callable[[], int]
+    remove_partial_backup: Callable[[], None]
 
 
 class Compactor(Service):
@@ -50,13 +53,13 @@ class Compactor(Service):
         with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
             if not held:
                 raise UnavailableError("Another compaction is still running; try again later.", code="busy")
-            return self._compact()
+            return self._compact(on_request=True)
 
     def run_if_due(self) -> None:
         if not self._holds and self._is_due():
             with self._store.lease(_LEASE) as held:
                 if held and self._is_due():
-                    self._compact()
+                    self._compact(on_request=False)
 
     @contextmanager
     def held_off(self) -> Iterator[None]:
@@ -70,20 +73,28 @@ class Compactor(Service):
     def _is_due(self) -> bool:
         interval, threshold = self._settings.compact_interval_seconds, self._settings.compact_threshold
         with self._store.read() as tx:
-            waited = tx.now - (meta.number(tx, meta.COMPACTED_AT) or meta.number(tx, "created_at"))
-            writes = changes.head(tx) - meta.number(tx, _COMPACTED_POSITION)
+            waited = tx.now - _last_run(tx)
+            writes = changes.head(tx) - max(meta.number(tx, _COMPACTED_POSITION), changes.floor(tx))
         # `abs`, so that a clock which was once far ahead cannot put compaction off for years.
         return 0 < interval * SECOND <= abs(waited) or 0 < threshold <= writes
 
-    def _compact(self) -> CompactResult:
+    def _compact(self, *, on_request: bool) -> CompactResult:
+        with self._store.read() as tx:
+            now, last_run, compacted_at = tx.now, _last_run(tx), meta.number(tx, meta.COMPACTED_AT)
+        if compacted_at > now + DRIFT:
+            self._undo_archiving(compacted_at)
+        # A clock that has leapt may be wrong, so what cannot be undone waits for the next run to agree with it.
+        believed = last_run if now - last_run > _LONGEST_BELIEVED_GAP else now
         with self._store.read() as tx:
             started_at = changes.head(tx)
         self._steps.close_idle_sessions()
         self._store.write(break_all_cycles)
         archived = self._archive_due()
-        deleted = self._in_batches(self._delete_old_archive)
-        while self._store.write(expiry.sweep):
+        deleted = self._in_batches(partial(self._delete_old_archive, now=now if on_request else believed))
+        self._store.write(self._cap_expiries)
+        while self._store.write(partial(expiry.sweep, cutoff=believed)):
             pass
+        self._steps.remove_partial_backup()
         with self._store.read() as tx:
             position = changes.head(tx)
             erased_up_to = meta.number(tx, _ERASED_POSITION)
@@ -105,6 +116,17 @@ class Compactor(Service):
 
         self._store.write(finish)
         return CompactResult(archived=archived, deleted=deleted, files_rewritten=files_rewritten)
+
+    def _undo_archiving(self, until: int) -> None:
+        """Bring back what a clock that was ahead has archived. What is truly due goes again, at the right time."""
+        with self._store.read() as tx:
+            seqs = expiry.archived_between(tx, tx.now + DRIFT, until)
+        for some in chunks(seqs, BATCH):
+            self._store.write(partial(_bring_back, seqs=some))
+
+    def _cap_expiries(self, tx: Writing) -> None:
+        window = round(self._settings.dedup_window_seconds * SECOND)
+        expiry.cap(tx, dedup_keys_at=tx.now + window, receipts_at=tx.now + receipts.KEPT_FOR)
 
     def _archive_due(self) -> int:
         with self._store.read() as tx:
@@ -147,10 +169,10 @@ class Compactor(Service):
     def _archive_all(self, choose: Callable[[Writing], list[rows.Stored]]) -> int:
         return self._in_batches(lambda tx: _archive(tx, choose(tx)))
 
-    def _delete_old_archive(self, tx: Writing) -> int:
+    def _delete_old_archive(self, tx: Writing, now: int) -> int:
         if self._policy.archive_span is None:
             return 0
-        handles = expiry.archived_before(tx, tx.now - self._policy.archive_span, limit=BATCH)
+        handles = expiry.archived_before(tx, now - self._policy.archive_span, limit=BATCH)
         rows.remove(tx, handles)
         return len(handles)
 
@@ -159,6 +181,16 @@ class Compactor(Service):
         while done == BATCH:
             total += (done := self._store.write(step))
         return total
+
+
+def _last_run(tx: Reading) -> int:
+    return meta.number(tx, meta.COMPACTED_AT) or meta.number(tx, "created_at")
+
+
+def _bring_back(tx: Writing, seqs: Sequence[int]) -> None:
+    for _, one in sorted(rows.by_seqs(tx, seqs).items(), reverse=True):  # of two with one key, the later gets it
+        if one.record.archived_at is not None and not key_holder(tx, one.record):
+            rows.replace(tx, one, one.record.model_copy(update={"archived_at": None}))
 
 
 def _archive(tx: Writing, due: list[rows.Stored]) -> int:

@@ -11,6 +11,8 @@ from memoryd.schemas.base import shown
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.store import keys
 from memoryd.store.transaction import Reading
+from memoryd.system.clock import to_micros
+from memoryd.upkeep import revocations
 from memoryd.verbs import Call, Verbs
 from memoryd.verbs.store import KeyVerbs
 
@@ -22,10 +24,12 @@ class Keys(Service):
         super().__init__(core)
         self._store = core.store
         self.are_local = core.store.is_local
-        # It outlasts the database, so that one rebuilt from the files or from an old backup does not open the server.
-        self._marker = core.settings.state_dir / "keys_required"
+        self._state_dir = core.settings.state_dir
+        self._marker = revocations.marker_in(self._state_dir)
         self._marked = os.access(self._marker, os.F_OK)
         self._may_mark = self.are_local or core.keeps_files
+        if self._marked:
+            revocations.enforce(self._store, revocations.read(self._state_dir))
 
     @handles(KeyVerbs.create)
     def create(self, call: Call[NewKey]) -> CreatedKey:
@@ -42,9 +46,12 @@ class Keys(Service):
     def revoke(self, call: Call[None]) -> ApiKey:
         if call.id.startswith(_PREFIX):
             raise NotFoundError("That is a key, not a key's id. List the keys to find its id.")
-        revoked = self._store.write(lambda tx: keys.revoke(tx, call.id)) if call.id.isprintable() else None
+        revoked = self._store.write(lambda tx: keys.revoke(tx, call.id, at=tx.now)) if call.id.isprintable() else None
         if revoked is None:
             raise NotFoundError(f"No key has the id {shown(call.id)}. List the keys to find ids.")
+        if self._may_mark and revoked.revoked_at:
+            with suppress(OSError):  # the key is revoked all the same, and a restore also asks the database
+                revocations.note(self._state_dir, {revoked.id: to_micros(revoked.revoked_at)})
         return revoked
 
     @handles(Verbs.access)

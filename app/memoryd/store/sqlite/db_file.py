@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memoryd.errors import ConflictError, StorageError
@@ -46,6 +46,20 @@ def records_in(path: Path) -> int | None:
             if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # anything but a missing table or column
                 raise
     return None
+
+
+def revoked_keys_in(path: Path) -> dict[str, int]:
+    """Their ids, and when they were revoked. Empty if the database is lost, or too damaged to say."""
+    with suppress(sqlite3.Error), closing(read_only(path)) as connection:
+        return dict(connection.execute("SELECT id, revoked_at FROM api_keys WHERE revoked_at IS NOT NULL"))
+    return {}
+
+
+def last_change_in(path: Path) -> int:
+    """The highest position that its change log has given out. 0 if the database cannot say."""
+    with suppress(sqlite3.Error), closing(read_only(path)) as connection:
+        return int(connection.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'changes'").fetchone()[0])
+    return 0
 
 
 def copy(source: Path, target: Path) -> None:
