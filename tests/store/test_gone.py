@@ -40,6 +40,7 @@ def test_writes_are_refused_and_health_says_why(memory, api, open_memory, state_
     for reply in (api.post("/v1/records", json={"content": "lost"}), api.get("/health")):
         assert (reply.status_code, reply.json()["code"]) == (507, "store_gone")
         assert "while memoryd had it open" in reply.json()["detail"]
+        assert state_dir.parent.name not in reply.text
 
 
 @pytest.mark.sqlite

@@ -30,6 +30,9 @@ _CAUSES = {
     "disk_full": "The server's disk is full.",
     "index_damaged": "The search index is damaged, and needs `memoryd doctor`.",
     "database_damaged": "The database is damaged.",
+    "store_gone": (
+        "The state folder or the database was removed or replaced while memoryd had it open, so writes are refused."
+    ),
     "storage_error": "The server cannot use its database or state folder.",
 }
 
