@@ -56,12 +56,8 @@ def identified(
         yield Remark(1, f"Sections imported earlier that are no longer in the file: {gone}. Their records stay.")
     if relatives and own_texts and not before:
         yield Remark(1, "A similar file came from another folder. Sections that differ are added, and the old stay.")
-    if file and known and not before and not folder:
-        yield Remark(
-            1,
-            f"Another {file} was imported before, and both are kept. To update a file that has changed this much, "
-            "send its folder each time, or import with on_conflict=replace.",
-        )
+    if file and known and not folder:
+        yield from _on_the_guess(file, before, texts)
     slots = _with_new_slots(tx, page, own_texts, slots, taken=set(before))
     linker = Linker(tx, page, folder, relatives)
     retired = []
@@ -90,6 +86,17 @@ def identified(
     if retired:
         status = status_in(retired[0].fields["status"])
         yield Remark(retired[0].number, f"Sections that go to the archive, being marked {status}: {len(retired)}.")
+
+
+def _on_the_guess(file: str, before: Slots, texts: list[Text]) -> Iterator[Remark]:
+    if not before:
+        yield Remark(
+            1,
+            f"Another {file} was imported before, and both are kept. To update a file that has changed this much, "
+            "send its folder each time, or import with on_conflict=replace.",
+        )
+    elif _likeness(list(before.values()), texts) < 1:
+        yield Remark(1, f"With no folder, it counts as the earlier {file}. Any text that it replaces is in history.")
 
 
 def _with_new_slots(
