@@ -72,7 +72,7 @@ def measured(memory: Memory, folder: Path) -> Questions:
         refs: dict[int, object] = {}
         for index, question in enumerate(asked):
             chosen = selection.choose(tx, Lookup(project=question["project"]), {})
-            corpus = Corpus(tx, caches, chosen.partitions)
+            corpus = Corpus(tx, caches, chosen.scope_ids, archived=False)
             found = relevance(corpus, question["query"], now=tx.moment, meaning=meaning)
             table = np.transpose([found.signals.get(name, corpus.zeros()) for name in NAMES])
             matched = np.flatnonzero(found.matched)[::-1]  # ties go to the newest

@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "semantic-lookup": against_peers.semantic_lookup,
     "semantic-adds": against_peers.semantic_adds,
     "scope-growth": growth.scope_growth,
+    "all-projects": growth.all_projects,
     "compaction": growth.compaction,
     "size": growth.size,
     "store-growth": growth.store_growth,
@@ -33,7 +34,7 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "adds-large": writes.adds_when_large,
     "memory": growth.memory,
 }
-ON_POSTGRES = ("adds", "size", "store-growth", "adds-large")
+ON_POSTGRES = ("adds", "all-projects", "size", "store-growth", "adds-large")
 
 _POSTGRES = "postgres/"
 _POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}

@@ -35,9 +35,16 @@ def checked(system: str, questions: Sequence[Question], replies: Sequence[tuple[
     return Answers([seconds for seconds, _ in replies], found)
 
 
-def ask(url: str, questions: Sequence[Question], *, until: Callable[[], bool] | None = None, why: str = "") -> Answers:
+def ask(
+    url: str,
+    questions: Sequence[Question],
+    *,
+    until: Callable[[], bool] | None = None,
+    why: str = "",
+    **options: object,
+) -> Answers:
     """Ask memoryd, one question at a time. With `why`, nearly every answer must have used that signal."""
-    bodies = [{"project": one.project, "query": one.query, "limit": LIMIT} for one in questions]
+    bodies = [{"project": one.project, "query": one.query, "limit": LIMIT, **options} for one in questions]
     replies = _results(f"{url}/v1/lookup", bodies, until)
     if why and sum(any(why in one["why"] for one in found) for _, found in replies) < _LEAST_ANSWERED * len(replies):
         sys.exit(f"memoryd answered without its `{why}` signal.")

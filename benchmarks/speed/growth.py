@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 
 from benchmarks.add_rate import measure
-from benchmarks.notes import Note, notes, questions
+from benchmarks.notes import Note, Question, notes, questions
 from benchmarks.speed.asking import Answers, ask, described, percentile
 from benchmarks.speed.bench import FEW_SCOPES, Bench
 from benchmarks.speed.results import Row, Target, figure, ratio
@@ -42,6 +42,35 @@ def _in_turns(
     above = described(f"{large[1]:,} records", [pair[1] for pair in pairs])
     target = Target(title=title, value=ratio(above[0], below[0]), bound=bound, at_most=True)
     return Row(targets=[target], figures=below + above)
+
+
+def all_projects(bench: Bench) -> Row:
+    """Each question is filled up to 25 words with those of other questions."""
+    records = list(notes(bench.scaled(4_000), projects=1))
+    projects = len(records) // 2
+    scattered = [{**note, "project": f"project-{number % projects}"} for number, note in enumerate(records)]
+    rounds = [
+        [one._replace(query=_filled_up([one, *asked[place + 1 :], *asked], 25)) for place, one in enumerate(asked)]
+        for asked in bench.rounds(records, 100)
+    ]
+    stores = [bench.built(some, len(records)).store for some in (records, scattered)]
+    with stores[0].serving() as first, stores[1].serving() as second:
+        first.rest()
+        second.rest()
+        cold, *pairs = [[ask(one.url, asked, all_projects=True) for one in (first, second)] for asked in rounds]
+    below = described("in one project", [pair[0] for pair in pairs])
+    above = described(f"in {projects:,} projects", [pair[1] for pair in pairs])
+    firsts = [
+        figure(f"{name}: the first after a start", "ms", [answers.seconds[0] * 1000])
+        for name, answers in zip(("in one project", f"in {projects:,} projects"), cold, strict=True)
+    ]
+    title = f"Lookup p95 over all projects, {len(records):,} records in {projects:,} projects against one"
+    target = Target(title=title, value=ratio(above[0], below[0]), bound=10, at_most=True)
+    return Row(targets=[target], figures=below + above + firsts)
+
+
+def _filled_up(asked: list[Question], words: int) -> str:
+    return " ".join(islice((word for one in asked for word in one.query.split()), words))
 
 
 def compaction(bench: Bench) -> Row:

@@ -25,7 +25,7 @@ def outdated(migrated, open_memory, monkeypatch):
 
 def behind(memory):
     with memory._store.read() as tx:
-        return [one.project for one in scopes.matching(tx) if reindex.outdated_below(tx, one.id)]
+        return [one.project for one in scopes.matching(tx) if reindex.outdated_below(tx, [one.id])]
 
 
 def test_opening_indexes_nothing_and_a_lookup_catches_its_own_scope_up(outdated):

@@ -110,12 +110,12 @@ class Catalogs:
 
     def _current(self, tx: Reading, partition: Partition, head: int) -> Catalog:
         # Indexing again changes lengths and traits, and is not in the change log.
-        outdated = reindex.outdated_below(tx, partition.scope_id)
+        outdated = reindex.outdated_below(tx, [partition.scope_id])
         position, outdated_then, catalog = self._kept.get((tx.epoch, partition)) or (0, 0, None)
         if outdated != outdated_then:
             position, catalog = 0, None
         if catalog is not None and position < head:
-            touched = changes.touched_in_scope(tx, partition.scope_id, position, limit=len(catalog) // 2 + 100)
+            touched = changes.touched_in(tx, [partition.scope_id], position, limit=len(catalog) // 2 + 100)
             if touched is None:
                 catalog = None
             elif touched:
@@ -138,11 +138,11 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
                 created_at,
                 written_at,
                 hash(kind),
-                hash(session) if session and kind == "message" else 0,
+                hash((scope_id, session)) if session and kind == "message" else 0,
                 author is not None and author.lower() in _ASSISTANTS,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )
-            for seq, length, traits, created_at, written_at, kind, session, author, severity in features
+            for seq, scope_id, length, traits, created_at, written_at, kind, session, author, severity in features
         ],
         dtype=_COLUMNS,
     )

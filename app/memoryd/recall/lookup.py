@@ -41,7 +41,7 @@ class Search(Service):
     @handles(Verbs.lookup)
     def lookup(self, call: Call[LookupRequest]) -> LookupResult:
         with self.reading(call.request) as tx:
-            lookup = search_box.completed(tx, call.request) if call.request.prefix else call.request
+            lookup = search_box.completed(tx, self._caches, call.request) if call.request.prefix else call.request
             results = self._results(tx, lookup)
             hint = None if call.for_one_project else _other_project(tx, lookup, found=bool(results))
             hint = hint or self._in_archive(tx, lookup, results) or self._still_indexing(tx, lookup)
@@ -58,7 +58,7 @@ class Search(Service):
         if not (lookup.asks or lookup.term or lookup.kinds or lookup.session):
             lookup = lookup.model_copy(update={"term": "long"})
         chosen = selection.choose(tx, lookup, self._core.policy.stale_ages)
-        corpus = Corpus(tx, self._caches, chosen.partitions)
+        corpus = Corpus(tx, self._caches, chosen.scope_ids, archived=lookup.archived)
         if not corpus.size:
             return None
         matches = Matches(corpus, chosen, rank(corpus, lookup, now=tx.moment, meaning=self._meaning), **without)
@@ -100,9 +100,7 @@ class Search(Service):
         return results
 
     def _still_indexing(self, tx: Reading, view: View) -> str | None:
-        if self._core.store.may_be_outdated and any(
-            reindex.outdated_below(tx, one) for one in scopes.visible(tx, view)
-        ):
+        if self._core.store.may_be_outdated and reindex.outdated_below(tx, scopes.visible(tx, view)):
             return "Older records are still being indexed after an upgrade, and are found only as they were before it."
         return None
 

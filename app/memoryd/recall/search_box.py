@@ -5,12 +5,13 @@ from collections.abc import Collection
 
 import regex
 
+from memoryd.recall.corpus import Caches, Corpus
 from memoryd.recall.text.passages import passage
 from memoryd.recall.text.terms import document_terms, query_terms
 from memoryd.schemas.queries import Highlight, LookupRequest, Match
 from memoryd.schemas.records import Record
-from memoryd.store import postings, scans, scopes
-from memoryd.store.transaction import Partition, Reading
+from memoryd.store import scans, scopes
+from memoryd.store.transaction import Reading
 
 PASSAGE_LENGTH = 280
 MOST_COMPLETIONS = 5
@@ -24,9 +25,9 @@ _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]{2,}\Z")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
-def completed(tx: Reading, request: LookupRequest) -> LookupRequest:
+def completed(tx: Reading, caches: Caches, request: LookupRequest) -> LookupRequest:
     """The request, with words added that finish its last one."""
-    words = _completions(tx, request)
+    words = _completions(tx, caches, request)
     return request.model_copy(update={"query": " ".join([request.text, *words])}) if words else request
 
 
@@ -35,17 +36,18 @@ def highlight(matches: list[Match], terms: Collection[str]) -> None:
         match.highlight = _highlight(match, terms)
 
 
-def _completions(tx: Reading, request: LookupRequest) -> list[str]:
+def _completions(tx: Reading, caches: Caches, request: LookupRequest) -> list[str]:
     """The commonest words that start with the query's last, unless that is a stored word already."""
     last = _LAST_WORD.search(request.query or "")
     if last is None or _UNSPACED.search(last[0]):
         return []
     start, terms = last[0].lower(), list(query_terms(last[0]))
-    partitions = [Partition(scope_id, request.archived) for scope_id in scopes.visible(tx, request)]
-    if not partitions or any(all(map(len, postings.fetch(tx, partition, terms))) for partition in partitions):
+    scope_ids = scopes.visible(tx, request)
+    corpus = Corpus(tx, caches, scope_ids, archived=request.archived)
+    if not corpus.size or all(map(len, corpus.holding(terms).values())):
         return []
     bodies = scans.bodies_with(
-        tx, partitions, start, among=RECORDS_SEARCHED // len(partitions) + 1, limit=_RECORDS_READ // len(partitions) + 1
+        tx, scope_ids, start, archived=request.archived, among=RECORDS_SEARCHED, limit=_RECORDS_READ
     )
     starting = regex.compile(rf"(?<![\p{{L}}\p{{M}}\p{{N}}]){regex.escape(start)}[\p{{L}}\p{{M}}\p{{N}}]{{1,60}}")
     words: Counter[str] = Counter()

@@ -115,7 +115,8 @@ class Vocabularies:
         return found
 
     def _current(self, tx: Reading, partition: Partition, head: int) -> Vocabulary:
-        key, outdated = (tx.epoch, partition), reindex.outdated_below(tx, partition.scope_id)
+        scope_ids = [partition.scope_id]
+        key, outdated = (tx.epoch, partition), reindex.outdated_below(tx, scope_ids)
         vocabulary = self._kept.get(key)
         # Words that a new analyser spells differently are read in once it has been through the whole scope.
         if vocabulary is None or (vocabulary.outdated_below and not outdated):
@@ -126,8 +127,8 @@ class Vocabularies:
             if vocabulary.position < head:
                 touched = None
                 if vocabulary.position:
-                    touched = changes.touched_in_scope(tx, partition.scope_id, vocabulary.position, limit=_MOST_CHANGES)
-                seqs = scans.seqs_in(tx, partition) if touched is None else sorted(touched)
+                    touched = changes.touched_in(tx, scope_ids, vocabulary.position, limit=_MOST_CHANGES)
+                seqs = scans.seqs_in(tx, scope_ids, archived=partition.archived) if touched is None else sorted(touched)
                 vocabulary.add(postings.tokens_of(tx, partition, seqs))
                 vocabulary.position = head
         self._kept.put(key, vocabulary, len(vocabulary) + _PARTITION_OVERHEAD_WORDS)

@@ -1,10 +1,12 @@
 """The change log. Each write appends ids, never text, and each reader keeps a cursor into it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from memoryd.store import meta
+from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import CHANGES, NOTICES
 from memoryd.store.transaction import Insert, Op, Prepared, Reading, Writing
 from memoryd.system.clock import DAY, DRIFT
@@ -37,8 +39,8 @@ _AFTER = Prepared(
     .order_by(CHANGES.c.position)
     .limit(bindparam("limit"))
 )
-_IN_SCOPE = Prepared(
-    select(CHANGES.c.seq).where(CHANGES.c.scope_id == bindparam("scope_id"), _LATER).limit(bindparam("limit"))
+_IN_SCOPES = ByScopes(
+    lambda within: select(CHANGES.c.seq).where(within(CHANGES.c.scope_id), _LATER).limit(bindparam("limit"))
 )
 _FIRST_ADDED = Prepared(
     select(CHANGES.c.seq)
@@ -75,9 +77,9 @@ def after(tx: Reading, position: int, *, limit: int) -> list[Change] | None:
     return [Change(*row) for row in tx.rows(_AFTER, position=position, limit=limit)]
 
 
-def touched_in_scope(tx: Reading, scope_id: int, position: int, *, limit: int) -> set[int] | None:
-    """The records of a scope that changed after a cursor, or None if it fell behind or there are too many."""
-    rows = tx.rows(_IN_SCOPE, scope_id=scope_id, position=position, limit=limit + 1)
+def touched_in(tx: Reading, scope_ids: Sequence[int], position: int, *, limit: int) -> set[int] | None:
+    """The records of some scopes that changed after a cursor, or None if it fell behind or there are too many."""
+    rows = _IN_SCOPES.rows(tx, scope_ids, position=position, limit=limit + 1)
     return None if len(rows) > limit or position < floor(tx) else {row[0] for row in rows}
 
 

@@ -4,14 +4,16 @@ Building a statement costs many times what running it does. So conditions are bu
 which filters are in use but not their values, and a statement made from them serves every request of that shape.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Table, and_, bindparam, case, exists, false, not_, or_, true
 
 from memoryd.schemas.queries import Term
 from memoryd.schemas.records import SHORT_TERM_KINDS, SUPERSEDES
+from memoryd.store.scope_sets import FEW, is_listed, listed
 from memoryd.store.tables import RECORDS, RELATIONS
-from memoryd.store.transaction import numbered
+from memoryd.store.transaction import named, numbered, padded
 
 Condition = ColumnElement[bool]
 Ages = tuple[tuple[tuple[str, str | None], int], ...]
@@ -46,7 +48,18 @@ def current(shape: Shape) -> list[Condition]:
 
 
 def in_scope(table: Table, shape: Shape) -> Condition:
-    return table.c.scope_id.in_(numbered("scope", shape.scopes)) if shape.scopes else false()
+    return _among(table.c.scope_id, "scope", shape.scopes) if shape.scopes else false()
+
+
+def scope_values(name: str, scope_ids: Sequence[int]) -> tuple[int, dict[str, Any]]:
+    """The number for a `Shape`, and the values of the parameters. Many scopes all go in one."""
+    if len(scope_ids) > FEW:
+        return FEW + 1, {name: listed(scope_ids)}
+    return len(ids := padded(scope_ids)), named(name, ids)
+
+
+def _among(column: Any, name: str, count: int) -> Condition:
+    return is_listed(column, name) if count > FEW else column.in_(numbered(name, count))
 
 
 def narrowing(table: Table, shape: Shape, *, as_of: bool = False) -> list[Condition]:
@@ -94,6 +107,7 @@ def _superseded(table: Table, shape: Shape, *, as_of: bool) -> Condition:
         RELATIONS.c.target == table.c.id,
         RELATIONS.c.type == SUPERSEDES,
         RELATIONS.c.seq != table.c.seq,
-        RELATIONS.c.scope_id.in_(numbered("hiding", shape.hiding)),
+        # `+ 0` keeps the database from trying each of many scopes for every record.
+        _among(RELATIONS.c.scope_id + 0 if shape.hiding > FEW else RELATIONS.c.scope_id, "hiding", shape.hiding),
         RELATIONS.c.since <= NOW if as_of else true(),
     )

@@ -92,7 +92,9 @@ class Store:
                 scope_id = reindex.next_scope(tx)
                 self.may_be_outdated = scope_id is not None
                 if view is not None:
-                    scope_id = next((one for one in scopes.visible(tx, view) if reindex.outdated_below(tx, one)), None)
+                    scope_id = next(
+                        (one for one in scopes.visible(tx, view) if reindex.outdated_below(tx, [one])), None
+                    )
             if scope_id is None:
                 break
             while self.write(partial(reindex.step, scope_id=scope_id)) and time.monotonic() < deadline:

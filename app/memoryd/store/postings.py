@@ -5,7 +5,8 @@ follows the scope and not the store. Scoring happens in `recall`, with the scope
 out the same on both databases.
 """
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -26,14 +27,15 @@ class _Index(Protocol):
 
     def fetch(self, tx: Reading, tokens: Sequence[str]) -> list[Seqs]: ...
 
-    def documents(self, tx: Reading, seqs: Sequence[int]) -> str:
-        """All their tokens, with spaces between."""
+    def documents(self, tx: Reading, seqs: Sequence[int]) -> Sequence[tuple[int, str]]:
+        """As they were added."""
 
     def count(self, tx: Reading) -> int: ...
 
     def clear(self, tx: Writing) -> None: ...
 
 
+_PREFIX = re.compile("[0-9]+[:/]")
 _INDEXES: dict[str, _Index] = {"sqlite": fts5, "postgresql": gin}
 
 
@@ -62,9 +64,17 @@ def tokens_of(tx: Reading, partition: Partition, seqs: Sequence[int]) -> set[str
     """Every token that those of these records which are in the partition hold."""
     found: set[str] = set()
     for some in chunks(seqs):
-        found.update(_INDEXES[tx.dialect].documents(tx, some).split(" "))
+        found.update(" ".join(tokens for _, tokens in _INDEXES[tx.dialect].documents(tx, some)).split(" "))
     prefix = _prefix(partition)
     return {token.removeprefix(prefix) for token in found if token.startswith(prefix)}
+
+
+def tokens_by_record(tx: Reading, seqs: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
+    for some in chunks(seqs):
+        for seq, joined in _INDEXES[tx.dialect].documents(tx, some):
+            prefix = _PREFIX.match(joined)
+            assert prefix
+            yield seq, joined[prefix.end() :].split(f" {prefix[0]}")
 
 
 def count(tx: Reading) -> int:

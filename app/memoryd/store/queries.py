@@ -1,13 +1,14 @@
 """The queries behind sessions, the board and the graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, case, false, func, or_, select, text, true
+from sqlalchemy import Select, bindparam, case, false, func, or_, select, text, true
 
 from memoryd.schemas.records import CLOSED, GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
+from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
 from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
@@ -39,18 +40,24 @@ class Summary(NamedTuple):
 
 
 _SUMMARIES = select(*(RECORDS.c[name] for name in Summary._fields))
-_IN_SCOPE = RECORDS.c.scope_id == bindparam("scope_id")
-_LIVE = (_IN_SCOPE, RECORDS.c.archived == false())
 _NEWEST = (RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
-_IN_PARTITION = (_IN_SCOPE, RECORDS.c.archived == bindparam("archived"))
+_IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
+_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), _IS_ARCHIVED)
+
+
+def _in_scopes(statement: Select[Any]) -> ByScopes:
+    return ByScopes(lambda within: statement.where(within(RECORDS.c.scope_id)))
+
+
+_LIVE = _SUMMARIES.where(RECORDS.c.archived == false())
 _OF_KIND = (
-    _SUMMARIES.where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
+    _SUMMARIES.where(_IS_ARCHIVED, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
 )
-_NEWEST_OF_KIND = Prepared(_OF_KIND)
-_LABELLED = Prepared(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
-_OPEN_TASKS = Prepared(_SUMMARIES.where(*_LIVE, RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
+_NEWEST_OF_KIND = _in_scopes(_OF_KIND)
+_LABELLED = _in_scopes(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
+_OPEN_TASKS = _in_scopes(_LIVE.where(RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
 _BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
-_PINNED = Prepared(_SUMMARIES.where(*_LIVE, RECORDS.c.pinned == true()))
+_PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
 _OF_SESSION = Prepared(_SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
 _ACTIVITY = Prepared(
     select(
@@ -71,9 +78,9 @@ _OPEN_SESSIONS = Prepared(
         RECORDS.c.status == OPEN,
     )
 )
-_OF_TYPE = Prepared(
-    select(RELATIONS.c.seq, RELATIONS.c.target).where(
-        RELATIONS.c.scope_id == bindparam("scope_id"), RELATIONS.c.type == bindparam("type")
+_OF_TYPE = ByScopes(
+    lambda within: select(RELATIONS.c.seq, RELATIONS.c.target).where(
+        within(RELATIONS.c.scope_id), RELATIONS.c.type == bindparam("type")
     )
 )
 _SUCCESSORS = (
@@ -107,21 +114,20 @@ def of_kind(
     having: tuple[str, str] | None = None,
     archived_too: bool = False,
 ) -> list[Summary]:
-    """The newest live records of a kind in each scope, perhaps only those with one metadata entry."""
+    """The newest live records of a kind, perhaps only those with one metadata entry. Each scope may give `limit`."""
     values: dict[str, Any] = {"kind": kind, "limit": limit}
     if having:
         values["pattern"] = f"%{columns.labels((), dict([having]))[0]}%"
     statement = _LABELLED if having else _NEWEST_OF_KIND
     return _newest_first(
         row
-        for scope_id in scope_ids
         for archived in _partitions(archived_too)
-        for row in tx.rows(statement, scope_id=scope_id, archived=archived, **values)
+        for row in statement.rows(tx, scope_ids, archived=archived, **values)
     )
 
 
 def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
-    return _newest_first(row for scope_id in scope_ids for row in tx.rows(_PINNED, scope_id=scope_id))
+    return _newest_first(_PINNED.rows(tx, scope_ids))
 
 
 def of_session(tx: Reading, scope_id: int, session: str, *, archived_too: bool = False) -> list[Summary]:
@@ -154,7 +160,7 @@ def tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
 
 
 def open_tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
-    return _most_urgent_first([Summary._make(row) for one in scope_ids for row in tx.rows(_OPEN_TASKS, scope_id=one)])
+    return _most_urgent_first([*map(Summary._make, _OPEN_TASKS.rows(tx, scope_ids))])
 
 
 def summaries(tx: Reading, seqs: Sequence[int]) -> list[Summary]:
@@ -165,7 +171,7 @@ def summaries(tx: Reading, seqs: Sequence[int]) -> list[Summary]:
 
 def relations_of_type(tx: Reading, scope_ids: Sequence[int], type_: str) -> Iterator[tuple[int, str]]:
     """The seq of the holder, and the id of the target."""
-    return (row for scope_id in scope_ids for row in tx.rows(_OF_TYPE, scope_id=scope_id, type=type_))
+    return iter(_OF_TYPE.rows(tx, scope_ids, type=type_))
 
 
 def successor_of(tx: Reading, record: Record, project: str) -> str | None:
@@ -211,5 +217,5 @@ def _partitions(archived_too: bool) -> tuple[bool, ...]:
     return (False, True) if archived_too else (False,)
 
 
-def _newest_first(found: Iterator[Any]) -> list[Summary]:
+def _newest_first(found: Iterable[Any]) -> list[Summary]:
     return sorted(map(Summary._make, found), reverse=True)

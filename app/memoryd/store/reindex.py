@@ -4,9 +4,12 @@ Opening the store only notes which scopes are outdated. Short writes then work t
 record's old tokens serve lookups until its turn. No record changes, so nothing reaches the change log or the files.
 """
 
+from collections.abc import Sequence
+
 from sqlalchemy import bindparam, delete, func, insert, literal, select, update
 
 from memoryd.store import columns, meta, postings, rows
+from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import COUNTERS, RECORDS, SCOPES
 from memoryd.store.transaction import Partition, Pending, Prepared, Reading, Writing
 
@@ -17,7 +20,7 @@ _STEP_CHARACTERS = 200_000
 
 _IS_CURSOR = COUNTERS.c.name == _CURSOR
 _OF_SCOPE = (_IS_CURSOR, COUNTERS.c.scope_id == bindparam("scope"))
-_BELOW = Prepared(select(COUNTERS.c.value).where(*_OF_SCOPE))
+_BELOW = ByScopes(lambda within: select(COUNTERS.c.value).where(_IS_CURSOR, within(COUNTERS.c.scope_id)))
 _NEXT_SCOPE = Prepared(select(func.min(COUNTERS.c.scope_id)).where(_IS_CURSOR))
 _NEWEST_BELOW = Prepared(
     select(RECORDS.c.seq)
@@ -39,9 +42,9 @@ def note_if_outdated(tx: Writing, version: int) -> None:
         meta.put(tx, _VERSION, version)
 
 
-def outdated_below(tx: Reading, scope_id: int) -> int:
-    """The seq under which the scope's records still have their old tokens, or 0 if none has."""
-    return tx.value(_BELOW, scope=scope_id) or 0
+def outdated_below(tx: Reading, scope_ids: Sequence[int]) -> int:
+    """The seq under which a scope's records still have their old tokens, or 0 if none has. Summed over the scopes."""
+    return sum(row[0] for row in _BELOW.rows(tx, scope_ids))
 
 
 def next_scope(tx: Reading) -> int | None:
@@ -51,7 +54,7 @@ def next_scope(tx: Reading) -> int | None:
 
 def step(tx: Writing, scope_id: int) -> bool:
     """Index the next few records of a scope. True if there may be more."""
-    below = outdated_below(tx, scope_id)
+    below = outdated_below(tx, [scope_id])
     pages = (tx.rows(_NEWEST_BELOW, scope=scope_id, archived=archived, below=below) for archived in (False, True))
     seqs = sorted((row[0] for page in pages for row in page), reverse=True)[:_STEP_RECORDS]
     if not seqs:

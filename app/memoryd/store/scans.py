@@ -1,5 +1,6 @@
 """Reads over whole partitions: for export, the JSONL files, search statistics, counts and completion."""
 
+import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from sqlalchemy import Select, bindparam, false, func, select
 
 from memoryd.schemas.queries import Extent
 from memoryd.store.conditions import stale
+from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.selection import StaleAges
 from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
 from memoryd.store.transaction import ByList, Partition, Prepared, Reading, chunks
@@ -34,9 +36,21 @@ class KindCount(NamedTuple):
     records: int
 
 
-FEATURES = ("seq", "length", "traits", "created_at", "current_from", "kind", "session", "author", "severity")
+FEATURES = (
+    "seq",
+    "scope_id",
+    "length",
+    "traits",
+    "created_at",
+    "current_from",
+    "kind",
+    "session",
+    "author",
+    "severity",
+)
 
-_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), RECORDS.c.archived == bindparam("archived"))
+_IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
+_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), _IS_ARCHIVED)
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
 _TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
 _HISTORY = Prepared(
@@ -53,7 +67,23 @@ _PAGE_OF_SEQS = Prepared(
     .limit(bindparam("limit"))
 )
 _KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
-_SEQS = Prepared(select(RECORDS.c.seq).where(*_IN_PARTITION))
+_SEQS = ByScopes(lambda within: select(RECORDS.c.seq).where(within(RECORDS.c.scope_id), _IS_ARCHIVED))
+_PAST_A_COUNT = select(RECORDS.c.seq).where(RECORDS.c.scope_id == SCOPES.c.id, _IS_ARCHIVED)
+_LARGER = ByScopes(
+    lambda within: select(SCOPES.c.id).where(
+        within(SCOPES.c.id), _PAST_A_COUNT.offset(bindparam("count")).limit(1).scalar_subquery().is_not(None)
+    )
+)
+_NEWEST = select(RECORDS.c.seq).where(_IS_ARCHIVED).order_by(RECORDS.c.seq.desc()).limit(bindparam("among"))
+_HOLDING = ByScopes(
+    lambda within: (
+        select(RECORDS.c.body)
+        .where(RECORDS.c.seq.in_(_NEWEST.where(within(RECORDS.c.scope_id)).correlate(None)))
+        .where(RECORDS.c.body.ilike(bindparam("pattern"), escape="/"))
+        .order_by(RECORDS.c.seq.desc())
+        .limit(bindparam("limit"))
+    )
+)
 _FEATURES = select(*(RECORDS.c[name] for name in FEATURES))
 _FEATURES_OF = ByList(
     lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
@@ -98,8 +128,13 @@ def seqs_after(tx: Reading, partition: Partition, after: int, *, limit: int) -> 
     return [row[0] for row in tx.rows(_PAGE_OF_SEQS, **partition._asdict(), after=after, limit=limit)]
 
 
-def seqs_in(tx: Reading, partition: Partition) -> list[int]:
-    return [row[0] for row in tx.rows(_SEQS, **partition._asdict())]
+def seqs_in(tx: Reading, scope_ids: Sequence[int], *, archived: bool) -> list[int]:
+    return [row[0] for row in _SEQS.rows(tx, scope_ids, archived=archived)]
+
+
+def larger_than(tx: Reading, scope_ids: Sequence[int], count: int, *, archived: bool) -> set[int]:
+    """The scopes that have more than so many live records, or archived ones."""
+    return {row[0] for row in _LARGER.rows(tx, scope_ids, count=count, archived=archived)}
 
 
 def features_on(tx: Reading, partition: Partition) -> Iterator[Sequence[Any]]:
@@ -148,17 +183,13 @@ def count_by_day(tx: Reading, extent: Extent) -> dict[date, int]:
     return {date.fromordinal(int(day)): count for day, count in tx.rows(statement)}
 
 
-def bodies_with(tx: Reading, partitions: Sequence[Partition], text: str, *, among: int, limit: int) -> list[str]:
-    """The JSON of up to `limit` records a partition that hold `text`, looking through only its newest `among`."""
-    found: list[str] = []
-    for partition in partitions:
-        in_partition = (RECORDS.c.scope_id == partition.scope_id, RECORDS.c.archived == partition.archived)
-        newest = RECORDS.c.seq.desc()
-        floor = tx.rows(select(RECORDS.c.seq).where(*in_partition).order_by(newest).offset(among).limit(1))
-        holding = select(RECORDS.c.body).where(
-            *in_partition,
-            RECORDS.c.seq > (floor[0][0] if floor else 0),
-            RECORDS.c.body.icontains(text, autoescape=True),
-        )
-        found += [row[0] for row in tx.rows(holding.order_by(newest).limit(limit))]
-    return found
+def bodies_with(
+    tx: Reading, scope_ids: Sequence[int], text: str, *, archived: bool, among: int, limit: int
+) -> list[str]:
+    """The JSON of about `limit` records that hold `text`, looking through only about the newest `among`."""
+    shares = len(scope_ids) if len(scope_ids) <= FEW else 1
+    pattern = "%" + re.sub("[%_/]", r"/\g<0>", text) + "%"
+    found = _HOLDING.rows(
+        tx, scope_ids, archived=archived, pattern=pattern, among=among // shares + 1, limit=limit // shares + 1
+    )
+    return [row[0] for row in found]

@@ -23,6 +23,9 @@ _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
 _SPACED_OTHERWISE = Prepared(
     _OF_USER.where(func.trim(SCOPES.c.project) == bindparam("bare"), SCOPES.c.project != bindparam("project"))
 )
+_IDS = Prepared(
+    select(SCOPES.c.id).where(SCOPES.c.owner == bindparam("user"), SCOPES.c.project != bindparam("besides"))
+)
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
 
@@ -50,7 +53,7 @@ def ensure(tx: Writing, user: str, project: str) -> int:
 def visible(tx: Reading, view: View) -> list[int]:
     """The scopes that a read sees. They all belong to the view's user."""
     if view.all_projects:
-        return [scope.id for scope in matching(tx, user=view.user) if view.include_global or scope.project != GLOBAL]
+        return sorted(row[0] for row in tx.rows(_IDS, user=view.user, besides="" if view.include_global else GLOBAL))
     projects = dict.fromkeys([view.project, GLOBAL] if view.include_global else [view.project])
     return [scope_id for project in projects if (scope_id := find(tx, view.user, project))]
 

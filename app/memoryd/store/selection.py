@@ -11,9 +11,20 @@ from memoryd.schemas.kinds import other_spellings, plain_kind
 from memoryd.schemas.queries import Filters, Term
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, rows, scopes
-from memoryd.store.conditions import LIVE_OR_ARCHIVED, NOW, Ages, Shape, current, in_scope, narrowing, stale
+from memoryd.store.conditions import (
+    LIVE_OR_ARCHIVED,
+    NOW,
+    Ages,
+    Shape,
+    current,
+    in_scope,
+    narrowing,
+    scope_values,
+    stale,
+)
+from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
-from memoryd.store.transaction import ByList, Partition, Prepared, Reading, named, padded
+from memoryd.store.transaction import ByList, Prepared, Reading, named, padded
 from memoryd.system.clock import to_micros
 
 StaleAges = Mapping[tuple[str, str | None], int]
@@ -22,16 +33,16 @@ StaleAges = Mapping[tuple[str, str | None], int]
 _SHAPES_KEPT = 128
 _LATER = VERSIONS.alias("later")
 
-_SUPERSEDED = Prepared(
-    select(RECORDS.c.seq)
-    .select_from(RELATIONS.join(RECORDS, RECORDS.c.id == RELATIONS.c.target))
-    .where(
-        RELATIONS.c.scope_id == bindparam("scope_id"), RELATIONS.c.type == SUPERSEDES, RELATIONS.c.seq != RECORDS.c.seq
+_SUPERSEDED = ByScopes(
+    lambda within: (
+        select(RECORDS.c.seq)
+        .select_from(RELATIONS.join(RECORDS, RECORDS.c.id == RELATIONS.c.target))
+        .where(within(RELATIONS.c.scope_id), RELATIONS.c.type == SUPERSEDES, RELATIONS.c.seq != RECORDS.c.seq)
     )
 )
-_EXPIRED = Prepared(
-    select(RECORDS.c.seq).where(
-        RECORDS.c.scope_id == bindparam("scope_id"),
+_EXPIRED = ByScopes(
+    lambda within: select(RECORDS.c.seq).where(
+        within(RECORDS.c.scope_id),
         RECORDS.c.expires_at <= bindparam("now"),
         RECORDS.c.archived_at.is_(None),
         RECORDS.c.pinned == false(),
@@ -72,10 +83,6 @@ class Selection:
     """Further columns to match."""
     only_stale: bool = False
 
-    @property
-    def partitions(self) -> list[Partition]:
-        return [Partition(scope_id, self.filters.archived) for scope_id in self.scope_ids]
-
     @cached_property
     def query(self) -> tuple[Shape, dict[str, Any]]:
         """Which conditions apply, and the values of their parameters."""
@@ -84,14 +91,14 @@ class Selection:
         equal = {name: value for name, value in {**fields, **self.equal}.items() if value is not None}
         times = {name: to_micros(moment) for name in ("since", "until") if (moment := getattr(filters, name))}
         lists: dict[str, list[Any]] = {
-            "scope": padded(self.scope_ids),
             "kind": padded(filters.kinds),
             "label": padded(columns.labels(filters.tags, filters.metadata or {})),
             "plain_label": padded(columns.labels(map(columns.plain_tag, filters.tags), filters.metadata or {})),
-            "hiding": [] if filters.include_superseded else padded(self.hiding_scope_ids),
         }
+        scopes, in_scopes = scope_values("scope", self.scope_ids)
+        hiding, in_hiding = scope_values("hiding", () if filters.include_superseded else self.hiding_scope_ids)
         shape = Shape(
-            scopes=len(lists["scope"]),
+            scopes=scopes,
             archived=filters.archived,
             kinds=len(lists["kind"]),
             term=filters.term,
@@ -101,9 +108,9 @@ class Selection:
             until="until" in times,
             stale=self.only_stale if self.only_stale or not (filters.include_stale or filters.archived) else None,
             ages=tuple(self.stale_ages.items()),
-            hiding=len(lists["hiding"]),
+            hiding=hiding,
         )
-        values = {"now": self.now, **equal, **times}
+        values = {"now": self.now, **equal, **times, **in_scopes, **in_hiding}
         for name, items in lists.items():
             values |= named(name, items)
         return shape, values
@@ -146,9 +153,11 @@ def newest_as_of(
 def among(tx: Reading, selection: Selection, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of those of `seqs` that are selected."""
     # The scope is tested in Python: in SQL, the planner might choose to read the whole scope.
-    partitions, (shape, values) = set(selection.partitions), selection.query
+    scope_ids, (shape, values) = set(selection.scope_ids), selection.query
     found = _among(shape).rows(tx, seqs, **values)
-    return {seq: body for seq, scope_id, archived, body in found if (scope_id, archived) in partitions}
+    return {
+        seq: body for seq, scope_id, archived, body in found if scope_id in scope_ids and archived == shape.archived
+    }
 
 
 def all_seqs(tx: Reading, selection: Selection) -> list[int]:
@@ -236,22 +245,19 @@ def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
     filters = selection.filters
     found: list[Any] = []
     if not filters.include_superseded:
-        for scope_id in selection.hiding_scope_ids:
-            found += tx.rows(_SUPERSEDED, scope_id=scope_id)
+        found += _SUPERSEDED.rows(tx, selection.hiding_scope_ids)
     if not (filters.include_stale or filters.archived):
-        aged = _aged(tuple(selection.stale_ages.items()))
-        for scope_id in selection.scope_ids:
-            found += tx.rows(_EXPIRED, scope_id=scope_id, now=selection.now)
-            found += tx.rows(aged, scope_id=scope_id, now=selection.now)
+        for statement in (_EXPIRED, _aged(tuple(selection.stale_ages.items()))):
+            found += statement.rows(tx, selection.scope_ids, now=selection.now)
     return [row[0] for row in found]
 
 
 @lru_cache(8)
-def _aged(ages: Ages) -> Prepared:
+def _aged(ages: Ages) -> ByScopes:
     kinds = [literal(kind) for kind in sorted({kind for (kind, _), _ in ages})]
-    return Prepared(
-        select(RECORDS.c.seq).where(
-            RECORDS.c.scope_id == bindparam("scope_id"),
+    return ByScopes(
+        lambda within: select(RECORDS.c.seq).where(
+            within(RECORDS.c.scope_id),
             RECORDS.c.archived == false(),
             RECORDS.c.kind.in_(kinds) if kinds else false(),
             stale(RECORDS, ages),

@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, delete, exists, func, select, text
 
 from memoryd.schemas.queries import Extent
 from memoryd.store import meta, rows, scans
+from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import RECORDS, VECTORS
 from memoryd.store.transaction import Prepared, Reading, Writing, chunks
 
@@ -15,10 +16,12 @@ _SETTING = "embedding_setting"
 
 _LACKS_ONE = ~exists().where(VECTORS.c.seq == RECORDS.c.seq)
 _ROWS = select(VECTORS.c.serial, VECTORS.c.seq, VECTORS.c.data)
-_LATER = Prepared(
-    _ROWS.where(VECTORS.c.scope_id == bindparam("scope_id"), VECTORS.c.serial > bindparam("after"))
-    .order_by(VECTORS.c.serial)
-    .limit(5_000)
+_LATER = ByScopes(
+    lambda within: (
+        _ROWS.where(within(VECTORS.c.scope_id), VECTORS.c.serial > bindparam("after"))
+        .order_by(VECTORS.c.serial)
+        .limit(5_000)
+    )
 )
 # Only if the record is still as it was when its text was read.
 _SAVE = Prepared(
@@ -60,9 +63,9 @@ def count_lacking(tx: Reading, extent: Extent, *, setting: str) -> int:
     return total
 
 
-def later(tx: Reading, scope_id: int, *, after: int) -> Sequence[Any]:
-    """A page of (serial, seq, data), in the order they were stored."""
-    return tx.rows(_LATER, scope_id=scope_id, after=after)
+def later(tx: Reading, scope_ids: Sequence[int], *, after: int) -> Sequence[Any]:
+    """A page of (serial, seq, data), in the order they were stored. For one scope, or for more than a few."""
+    return _LATER.rows(tx, scope_ids, after=after)
 
 
 def present(tx: Reading, seqs: Sequence[int], *, up_to: int) -> set[int]:

@@ -71,4 +71,5 @@ def _lines_of(path: Path) -> Iterator[bytes]:
 
 
 def _stored(tx: Reading, partition: Partition) -> Iterator[str]:
-    return scans.bodies(tx, dict.fromkeys(scans.seqs_in(tx, partition), scans.EVERY_VERSION))
+    seqs = scans.seqs_in(tx, [partition.scope_id], archived=partition.archived)
+    return scans.bodies(tx, dict.fromkeys(seqs, scans.EVERY_VERSION))

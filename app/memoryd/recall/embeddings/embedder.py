@@ -103,8 +103,8 @@ class Embedder:
         except MemorydError:
             return None
         cosines = corpus.zeros()
-        matrices = loaded.matrices.current(corpus.tx, [one.scope_id for one, _, _ in corpus.parts], corpus.head)
-        for (_, catalog, start), matrix in zip(corpus.parts, matrices, strict=True):
+        matrices = loaded.matrices.current(corpus.tx, [part.scope_ids for part in corpus.parts], corpus.head)
+        for (_, catalog, start, _), matrix in zip(corpus.parts, matrices, strict=True):
             for seqs, rows in matrix.blocks:
                 places = np.searchsorted(catalog.seq, seqs)
                 here = catalog.seq.take(places, mode="clip") == seqs

@@ -1,4 +1,4 @@
-"""A scope's vectors in memory, checked against the database at each lookup."""
+"""The vectors of a scope, or of a pool of scopes, in memory, checked against the database at each lookup."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -39,20 +39,20 @@ class Matrix(NamedTuple):
 class Matrices:
     def __init__(self, dimensions: int) -> None:
         self._dimensions = dimensions
-        self._kept: SizedCache[tuple[int, int], Matrix] = SizedCache(BYTES_KEPT)
+        self._kept: SizedCache[tuple[int, Sequence[int]], Matrix] = SizedCache(BYTES_KEPT)
 
-    def current(self, tx: Reading, scope_ids: Sequence[int], head: int) -> list[Matrix]:
+    def current(self, tx: Reading, parts: Sequence[Sequence[int]], head: int) -> list[Matrix]:
         matrices = []
-        for scope_id in scope_ids:
-            matrix = self._kept.get((tx.epoch, scope_id)) or Matrix()
-            matrices.append(matrix := self._with_new(tx, scope_id, _without_gone(tx, scope_id, matrix, head)))
-            self._kept.put((tx.epoch, scope_id), matrix, matrix.size)
-        self._kept.trim(spare=len(scope_ids))
+        for scope_ids in parts:
+            matrix = self._kept.get((tx.epoch, scope_ids)) or Matrix()
+            matrices.append(matrix := self._with_new(tx, scope_ids, _without_gone(tx, scope_ids, matrix, head)))
+            self._kept.put((tx.epoch, scope_ids), matrix, matrix.size)
+        self._kept.trim(spare=len(parts))
         return matrices
 
-    def _with_new(self, tx: Reading, scope_id: int, matrix: Matrix) -> Matrix:
+    def _with_new(self, tx: Reading, scope_ids: Sequence[int], matrix: Matrix) -> Matrix:
         serial, blocks = matrix.serial, list(matrix.blocks)
-        while page := vectors.later(tx, scope_id, after=serial):
+        while page := vectors.later(tx, scope_ids, after=serial):
             serial = page[-1][0]
             rows = np.frombuffer(b"".join(data for _, _, data in page), STORED_AS).reshape(-1, self._dimensions)
             passages = [len(data) // rows[0].nbytes for _, _, data in page]
@@ -64,10 +64,10 @@ class Matrices:
         return Matrix(matrix.position, serial, tuple(blocks))
 
 
-def _without_gone(tx: Reading, scope_id: int, matrix: Matrix, head: int) -> Matrix:
+def _without_gone(tx: Reading, scope_ids: Sequence[int], matrix: Matrix, head: int) -> Matrix:
     if not matrix.blocks or matrix.position >= head:
         return matrix._replace(position=max(matrix.position, head))
-    touched = changes.touched_in_scope(tx, scope_id, matrix.position, limit=_MOST_CHANGES)
+    touched = changes.touched_in(tx, scope_ids, matrix.position, limit=_MOST_CHANGES)
     if touched is None:
         return Matrix(position=head)
     gone = list(touched - vectors.present(tx, sorted(touched), up_to=matrix.serial))

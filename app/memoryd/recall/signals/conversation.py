@@ -31,7 +31,7 @@ class Conversations:
         self._corpus = corpus
         rows, slots, sessions, places = [], [], [], []
         self._width = self._sessions = 0
-        for _, catalog, start in corpus.parts:
+        for _, catalog, start, _ in corpus.parts:
             layout = catalog.layout
             rows.append(layout.rows + start)
             slots.append(layout.slots + self._width)

@@ -10,7 +10,7 @@ from memoryd.store.transaction import Insert, Prepared, Reading, Writing
 
 _INSERT = Insert("postings", ("seq", "tokens"), row="(?, string_to_array(?, ' '))")
 _DELETE = Prepared(text("DELETE FROM postings WHERE seq = ANY(:seqs)"))
-_DOCUMENTS = Prepared(text("SELECT string_agg(array_to_string(tokens, ' '), ' ') FROM postings WHERE seq = ANY(:seqs)"))
+_DOCUMENTS = Prepared(text("SELECT seq, array_to_string(tokens, ' ') FROM postings WHERE seq = ANY(:seqs)"))
 _COUNT = Prepared(text("SELECT sum(cardinality(tokens)) FROM postings WHERE tokens[1] ~ '[:/].'"))
 _FETCH = Prepared(
     text(
@@ -34,8 +34,8 @@ def fetch(tx: Reading, tokens: Sequence[str]) -> list[NDArray[np.int64]]:
     return [np.sort(np.frombuffer(row[0] or b"", dtype=">i8").astype(np.int64)) for row in rows]
 
 
-def documents(tx: Reading, seqs: Sequence[int]) -> str:
-    return tx.value(_DOCUMENTS, seqs=list(seqs)) or ""
+def documents(tx: Reading, seqs: Sequence[int]) -> Sequence[tuple[int, str]]:
+    return tx.rows(_DOCUMENTS, seqs=list(seqs))
 
 
 def count(tx: Reading) -> int:

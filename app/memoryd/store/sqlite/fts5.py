@@ -21,9 +21,7 @@ _FETCH = Prepared(
         "FROM json_each(:tokens) AS wanted ORDER BY wanted.key"
     )
 )
-_DOCUMENTS = Prepared(
-    text("SELECT group_concat(tokens, ' ') FROM postings WHERE rowid IN (SELECT value FROM json_each(:seqs))")
-)
+_DOCUMENTS = Prepared(text("SELECT rowid, tokens FROM postings WHERE rowid IN (SELECT value FROM json_each(:seqs))"))
 _COUNT = Prepared(
     text("SELECT sum(length(tokens) - length(replace(tokens, ' ', '')) + 1) FROM postings WHERE tokens GLOB '*[:/]?*'")
 )
@@ -45,8 +43,8 @@ def fetch(tx: Reading, tokens: Sequence[str]) -> list[NDArray[np.int64]]:
     return [np.fromstring(row[0], dtype=np.int64, sep=" ") if row[0] else _NONE for row in rows]
 
 
-def documents(tx: Reading, seqs: Sequence[int]) -> str:
-    return tx.value(_DOCUMENTS, seqs=json.dumps(seqs)) or ""
+def documents(tx: Reading, seqs: Sequence[int]) -> Sequence[tuple[int, str]]:
+    return tx.rows(_DOCUMENTS, seqs=json.dumps(seqs))
 
 
 def count(tx: Reading) -> int:
