@@ -13,7 +13,7 @@ from pathlib import Path
 from memoryd.store import keys
 from memoryd.store.database import Store
 
-_LINE = re.compile(r"(\S+) (\d{1,17})$", re.MULTILINE)
+_LINE = re.compile(r"(\S+)[ \t]+(\d{1,17})\b")
 
 
 def marker_in(state_dir: Path) -> Path:
