@@ -122,6 +122,8 @@ def _routes(app):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Duplicate Operation ID")  # HEAD and GET share a function
         document = app.openapi()
+    for route in hidden:  # every application shares them
+        route.include_in_schema = False
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             name = f"route {method.upper()} {path}"
