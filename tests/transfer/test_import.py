@@ -236,7 +236,8 @@ def test_records_as_the_api_returns_them_can_be_imported(api, memory, other):
 
 
 def test_a_file_of_many_batches_keeps_its_order_and_counts_what_is_past_retention(api, memory):
-    entries = [{"content": str(n), "created_at": "2020-01-01" if n % 2 else None} for n in range(600)]
+    dates = [None, "2020-01-01"]
+    entries = [{"content": str(n), "created_at": dates[n % 2], "format_version": 1} for n in range(600)]
 
     report = api.post("/v1/import?project=a", content=as_jsonl(*entries)).json()
 

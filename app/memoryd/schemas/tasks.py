@@ -11,6 +11,8 @@ from memoryd.schemas.values import MAX_ITEMS, Label, Name, OptionalText
 
 TASK = "task"
 MAX_DEPTH = 5
+ON_HOLD, ON_HOLD_UNTIL = "on_hold", "on_hold_until"
+"""In metadata. A task on hold is not ready until it is moved, or until that time."""
 
 Stage = Literal["backlog", "in_progress", "testing", "verified", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)

@@ -34,7 +34,7 @@ class Summary(NamedTuple):
         """Its place in its session. Not by `seq` alone, since an import may bring a session's records kind by kind."""
         return self.created_at, self.seq
 
-    def has(self, name: str, value: str | None) -> bool:
+    def has(self, name: str, value: str | bool | None) -> bool:
         """Whether its metadata holds this entry."""
         return value is not None and columns.labels((), {name: value})[0] in self.labels
 

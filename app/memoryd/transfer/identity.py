@@ -43,7 +43,7 @@ class Identities:
             return name_for_id(entry.id)
         if entry.key is not None:
             return f"key:{json.dumps([*self.scope(entry), entry.kind, entry.key])}"
-        digest = hashlib.sha256(json.dumps(found.fields, sort_keys=True).encode()).hexdigest()[:32]
+        digest = hashlib.sha256(json.dumps(found.known_by or found.fields, sort_keys=True).encode()).hexdigest()[:32]
         return f"text:{digest}:{self._staging.occurrence(digest)}"
 
     def scope(self, entry: EntryVersion) -> tuple[str, str]:

@@ -48,7 +48,7 @@ _CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".cpp", ".h")
 
 _SIGNS_OF_CODE = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Makefile")
 MARKDOWN = (".md", ".markdown", ".mdc")
-_SUFFIXES = (".jsonl", ".ndjson", ".json", *MARKDOWN, ".toon")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", *MARKDOWN, ".toon", ".csv", ".tsv")
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RUN_FILES = ("summary.json", "agent_run.json")
 

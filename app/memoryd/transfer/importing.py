@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -21,15 +22,15 @@ from memoryd.store import rows
 from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
-from memoryd.system.clock import from_micros
 from memoryd.system.disk import open_to_read, spooling
 from memoryd.transfer import documents, links, transcripts
+from memoryd.transfer.arrival import Arrivals, Settled
 from memoryd.transfer.formats.detection import format_of
-from memoryd.transfer.formats.entries import Deletion, Found, Item, Passage, Remark, Tombstone, Transcript, validated
+from memoryd.transfer.formats.entries import Deletion, Found, Passage, Remark, Transcript, validated
 from memoryd.transfer.formats.json import native
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
-from memoryd.transfer.identity import Identities, derived_id, name_for_id
+from memoryd.transfer.identity import Identities, name_for_id
 from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
 from memoryd.transfer.transcript_projects import recorded_project
 from memoryd.verbs import Call, Verbs
@@ -82,12 +83,15 @@ def _import_file(
     report = ImportReport(format=reader.name)
     with temporary_staging() as staging:
         identities = Identities(options, staging)
-        for said in _stage(_placed(store, reader.read(source), options, report), staging, identities, clean):
+        arrivals = Arrivals(store, policy, options)
+        items = arrivals.settled(chain(reader.read(source), source.remarks()))
+        for said in _stage(_placed(store, items, options, report), staging, identities, clean):
             _list(
                 report,
                 report.errors if isinstance(said, BadLine) else report.remarks,
                 LineFault(line=said.number, reason=said.reason),
             )
+        report.skipped += arrivals.skipped
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
             with tx.undone() if options.dry_run else nullcontext():
@@ -123,7 +127,7 @@ def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_d
             report.past_retention += result != "skipped" and is_due(record)
 
 
-def _placed(store: Store, items: Iterable[Item], options: Import, report: ImportReport) -> Iterator[_Placed]:
+def _placed(store: Store, items: Iterable[Settled], options: Import, report: ImportReport) -> Iterator[_Placed]:
     """Resolve the entries whose identity depends on what the store holds."""
     scope = options.user or options.default_user, options.project or options.default_project
     passages = []
@@ -134,8 +138,6 @@ def _placed(store: Store, items: Iterable[Item], options: Import, report: Import
             report.skipped += 1
         elif isinstance(item, Transcript):
             yield from _of_transcript(store, scope, item, options, report)
-        elif isinstance(item, Tombstone):
-            yield from _withdrawn(store, scope, item)
         else:
             yield item
     if passages:
@@ -173,18 +175,6 @@ def _of_transcript(
     found = [one for one in identified if isinstance(one, Found)]
     report.skipped += len(identified) - len(found)
     yield from found
-
-
-def _withdrawn(store: Store, scope: tuple[str, str], tombstone: Tombstone) -> Iterator[_Placed]:
-    """Archive the record that an earlier import made from a now deleted entry. An import never deletes."""
-    number, own_id, fields = tombstone
-    with store.read() as tx:
-        stored, now = rows.by_id(tx, derived_id(scope, name_for_id(own_id))), from_micros(tx.now)
-    if stored:
-        yield Found(number, fields | {"archived_at": (stored.record.archived_at or now).isoformat()})
-    else:
-        yield Deletion(number, own_id)
-        yield Remark(number, "It is a tombstone: the entry was deleted at its source.")
 
 
 def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:

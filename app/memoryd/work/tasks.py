@@ -1,5 +1,7 @@
 """The board. A task is a record of kind `task`, and its stage is its `status`."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from memoryd.errors import ConflictError, NotFoundError
@@ -11,11 +13,12 @@ from memoryd.records.task_rules import VERIFIED_BY, stage_of
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Filters, View
 from memoryd.schemas.records import NewRecord, Record
-from memoryd.schemas.tasks import STAGES, TASK, Board, BoardRequest, Claim, Move, NewTask
+from memoryd.schemas.tasks import ON_HOLD, ON_HOLD_UNTIL, STAGES, TASK, Board, BoardRequest, Claim, Move, NewTask
 from memoryd.store import queries, selection
 from memoryd.store.queries import Summary
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
+from memoryd.system.clock import to_micros
 from memoryd.verbs import Call
 from memoryd.verbs.work import TaskVerbs
 
@@ -42,7 +45,7 @@ class Tasks(Service):
     def move(self, tx: Writing, call: Call[Move]) -> Record:
         task, move = _live_task(tx, call), call.request
         signed = {VERIFIED_BY: move.verified_by} if move.verified_by and move.to == "verified" else {}
-        return self._changes.revise(tx, task, {"status": move.to, "metadata": task.record.metadata | signed}).record
+        return self._changes.revise(tx, task, {"status": move.to, "metadata": _released(task) | signed}).record
 
     @writes(TaskVerbs.claim)
     def claim(self, tx: Writing, call: Call[Claim]) -> Record:
@@ -53,7 +56,8 @@ class Tasks(Service):
                 code="already_claimed",
                 record=task.record,
             )
-        return self._changes.revise(tx, task, {"status": "in_progress", "assignee": call.request.assignee}).record
+        changes = {"status": "in_progress", "assignee": call.request.assignee, "metadata": _released(task)}
+        return self._changes.revise(tx, task, changes).record
 
     @reads(TaskVerbs.board)
     def board(self, tx: Reading, call: Call[BoardRequest]) -> Board:
@@ -88,12 +92,38 @@ def _live_task(tx: Reading, call: Call[Any]) -> Stored:
     return stored
 
 
+def _released(task: Stored) -> dict[str, Any]:
+    return {name: value for name, value in task.record.metadata.items() if name not in (ON_HOLD, ON_HOLD_UNTIL)}
+
+
+def _is_still_on_hold(tx: Reading, task: Record) -> bool:
+    with suppress(ValueError):
+        until = datetime.fromisoformat(str(task.metadata.get(ON_HOLD_UNTIL)))
+        return to_micros(until.replace(tzinfo=until.tzinfo or UTC)) > tx.now
+    return True
+
+
 def _blocked(tx: Reading, chosen: selection.Selection, tasks: list[Summary]) -> set[str]:
-    """The ids of the tasks that wait on one that is not done, whichever of the two holds the relation."""
+    """The ids of the tasks that are on hold or wait on one that is not done, and of their children.
+
+    Either of two tasks may hold the relation that blocks one.
+    """
     unfinished = {task.seq: task.id for task in tasks if task.status != "done"}
     ids = set(unfinished.values())
     pairs = [(unfinished.get(seq), to) for seq, to in queries.relations_of_type(tx, chosen.scope_ids, "blocks")]
     pairs += [
         (to, unfinished.get(seq, "")) for seq, to in queries.relations_of_type(tx, chosen.scope_ids, "blocked_by")
     ]
-    return {waiting for first, waiting in pairs if first in ids and first != waiting}
+    blocked = {waiting for first, waiting in pairs if first in ids and first != waiting}
+    held = queries.records(tx, [task.seq for task in tasks if task.id in ids and task.has(ON_HOLD, True)])
+    blocked |= {task.id for task in held if _is_still_on_hold(tx, task)}
+    children: dict[str, list[str]] = {}
+    for seq, parent in queries.relations_of_type(tx, chosen.scope_ids, "child_of"):
+        if seq in unfinished:
+            children.setdefault(parent, []).append(unfinished[seq])
+    ahead = list(blocked & ids)
+    while ahead:
+        below = children.pop(ahead.pop(), [])
+        blocked.update(below)
+        ahead += below
+    return blocked

@@ -34,7 +34,7 @@ def test_other_names_for_the_usual_fields(memory):
 def test_an_entry_with_a_list_of_its_own_is_no_wrapper(memory):
     load(memory, [{"title": "t", "description": "d", "notes": ["n"], "rules": []}])
 
-    assert [(one["content"], one["metadata"]["notes"]) for one in stored(memory)] == [("d", ["n"])]
+    assert [(one["content"], one["metadata"]["notes"]) for one in stored(memory)] == [("d\nnotes: n", ["n"])]
 
 
 def test_a_key_that_only_sounds_like_a_time_costs_no_entry(memory):
@@ -118,6 +118,8 @@ def test_any_objects_are_read_back_from_any_layout(objects, indent, in_array):
             {"a": "fact", "b": "note", "c": "preference"},
         ),
         ({"facts": [{"id": 1, "text": "a"}], "rules": [{"id": 1, "text": "b"}]}, {"a": "fact", "b": "rule"}),
+        ({"description": "x", "facts": ["a"]}, {"a": "fact"}),
+        ({"summary": "a", "documents": [{"content": "b"}]}, {"a": "note", "b": "note"}),
         ({"tags": ["x"], "metadata": {"summary": "y"}, "items": ["a"]}, {"a": "note"}),
     ],
 )

@@ -153,7 +153,8 @@ def test_any_object_with_a_text_is_read_as_people_write_it_and_nothing_is_droppe
     load(memory, [entry | {"status": {"code": 1}, "Reason": "why", "summary": "also", "metadata": {"Reason": 1}}])
 
     [record] = memory.list().records
-    assert (record.kind, record.title, record.content, record.tags) == ("fact", "s", "x", ["a", "b"])
+    text = "x\nReason: why\nsummary: also"
+    assert (record.kind, record.title, record.content, record.tags) == ("fact", "s", text, ["a", "b"])
     assert (record.created_at.isoformat(), record.confidence) == ("2026-03-04T09:30:00+00:00", 0.5)
     assert record.metadata == {"Reason": 1, "Reason_": "why", "summary": "also", "status": {"code": 1}}
 

@@ -304,3 +304,22 @@ def test_an_entity_is_as_old_as_its_observations(memory):
 
     [record] = stored(memory)
     assert (record["created_at"], record["updated_at"]) == (WHEN, "2026-04-01T00:00:00Z")
+
+
+def ready(memory):
+    return sorted(task.key for task in memory.tasks.board().ready)
+
+
+def test_only_the_issues_that_beads_would_offer_are_ready(memory, clock):
+    def child(own, parent):
+        return bead(own, dependencies=[{"depends_on_id": parent, "type": "parent-child"}])
+
+    held = [bead(status, status=status) for status in ("blocked", "deferred", "pinned")]
+    held += [bead("flagged", pinned=True), bead("later", status="deferred", defer_until=clock.ago(days=-1).isoformat())]
+    family = [bead("epic", dependencies=["open"]), child("child", "epic"), child("grandchild", "child")]
+    load(memory, [bead("open"), child("free", "open"), child("of-deferred", "deferred"), *held, *family])
+
+    assert ready(memory) == ["free", "open"]
+    clock.advance(days=2)
+    memory.tasks.move(by_key(memory)["deferred"]["id"], to="backlog")
+    assert ready(memory) == ["deferred", "free", "later", "of-deferred", "open"]

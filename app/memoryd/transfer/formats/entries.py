@@ -15,6 +15,10 @@ from memoryd.transfer.formats.lines import BadLine
 if TYPE_CHECKING:
     from memoryd.transfer.formats.source import Source
 
+AT_SOURCE = "at_source"
+"""The key in metadata that says why an entry arrived in the archive."""
+DELETED, REPLACED = "deleted", "replaced"
+
 _TIMES = {"created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
 # An invalid value in one of these refuses the entry. In any other field, it is moved to metadata.
 _ESSENTIAL = {"content", "user", "project", "metadata", *_TIMES}
@@ -30,6 +34,16 @@ class Found(NamedTuple):
     fields: dict[str, Any]
     copy_of: str | None = None
     """The record that memoryd wrote this entry from. Where that record is, the entry adds nothing."""
+    known_by: dict[str, Any] | None = None
+    """The fields that identify an entry with no id or key, if not all of them do."""
+
+
+class Revision(NamedTuple):
+    """An entry with an id, which other files may hold as it was at other times. The latest counts."""
+
+    number: int
+    fields: dict[str, Any]
+    at: Any
 
 
 class Passage(NamedTuple):
@@ -75,7 +89,7 @@ class Remark(NamedTuple):
     reason: str
 
 
-Item = Found | Passage | Transcript | Deletion | Tombstone | Remark | BadLine
+Item = Found | Revision | Passage | Transcript | Deletion | Tombstone | Remark | BadLine
 
 
 class Format(NamedTuple):
@@ -85,9 +99,15 @@ class Format(NamedTuple):
     read: Callable[["Source"], Iterable[Item]]
 
 
+def some_of(names: Sequence[str]) -> str:
+    """For a message: the first few, quoted, and how many more there are."""
+    shown = json.dumps([name[:60] for name in names[:20]], ensure_ascii=False)[1:-1]
+    printable = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in shown)
+    return f"{printable} and {len(names) - 20} more" if names[20:] else printable
+
+
 def header_remark(number: int, names: Sequence[str]) -> list[Remark]:
-    listed = json.dumps(list(names[:20]))[1:-1][:300]
-    return [Remark(number, f"The header ({listed}) describes the file, and is no entry.")] if names else []
+    return [Remark(number, f"The header ({some_of(names)}) describes the file, and is not stored.")] if names else []
 
 
 def validated(fields: dict[str, Any]) -> Entry:

@@ -1,15 +1,19 @@
 """A file being imported, in the forms that readers want it."""
 
+import io
+import zipfile
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import IO, Any
 
 from memoryd.errors import InvalidInputError, TooLargeError
-from memoryd.transfer.formats.json import json_values
+from memoryd.transfer.formats import merge_conflicts
+from memoryd.transfer.formats.entries import Remark
+from memoryd.transfer.formats.json import json_values, long_array
 from memoryd.transfer.formats.json.json_values import MAX_DOCUMENT, JsonValue
-from memoryd.transfer.formats.lines import BadLine, LegacyLine, Line, read_lines
+from memoryd.transfer.formats.lines import MAX_EXPANSION, BadLine, LegacyLine, Line, read_lines
 
 _HEAD_CHARACTERS = 2**16
 _FIRST_VALUES = 20
@@ -22,6 +26,7 @@ class Source:
         self._file = file
         self._start = file.tell()
         self._encoding = encoding
+        self._conflicts: dict[int, str] = {}
         self.first_legacy_line: int | None = None
         """The first line so far that was read as `LEGACY_ENCODING`."""
         self.name = (name or "").replace("\\", "/")
@@ -38,6 +43,8 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The start of the text, for telling formats apart."""
+        if self._is_a_long_array:
+            return self._opening.decode("utf-8-sig", "replace")
         parts, size = [], 0
         with closing(self.lines()) as lines:
             for line in lines:
@@ -61,16 +68,62 @@ class Source:
                     raise TooLargeError(json_values.TOO_LARGE)
         return "\n".join(parts)
 
-    def values(self) -> Iterator[JsonValue | BadLine]:
+    def values(self) -> Generator[JsonValue | BadLine]:
         """The JSON values in it, whether one a line, pretty-printed or in an array."""
+        if self._is_a_long_array:
+            self._file.seek(self._start)
+            yield from long_array.read(self._file, self._encoding)
+            return
         with closing(self.lines()) as lines:
-            yield from json_values.read(lines)
+            yield from json_values.read(merge_conflicts.resolved(lines, self._conflicts))
+
+    def remarks(self) -> Iterator[Remark]:
+        """On the merge conflicts that `values` has met."""
+        yield from (Remark(*one) for one in self._conflicts.items())
 
     @cached_property
     def first_objects(self) -> list[dict[str, Any]]:
         """The first few JSON objects, for telling formats apart."""
         if not any(line.lstrip().startswith(("{", "[")) for line in self.head.split("\n")):
             return []
-        with closing(self.lines()) as lines:
-            first = islice(json_values.read(lines), _FIRST_VALUES)
-            return [one.value for one in first if isinstance(one, JsonValue) and isinstance(one.value, dict)]
+        with closing(self.values()) as values:
+            first = [one.value for one in islice(values, _FIRST_VALUES) if isinstance(one, JsonValue)]
+        self._conflicts.clear()  # the file may yet turn out to be Markdown
+        return [one for one in first if isinstance(one, dict)]
+
+    @cached_property
+    def zip(self) -> zipfile.ZipFile | None:
+        if not self._opening.startswith(b"PK\x03\x04"):
+            return None
+        try:
+            archive = zipfile.ZipFile(self._file)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise InvalidInputError.at("file", "is a zip file that is cut off or damaged; download it again") from None
+        if sum(one.file_size for one in archive.infolist()) > MAX_DOCUMENT + MAX_EXPANSION * self._size:
+            raise TooLargeError(f"The zip file unpacks to over {MAX_EXPANSION} times its size. Unpack it yourself.")
+        return archive
+
+    @property
+    def members(self) -> list[str]:
+        """The files in a zip, without those that macOS adds."""
+        names = self.zip.namelist() if self.zip else []
+        return sorted({name for name in names if not name.endswith("/") and not name.startswith("__MACOSX/")})
+
+    @contextmanager
+    def member(self, name: str) -> Iterator["Source"]:
+        assert self.zip is not None
+        with self.zip.open(name) as file:
+            yield Source(file, name, self._encoding)
+
+    @cached_property
+    def _opening(self) -> bytes:
+        self._file.seek(self._start)
+        return self._file.read(_HEAD_CHARACTERS)
+
+    @cached_property
+    def _size(self) -> int:
+        return self._file.seek(0, io.SEEK_END) - self._start
+
+    @cached_property
+    def _is_a_long_array(self) -> bool:
+        return bool(long_array.OPENING.match(self._opening)) and self._size >= json_values.MAX_DOCUMENT

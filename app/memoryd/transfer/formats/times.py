@@ -6,6 +6,12 @@ from datetime import UTC, datetime, time, timedelta, timezone
 from typing import Any
 
 from dateutil import parser
+from pydantic import TypeAdapter, ValidationError
+
+from memoryd.schemas.values import Timestamp
+
+CREATED = ("created_at", "created_at_iso", "timestamp", "ts", "created", "date", "datetime", "time")
+UPDATED = ("updated_at", "updated_at_iso", "updated", "modified", "last_modified", "last_updated")
 
 # A part that the text lacks comes from the default, so it differs between these two.
 _DEFAULTS = (datetime(2001, 1, 1, tzinfo=UTC), datetime(2002, 3, 28, tzinfo=UTC))
@@ -17,7 +23,39 @@ _NEEDLESS_PM = re.compile(r"([T ](?:1[3-9]|2\d):[\d:.]+)\s?[Pp][Mm]")
 _MISREAD = re.compile(r"(?:GMT|UTC|Z)[+-]|^\d+(?:[/.-]\d+){3}| \d{4}-\d\d:", re.IGNORECASE)
 _DATE_LIKE = re.compile(r"\d[/.-]\d\d?[/.-]\d|^\s*\d{9,}(?:\.\d*)?\s*$")
 _POWERSHELL = re.compile(r"/Date\((\d{12,13})(?:[+-]\d{4})?\)/")
+_YEAR_LAST = re.compile(
+    r"(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)(?P<time>,? .*)?"
+)
 _LONGEST = 60
+_validated = TypeAdapter(Timestamp).validate_python
+
+
+def parsed(value: Any) -> datetime | None:
+    """None for what is no time, or has two readings."""
+    if value is not None:
+        with suppress(ValidationError):
+            return _validated(value)
+        with suppress(ValidationError):
+            return _validated(respelled(value))
+    return None
+
+
+def in_one_order(column: list[str]) -> list[str]:
+    """A column's dates are written alike, so one 25/12/2026 shows what 03/04/2026 is. Dots put the day first."""
+    matches = [_YEAR_LAST.fullmatch(one) for one in column]
+    dates = [one for one in matches if one]
+    day_first = any(int(one["first"]) > 12 for one in dates)
+    month_first = any(int(one["second"]) > 12 for one in dates)
+    day_first = day_first or (not month_first and all(one["mark"] == "." for one in dates))
+    if day_first == month_first:
+        return column
+    day, month = ("first", "second") if day_first else ("second", "first")
+
+    def rewritten(date: re.Match[str]) -> str:
+        year = parser.parserinfo().convertyear(int(date["year"]))
+        return f"{year}-{date[month]:0>2}-{date[day]:0>2}{(date['time'] or '').lstrip(',')}"
+
+    return [rewritten(match) if match else one for one, match in zip(column, matches, strict=True)]
 
 
 def respelled(value: Any) -> Any:

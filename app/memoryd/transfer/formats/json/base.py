@@ -13,6 +13,7 @@ from memoryd.transfer.formats.entries import Format, Found, Item, header_remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import jsonl, unwrap
 from memoryd.transfer.formats.json.json_values import numbered
+from memoryd.transfer.formats.json.paging import page_remark
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
 
@@ -60,6 +61,7 @@ class Dialect:
 
     def _unwrap(self, number: int, wrapper: dict[str, Any], inner: list[Any]) -> Iterator[Item]:
         """Every list of objects counts, since an export may hold relations beside its memories."""
+        yield from page_remark(number, wrapper)
         lists = {name: one for name, one in wrapper.items() if one is inner or field_values.holds_objects(one)}
         user = Fields(wrapper).peek("user_id") or _only_user(inner)
         for line, one in (pair for items in lists.values() for pair in numbered(number, items)):
@@ -71,7 +73,7 @@ class Dialect:
 
     def _entry(self, number: int, value: dict[str, Any]) -> Iterable[Item]:
         fields = Fields(value)
-        is_foreign = not fields.has("format_version") and fields.peek("deleted") is not True
+        is_foreign = not fields.has("format_version") and not (fields.has("deleted") and len(value) == 2)
         return (is_foreign and list(self.convert(number, fields))) or jsonl.entries(number, value)
 
     def _inside(self, value: dict[str, Any]) -> list[Any] | None:

@@ -1,10 +1,11 @@
 """The issues of the beads tracker, and the memories that it exports with them."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from memoryd.schemas.tasks import TASK
+from memoryd.schemas.tasks import ON_HOLD, ON_HOLD_UNTIL, TASK
 from memoryd.system.json_text import parse_if_json
-from memoryd.transfer.formats import field_values
+from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.entries import Found, Item, Tombstone, header_remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base
@@ -35,7 +36,7 @@ def _is_memory(fields: Fields) -> bool:
 def _convert(number: int, fields: Fields) -> Iterator[Item]:
     own = base.own_id("beads", fields.peek("id"))
     if own and token(fields.peek("status")) == "tombstone":
-        yield Tombstone(number, own, {"title": own} | _issue(number, fields, own).fields)
+        yield Tombstone(number, own, _issue(number, fields, own).fields)
     elif _is_memory(fields):
         key, content = take_text(fields, "key"), take_text(fields, "value", "content")
         yield base.found(
@@ -49,7 +50,7 @@ def _convert(number: int, fields: Fields) -> Iterator[Item]:
 
 def _issue(number: int, fields: Fields, own: str | None) -> Found:
     status, reference = take_text(fields, "status"), word(fields.peek("external_ref")) or ""
-    kept = field_values.record(parse_if_json(fields.take("metadata")), {"original_status": status} if status else None)
+    kept = field_values.record(parse_if_json(fields.take("metadata")), _state(status, fields))
     return base.found(
         number,
         fields,
@@ -65,6 +66,18 @@ def _issue(number: int, fields: Fields, own: str | None) -> Found:
         links=[{"url": reference}] if reference.startswith(("https://", "http://")) else None,
         metadata=kept.get("metadata"),
     )
+
+
+def _state(status: str | None, fields: Fields) -> dict[str, Any]:
+    """beads offers only open issues as work: not one that is blocked, deferred, pinned or a template."""
+    state: dict[str, Any] = {"original_status": status} if status else {}
+    if base.stage(status) not in (None, "backlog"):
+        return state
+    until = times.parsed(fields.peek("defer_until"))
+    is_open = not status or base.stage(status) == "backlog" or (until is not None and token(status) == "deferred")
+    if not is_open or fields.peek("pinned") or fields.peek("is_template"):
+        return state | {ON_HOLD: True}
+    return state | {ON_HOLD: True, ON_HOLD_UNTIL: until.isoformat()} if until else state
 
 
 def _content(fields: Fields) -> str:

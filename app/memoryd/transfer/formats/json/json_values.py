@@ -16,6 +16,7 @@ from memoryd.transfer.formats.lines import BadLine, Line
 
 MAX_DOCUMENT = 64 * 2**20
 TOO_LARGE = f"A file that is not JSONL may hold {MAX_DOCUMENT // 2**20} MB at most. Split it, or write it as JSONL."
+NO_OBJECT = "holds an item that is not a JSON object"
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _SEPARATOR = re.compile(r"[\s,:]*")

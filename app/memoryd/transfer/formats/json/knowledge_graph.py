@@ -4,28 +4,24 @@ Relations come after the entities that they belong to, so the graph is gathered 
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
-
 from memoryd.errors import TooLargeError
-from memoryd.schemas.values import MAX_ITEMS, MAX_NAME, Timestamp
+from memoryd.schemas.values import MAX_ITEMS, MAX_NAME
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.entries import Format, Found, Item, header_remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base, jsonl, unwrap
 from memoryd.transfer.formats.json.base import take_text, token, word
-from memoryd.transfer.formats.json.json_values import numbered
+from memoryd.transfer.formats.json.json_values import NO_OBJECT, numbered
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
 
 MAX_PARTS = 500_000
 
 _LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation", "observations": "observation"}
-_TIME = TypeAdapter(Timestamp)
 _TEXTS = ("text", "content", "observation", "value")
 
 
@@ -138,11 +134,8 @@ class _Graph:
 
 def _observed(observations: list[Any]) -> tuple[str | None, str | None]:
     """When the first and the last were made. Each keeps its own time in metadata, readable or not."""
-    moments = []
-    for one in observations:
-        if isinstance(one, dict) and (given := Fields(one).take_time("created_at", *jsonl.TIME_NAMES["created_at"])):
-            with suppress(ValidationError):
-                moments.append(_TIME.validate_python(times.respelled(given)))
+    given = (Fields(one).take_time(*times.CREATED) for one in observations if isinstance(one, dict))
+    moments = list(filter(None, map(times.parsed, given)))
     return (min(moments).isoformat(), max(moments).isoformat()) if moments else (None, None)
 
 
@@ -226,7 +219,7 @@ def _read(source: Source) -> Iterator[Item]:
             continue
         for line, one, role in _parts(*item):
             if not isinstance(one, dict):
-                yield BadLine(line, "holds an item that is not a JSON object")
+                yield BadLine(line, NO_OBJECT)
             elif not graph.add(line, one, role):
                 yield from _stray(line, one, role)
         if lists := _lists(item.value):

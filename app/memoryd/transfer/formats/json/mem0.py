@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memoryd.transfer.formats.entries import Item, Remark
+from memoryd.transfer.formats.entries import Item, Remark, Tombstone
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base
 from memoryd.transfer.formats.json.base import Dialect, take_text
@@ -16,7 +16,9 @@ def _is_typical(fields: Fields) -> bool:
 
 def _convert(number: int, fields: Fields) -> Iterator[Item]:
     if base.token(fields.peek("event")) == "delete":
-        yield Remark(number, "It records that mem0 deleted a memory.")
+        own = base.own_id("mem0", fields.peek("id"))
+        deleted = base.found(number, fields).fields
+        yield Tombstone(number, own, deleted) if own else Remark(number, "It records that mem0 deleted a memory.")
     elif content := take_text(fields, "memory", *TEXT_FIELDS, "data") or _relation(fields):
         yield base.found(
             number,

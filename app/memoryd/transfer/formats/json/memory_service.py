@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memoryd.transfer.formats.entries import Item, Remark
+from memoryd.transfer.formats.entries import Item
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base
 from memoryd.transfer.formats.json.base import Dialect
@@ -14,9 +14,7 @@ def _is_typical(fields: Fields) -> bool:
 
 
 def _convert(number: int, fields: Fields) -> Iterator[Item]:
-    if fields.peek("deleted_at"):
-        yield Remark(number, "It was deleted in mcp-memory-service.")
-    elif content := base.take_text(fields, *TEXT_FIELDS):
+    if content := base.take_text(fields, *TEXT_FIELDS):
         yield base.found(
             number,
             fields,

@@ -6,13 +6,19 @@ from typing import Any, NamedTuple
 
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Remark, header_remark
-from memoryd.transfer.formats.json.json_values import numbered
+from memoryd.transfer.formats.json.json_values import NO_OBJECT, numbered
+from memoryd.transfer.formats.json.paging import page_remark
 from memoryd.transfer.formats.lines import BadLine
 
 TEXT_FIELDS = ("content", "text", "memory", "fact", "summary")
 _KEPT_LISTS = ("memories", "facts", "decisions", "learnings", "lessons", "preferences", "rules")
 _WRAPPERS = ("records", "results", "items", "entries", "notes", "data", "messages", *_KEPT_LISTS)
 _ABOUT_THE_FILE = ("metadata", "meta", "exportmetadata", "tags", "labels")
+# Under an entry these belong to it, even if they have texts of their own.
+_PARTS_OF_AN_ENTRY = (
+    *("content", "comments", "replies", "history", "versions", "links", "relations", "attachments", "files"),
+    *("evidence", "sources", "citations", "references", "options", "alternatives", "steps", "entities"),
+)
 _DEEPEST_WRAPPER = 4
 LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "observation", "value")
 # A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
@@ -36,6 +42,12 @@ class Unwrapped(NamedTuple):
 _Objects = Iterator[Unwrapped | BadLine | Remark]
 
 
+def kind_called(name: Any) -> str | None:
+    """The kind that a name such as `Decision` or `memories` stands for."""
+    singular = field_values.spelling(name[:40]).replace("ies", "y").removesuffix("s") if isinstance(name, str) else ""
+    return KEPT_KINDS.get(singular)
+
+
 def objects_in(number: int, value: dict[str, Any], place: str) -> _Objects:
     if _is_wrapper(value):
         yield from _unwrapped(number, value, place)
@@ -44,14 +56,14 @@ def objects_in(number: int, value: dict[str, Any], place: str) -> _Objects:
 
 
 def listed(items: Iterable[tuple[int, Any]], name: str, place: str = "", depth: int = 0) -> _Objects:
-    kind = KEPT_KINDS.get(field_values.spelling(name).replace("ies", "y").removesuffix("s"))
+    kind = kind_called(name)
     # Keep any other list name in metadata: it may be meaningful, such as a person's name or `goals`.
     label = {} if kind or field_values.spelling(name) in _WRAPPERS else {"list": name}
     within = f"{place}/{name}"
     for number, one in items:
         value = {"content": one} if isinstance(one, str) else one
         if not isinstance(value, dict):
-            yield BadLine(number, "holds an item that is not a JSON object")
+            yield BadLine(number, NO_OBJECT)
         elif _is_wrapper(value, depth + 1):
             yield from _unwrapped(number, value, within, depth + 1)
         else:
@@ -59,17 +71,27 @@ def listed(items: Iterable[tuple[int, Any]], name: str, place: str = "", depth: 
 
 
 def _has_text(value: dict[str, Any]) -> bool:
-    """Whether an object has text of its own. A `description` counts only if the object is not a wrapper."""
     if says_something(value) or is_ours(value):
         return True
     fields = field_values.Fields(value)
-    return any(field_values.prose(fields.peek(name)) for name in ("title", *KEPT_KINDS, *LESSER_TEXT_FIELDS)) and not (
-        field_values.inside(value, *_WRAPPERS) is not None and any(map(field_values.holds_objects, value.values()))
-    )
+    return any(field_values.prose(fields.peek(name)) for name in ("title", *KEPT_KINDS, *LESSER_TEXT_FIELDS))
+
+
+def _stands_alone(value: dict[str, Any]) -> bool:
+    """Whether an object is an entry wherever it is. A `title` or a `description` alone may describe something else."""
+    fields = field_values.Fields(value)
+    if says_something(value) or any(field_values.prose(fields.peek(name)) for name in KEPT_KINDS):
+        return True
+    return fields.has("id") and _has_text(value)
 
 
 def _is_wrapper(value: dict[str, Any], depth: int = 0) -> bool:
-    return not _has_text(value) and any(_holds_entries(name, one, depth) for name, one in value.items())
+    if not any(isinstance(one, list | dict) for one in value.values()) or is_ours(value):
+        return False
+    lists_memory = any(field_values.spelling(name) in _KEPT_LISTS and one for name, one in value.items())
+    is_more_than_a_header = _stands_alone(value) if lists_memory else _has_text(value)
+    holds = _holds_other_entries if is_more_than_a_header else _holds_entries
+    return any(holds(name, one, depth) for name, one in value.items())
 
 
 def _holds_entries(name: str, value: Any, depth: int) -> bool:
@@ -77,11 +99,34 @@ def _holds_entries(name: str, value: Any, depth: int) -> bool:
         return False
     if field_values.spelling(name) in (_WRAPPERS if isinstance(value, list) else _KEPT_LISTS):
         return True
-    inner = value if isinstance(value, list) else [value]
-    return any(isinstance(one, dict) and (says_something(one) or _is_wrapper(one, depth + 1)) for one in inner)
+    inner, is_entry = (value, _has_text) if isinstance(value, list) else ([value], _stands_alone)
+    return any(isinstance(one, dict) and (is_entry(one) or _is_wrapper(one, depth + 1)) for one in inner)
+
+
+def _holds_other_entries(name: str, value: Any, depth: int) -> bool:
+    """The same for a field of an object that has text itself, where it takes more to show it."""
+    spelled = field_values.spelling(name)
+    if depth > _DEEPEST_WRAPPER or spelled in (*_ABOUT_THE_FILE, *_PARTS_OF_AN_ENTRY):
+        return False
+    if isinstance(value, dict):
+        entries = [one for one in value.values() if isinstance(one, dict) and _stands_alone(one)]
+        return bool(entries) or any(_holds_other_entries(*pair, depth + 1) for pair in value.items())
+    objects = [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+    return any(
+        spelled in _WRAPPERS
+        or _stands_alone(one)
+        or (_has_text(one) and len(one) > 1)
+        or any(_holds_other_entries(*pair, depth + 1) for pair in one.items())
+        for one in objects
+    )
 
 
 def _unwrapped(number: int, wrapper: dict[str, Any], place: str, depth: int = 0) -> _Objects:
+    if _stands_alone(wrapper):
+        others = {name: one for name, one in wrapper.items() if _holds_other_entries(name, one, depth)}
+        yield Unwrapped(number, {name: one for name, one in wrapper.items() if name not in others}, None, place)
+        wrapper = others
+    yield from page_remark(number, wrapper)
     header = []
     for name, one in wrapper.items():
         holds_entries = _holds_entries(name, one, depth)
@@ -93,7 +138,7 @@ def _unwrapped(number: int, wrapper: dict[str, Any], place: str, depth: int = 0)
             yield from listed(numbered(number, one), name, place, depth)
         elif field_values.spelling(name) in _KEPT_LISTS and not says_something(one):
             yield from listed(((number, _by_name(*pair)) for pair in one.items()), name, place, depth)
-        elif _has_text(one):
+        elif _has_text(one) and not _is_wrapper(one, depth + 1):
             yield Unwrapped(number, _by_name(name, one), None, place)
         else:
             yield from _unwrapped(number, one, f"{place}/{name}", depth + 1)
