@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memoryd.recall.embeddings.embedder import Embedder
+from memoryd.recall.embeddings.runner import Runner
 from memoryd.store.sqlite.engine import Sqlite
 from memoryd.system import jobs
 from memoryd.upkeep.mirror import Mirror
@@ -61,8 +61,8 @@ def test_close_waits_for_slow_upkeep(open_memory, monkeypatch, state_dir, caplog
 
 
 def test_an_embedder_left_behind_touches_nothing_and_reports_no_failure(open_memory, monkeypatch, state_dir, caplog):
-    monkeypatch.setattr(Embedder, "_load", lambda self: None)
-    stall = Stall(monkeypatch, Embedder, "_load")
+    monkeypatch.setattr(Runner, "load", lambda self: None)
+    stall = Stall(monkeypatch, Runner, "load")
     store = open_memory(background=True, embedding_model="slow/download")
     assert stall.reached.wait(30)
 

@@ -151,6 +151,7 @@ class Settings(BaseSettings):
     embedding_model: Label | None = None
     embedding_api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     embedding_min_similarity: float = Field(default=0.3, gt=0, le=1)
+    embedding_wait_seconds: Annotated[Seconds, Field(gt=0)] = 1
 
     background_server: bool = True
     background_idle_seconds: Annotated[Seconds, Field(gt=0)] = 1_800

@@ -1,5 +1,6 @@
 import json
 import re
+import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,9 @@ class Endpoint(ThreadingHTTPServer):
         self.padding = 0
         self.status = 200
         self.refuses = lambda texts: False
+        self.refusal = 400
+        self.headers = {}
+        self.hang_ups = 0
         self.answering = threading.Event()
         self.answering.set()
         self.requests = []
@@ -30,9 +34,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers["Authorization"], request))
-        self.server.answering.wait()
+        while not self.server.answering.wait(0.01):
+            if select.select([self.connection], [], [], 0)[0]:  # Ollama then gives up loading the model
+                self.server.hang_ups += 1
+                return
         data = [{"index": index, "embedding": self.server.vector(text)} for index, text in enumerate(request["input"])]
-        self.send_response(400 if self.server.refuses(request["input"]) else self.server.status)
+        self.send_response(self.server.refusal if self.server.refuses(request["input"]) else self.server.status)
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(json.dumps({"data": data[::-1]}).encode())
 
@@ -41,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def endpoint():
+def endpoint(monkeypatch):
+    monkeypatch.setenv("MEMORY_EMBEDDING_WAIT_SECONDS", "30")  # or a busy machine would lose matches
     with Endpoint() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

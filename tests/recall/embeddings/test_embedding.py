@@ -125,7 +125,7 @@ def test_the_backlog_empties_after_the_same_model_is_spelt_another_way(endpoint,
 
 
 def test_a_lookup_leaves_retrying_a_failed_model_to_the_background(endpoint, open_memory, monkeypatch):
-    monkeypatch.setattr("memoryd.recall.embeddings.embedder._RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr("memoryd.recall.embeddings.runner._RETRY_SECONDS", (0, 0))
     endpoint.status = 503
     memory = open_memory(embedding_model=endpoint.url, background=True)
     memory.add("my car broke")
@@ -138,7 +138,7 @@ def test_a_lookup_leaves_retrying_a_failed_model_to_the_background(endpoint, ope
     assert len(endpoint.requests) < 10
 
 
-@pytest.mark.parametrize("filler", ["无关的内容。", "x[0]=f(1);\n"])
+@pytest.mark.parametrize("filler", ["无关的内容。", "x[0]=f(1);\n", "Это не относится к делу. ", "แมว"])
 def test_dense_text_goes_in_passages_short_enough_to_be_read_whole(memory, endpoint, filler):
     memory.add(filler * 300 + " rain")
 

@@ -1,8 +1,11 @@
 """Needs the `semantic` extra and a download, so only `make test-semantic` runs it."""
 
+import hashlib
+
 import pytest
 
 from memoryd.recall.embeddings.onnx import Onnx
+from memoryd.store import vectors
 
 pytestmark = pytest.mark.model
 
@@ -31,3 +34,25 @@ def test_a_vector_is_the_same_whatever_is_embedded_with_it():
     texts = ["Short.", "A much longer sentence about the deploy pipeline.", "Short.", "Of middling length."]
     alone = [model.embed([text], patience=1)[0].tolist() for text in texts]
     assert model.embed(texts, patience=1).tolist() == alone
+
+
+def test_the_end_of_a_russian_passage_is_read(open_memory, monkeypatch):
+    read, embed = [], Onnx.embed
+
+    def noting(model, texts, **options):
+        read.extend(model._tokenizer.encode(text, padding=None, truncation=None).ids for text in texts)
+        return embed(model, texts, **options)
+
+    monkeypatch.setattr(Onnx, "embed", noting)
+    with open_memory(embedding_model=MODEL) as memory:
+        memory.add("".join(f"Пароли хранятся в сейфе на этаже номер {number}. " for number in range(23)))
+
+    assert sum(map(len, read)) > 700
+    assert max(map(len, read)) <= 256
+
+
+def test_the_first_releases_vectors_are_kept(open_memory):
+    with open_memory(embedding_model=MODEL) as memory:
+        memory.add("Anything.")
+    with open_memory()._store.read() as tx:
+        assert vectors.signature(tx) == f"{MODEL}#90387606|384|{hashlib.sha256(MODEL.encode()).hexdigest()}"

@@ -8,8 +8,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def beside(work: Callable[[], T]) -> Callable[[], T]:
-    """Start `work`, and return the call that waits for its result. No pool is left to close, or to queue in."""
+def started(work: Callable[[], T]) -> Future[T]:
+    """No pool is left to close, or to queue in."""
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -21,5 +21,5 @@ def beside(work: Callable[[], T]) -> Callable[[], T]:
     try:
         threading.Thread(target=run, name="memoryd-model", daemon=True).start()
     except RuntimeError:  # no thread is to be had, as when Python is exiting
-        return work
-    return outcome.result
+        run()
+    return outcome

@@ -10,16 +10,36 @@ from memoryd.errors import UnavailableError
 
 Vectors = NDArray[np.float32]
 
+USUAL_TOKENS = 256
+"""What a model that does not say is taken to read. It is the limit of all-MiniLM-L6-v2."""
+
 
 class RefusedError(UnavailableError):
     """The fault may lie with these texts, and not with the model."""
+
+    code = "embedding_failed"
+
+
+class SlowError(RefusedError):
+    """No answer came in time. Fewer texts may do better."""
+
+
+class BusyError(UnavailableError):
+    """The model works, but takes no request for now. `seconds` is 0 if it does not say for how long."""
+
+    def __init__(self, detail: str, *, seconds: float) -> None:
+        super().__init__(detail, code="embedding_busy")
+        self.seconds = seconds
 
 
 class Model(Protocol):
     name: str
     """Differs between models whose vectors must not be compared."""
 
-    def embed(self, texts: Sequence[str], *, patience: float) -> Vectors:
+    def fits(self, text: str) -> bool:
+        """Whether the model reads this passage to its end."""
+
+    def embed(self, texts: Sequence[str], *, patience: float, is_query: bool = False) -> Vectors:
         """A unit vector for each text."""
 
 

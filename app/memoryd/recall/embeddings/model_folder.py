@@ -1,0 +1,87 @@
+"""The files of a local model: where they are, and what they say about using it."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memoryd.recall.embeddings import pooling
+from memoryd.recall.embeddings.models import USUAL_TOKENS, failure
+
+_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_MODULES = "modules.json"
+_TRANSFORMER = "sentence_bert_config.json"
+_PROMPTS = "config_sentence_transformers.json"
+_POOLING = "1_Pooling"
+_MOST_TOKENS = 512
+
+
+class ModelFolder(NamedTuple):
+    graph: Path
+    tokenizer: Path
+    pooling: list[str]
+    further_layers: list[str]
+    """Such as Dense, which comes after the pooling. Only a graph that pools for itself can hold them."""
+    most_tokens: int
+    lower_case: bool
+    query_prompt: str
+    record_prompt: str
+
+
+def read_model(name: str) -> ModelFolder:
+    """`name` is a folder, or a model on the Hugging Face hub."""
+    folder = Path(name).expanduser()
+    if not (folder.is_dir() or folder.is_absolute() or name.startswith(".")):
+        folder = _download(name)
+    graph = next((folder / one for one in _GRAPHS if (folder / one).is_file()), None)
+    if graph is None or not (folder / _TOKENIZER).is_file():
+        raise failure(f"Cannot get onnx/model.onnx and tokenizer.json from {name}.", "model_not_found")
+
+    layers = {one["type"].rpartition(".")[2]: one["path"] for one in _json(folder / _MODULES) or ()}
+    pooling_file = folder / layers.get("Pooling", _POOLING) / "config.json"
+    if "Pooling" in layers and not pooling_file.is_file():
+        raise failure(f"{name} lacks {pooling_file.relative_to(folder)}, which {_MODULES} names.", "model_not_found")
+    pooled, transformer = _json(pooling_file), _json(folder / _TRANSFORMER)
+    prompts = _json(folder / _PROMPTS).get("prompts") or {} if pooled.get("include_prompt", True) else {}
+    return ModelFolder(
+        graph=graph,
+        tokenizer=folder / _TOKENIZER,
+        pooling=pooling.modes_in(pooled),
+        further_layers=sorted(layers.keys() - {"Transformer", "Pooling", "Normalize"}),
+        most_tokens=min(transformer.get("max_seq_length") or USUAL_TOKENS, _MOST_TOKENS),
+        lower_case=bool(transformer.get("do_lower_case")),
+        query_prompt=prompts.get("query") or "",
+        record_prompt=prompts.get("document") or prompts.get("passage") or "",
+    )
+
+
+def _json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise failure(f"{path} is not JSON: {error}.") from error
+
+
+def _download(name: str) -> Path:
+    """All the files or an error, so that one which failed to arrive is not taken for one that the model lacks."""
+    import huggingface_hub as hub
+
+    # Once a model is here, starting needs no network, and the hub cannot change it underneath the vectors.
+    cached = hub.try_to_load_from_cache(name, _TOKENIZER)
+    commit = Path(cached).parent.name if isinstance(cached, str) else None
+    for graph in _GRAPHS:
+        # A large model keeps its weights beside the graph, under names like these.
+        weights = [f"{graph}*", graph.replace("model.onnx", "Constant_*")]
+        wanted = [*weights, _TOKENIZER, _MODULES, _TRANSFORMER, _PROMPTS, "*Pooling/config.json"]
+        try:
+            with hub.utils.disable_progress_bars() if commit else nullcontext():
+                folder = Path(hub.snapshot_download(name, revision=commit, allow_patterns=wanted))
+        except (OSError, ValueError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise failure(f"Cannot get {name} from the Hugging Face hub: {reason}", "model_not_found") from error
+        if (folder / graph).is_file():
+            break
+    return folder
