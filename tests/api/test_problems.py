@@ -66,7 +66,13 @@ def test_a_body_that_says_nothing_counts_as_none(api, memory, body):
 
 def test_an_unknown_query_parameter_is_refused_by_name_on_every_route(api):
     for operation in OPERATIONS:
-        assert refused_fields(operation.send(api, params={"colour": "red"})) == ["colour"]
+        if operation.path != "/health":
+            assert refused_fields(operation.send(api, params={"colour": "red"})) == ["colour"]
+
+
+def test_a_monitor_may_add_any_parameter_to_the_health_check(api):
+    assert api.get("/health?cb=1&cb=2&1790000000").json()["status"] == "ok"
+    assert [api.head("/health?cb=1").status_code, api.get("/?cb=1").status_code] == [200, 200]
 
 
 def test_a_misspelt_name_gets_the_nearest_one(api):

@@ -15,6 +15,11 @@ from memoryd.store.transaction import Writing
 from memoryd.system.version import VERSION
 
 _PACKAGE = Path(__file__).parents[1]
+# Such as PostGIS's spatial_ref_sys, which some hosts put in every new database.
+_TABLES_OF_EXTENSIONS = (
+    "SELECT relname FROM pg_class JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = pg_class.oid "
+    "WHERE deptype = 'e' AND pg_table_is_visible(pg_class.oid)"
+)
 
 
 def alembic_config(connection: Connection) -> Config:
@@ -47,6 +52,8 @@ def migrate(tx: Writing, *, name: str) -> None:
 def _is_empty_or_ours(connection: Connection) -> bool:
     """The revision cannot tell: other programs use Alembic too, and number their revisions as we do."""
     tables = set(inspect(connection).get_table_names())
+    if connection.dialect.name == "postgresql":
+        tables -= set(connection.exec_driver_sql(_TABLES_OF_EXTENSIONS).scalars())
     if not tables >= {"alembic_version", META.name, SCOPES.name}:
         return not tables
     with connection.exec_driver_sql(f"SELECT * FROM {META.name} LIMIT 0") as nothing:

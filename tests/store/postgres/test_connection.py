@@ -84,6 +84,14 @@ def test_a_schema_that_is_missing_or_another_programs_is_refused(replica, sql):
         replica("one")
 
 
+def test_the_table_of_an_extension_is_no_sign_of_another_program(replica, sql):
+    sql.execute("CREATE TABLE spatial_ref_sys (srid int); ALTER EXTENSION plpgsql ADD TABLE spatial_ref_sys")
+    try:
+        assert replica("one").add("beside PostGIS").added
+    finally:
+        sql.execute("ALTER EXTENSION plpgsql DROP TABLE spatial_ref_sys")
+
+
 def test_a_database_from_a_newer_release_is_refused(replica, sql):
     replica("one").close()
     sql.execute("UPDATE alembic_version SET version_num = '9999'")

@@ -31,7 +31,8 @@ class StrictRoute(APIRoute):
         takes_body = bool(self.dependant.body_params) or "requestBody" in (self.openapi_extra or {})
 
         async def checked(request: Request) -> Response:
-            if query := request.scope["query_string"]:
+            # Monitors add a parameter of their own to a health check, to get past caches.
+            if (query := request.scope["query_string"]) and self.path != "/health":
                 _check_query(query, known)
             if not takes_body:
                 _check_no_body(await _body_of(request))

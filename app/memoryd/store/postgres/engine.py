@@ -48,6 +48,10 @@ _LEASE = (
 )
 _FROZEN_SECONDS = 30
 _MIGRATION_SECONDS = 600
+_THROUGH_A_POOLER = (
+    "A connection pooler does not pass `options` on. Take it out of database_url, and set the schema on the role: "
+    "ALTER ROLE name SET search_path = schema."
+)
 _IN_DOUBT = (
     "The connection to {} was lost during the commit, so the write may or may not be stored. "
     "Repeat it under the same Idempotency-Key, and it has one effect."
@@ -123,6 +127,8 @@ class Postgres:
                 return None
             case "25006" | "25P03":  # a standby, as after a failover; a transaction that sat idle
                 pass
+            case _ if "unsupported startup parameter" in reason:
+                return StorageError(f"Cannot use {self.name}: {reason}. {_THROUGH_A_POOLER}")
             case _ if not isinstance(error, psycopg.OperationalError):
                 return None
         return UnavailableError(f"Cannot use {self.name}: {reason}.", code="database_unavailable")
