@@ -2,6 +2,8 @@ import gc
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -82,9 +84,35 @@ def test_what_is_derived_is_made_again_under_a_running_store(stocked, store, doc
     assert exported(stocked) == before
 
 
+def damage(database, statement):
+    """Not through `sqlite3.connect`, which `make test-platforms` puts in a mode that forbids this."""
+    with closing(sqlite3.Connection(database, isolation_level=None)) as connection:
+        connection.execute(statement)
+
+
 @pytest.mark.sqlite
-def test_an_index_that_cannot_be_read_names_doctor_and_needs_no_restart(stocked, store, doctor):
-    store.write(sql("UPDATE postings_data SET block = x'ffffffffffffffff' WHERE id > 10"))
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM postings_data WHERE id > 10",
+        "DELETE FROM postings_data",
+        "UPDATE postings_data SET block = x'ffffffffffffffff' WHERE id = 10",
+        "DELETE FROM postings_content",
+    ],
+    ids=["segments", "all pages", "structure", "content"],
+)
+def test_an_index_that_has_lost_a_part_is_made_again(stocked, database, doctor, open_memory, statement):
+    stocked.close()
+    damage(database, statement)
+
+    assert_repairs(doctor, "index")
+
+    assert len(found(open_memory(), "walrus")) == 1
+
+
+@pytest.mark.sqlite
+def test_an_index_that_cannot_be_read_names_doctor_and_needs_no_restart(stocked, database, doctor):
+    damage(database, "UPDATE postings_data SET block = x'ffffffffffffffff' WHERE id > 10")
     with pytest.raises(StorageError, match="memoryd doctor"):
         stocked.lookup("walrus")
 

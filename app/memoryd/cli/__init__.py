@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from memoryd.cli.output import reporting_failure
+from memoryd.cli.output import reporting_failure, set_encodings
 from memoryd.project.detection import WORKSPACE_VARIABLE
 
 
 def main() -> None:
+    set_encodings()
     command = sys.argv[1] if sys.argv[1:] else None
     if command == "hook" and not {"-h", "--help"}.intersection(sys.argv):
         gc.disable()  # the process is brief, and makes little garbage

@@ -54,4 +54,5 @@ def _options(
 
 def run() -> None:
     log_warnings()
-    app(prog_name="memoryd")
+    # On Windows, typer would replace $NAME, %NAME%, ~ and * in every argument, even in the text of a memory.
+    app(prog_name="memoryd", windows_expand_args=False)

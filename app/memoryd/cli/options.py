@@ -2,10 +2,13 @@
 
 import dataclasses
 import functools
+import glob
 import inspect
 import io
+import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import typer
@@ -15,8 +18,8 @@ from memoryd.system.json_text import parse_json
 from memoryd.system.text import UNDECODED, open_text
 
 
-def option(*names: str, help: str) -> Any:
-    return typer.Option(*names, help=help, show_default=False)
+def option(*names: str, help: str, callback: Callable[..., Any] | None = None) -> Any:
+    return typer.Option(*names, help=help, show_default=False, callback=callback)
 
 
 User = Annotated[str | None, option("--user", "-u", help="Whose memory.")]
@@ -92,6 +95,21 @@ def json_value(name: str, text: str) -> Any:
         return parse_json(text)
     except ValueError:
         raise InvalidInputError.at(name, 'must be JSON, such as {"ref": "a1"}') from None
+
+
+def with_home(path: Path | None) -> Path | None:
+    """The shells of Windows leave ~ and wildcards to the program."""
+    return path and Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib raises on a ~ that names nobody
+
+
+def with_wildcards(paths: list[Path]) -> list[Path]:
+    """A name that exists, or that matches nothing, stays as it is."""
+
+    def matches(path: Path) -> list[Path]:
+        found = [] if os.path.lexists(path) else glob.glob(str(path), recursive=True)  # noqa: PTH207 - may be absolute
+        return sorted(map(Path, found)) or [path]
+
+    return [match for path in paths for match in matches(with_home(path) or path)]
 
 
 def text_or_stdin(text: str | None, *, optional: bool = False) -> str | None:

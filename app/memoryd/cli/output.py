@@ -1,5 +1,6 @@
 """What commands print, and how they end."""
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -59,6 +60,13 @@ def reporting_failure() -> Iterator[None]:
         sys.exit(ExitCode.FAILED)
 
 
+def set_encodings() -> None:
+    """A pipe or a file gets UTF-8, where Windows would choose a code page. A terminal gets what it can show."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def log_warnings() -> None:
     import logging  # hooks use this module, and do without it
 
@@ -73,8 +81,7 @@ def inert(text: str) -> str:
 
 
 def say(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(inert(text).encode(encoding, "replace").decode(encoding))
+    print(inert(text))
 
 
 def warn(text: str) -> None:

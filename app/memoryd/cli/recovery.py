@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli.options import option
+from memoryd.cli.options import option, with_home
 from memoryd.cli.output import ExitCode, say, show
 
 Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
@@ -20,7 +20,9 @@ _VERDICTS = {
 
 
 def backup(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.", callback=with_home)
+    ],
     as_json: Json = False,
 ) -> None:
     """Copy the database to a file. Safe while the server runs."""
@@ -32,7 +34,7 @@ def backup(
 
 
 def restore(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file made by `memoryd backup`.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file made by `memoryd backup`.", callback=with_home)],
     as_json: Json = False,
 ) -> None:
     """Make a backup the store. What was there is set aside. Nothing may have the store open."""

@@ -8,7 +8,7 @@ import typer
 
 from memoryd.cli import options as o
 from memoryd.cli.connection import connect
-from memoryd.cli.options import Id, Json, Scope, User, given, json_value, option, text_or_stdin, with_groups
+from memoryd.cli.options import Id, Json, Scope, User, given, json_value, option, text_or_stdin, with_groups, with_home
 from memoryd.cli.output import print_table, show, warn
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ session = typer.Typer(no_args_is_help=True, help="Start a session, report on it,
 scratch = typer.Typer(no_args_is_help=True, help="A session's working values.")
 
 Text = Annotated[str | None, typer.Argument(help="Text, or - for standard input.", show_default=False)]
-Root = Annotated[Path | None, option("--project-root", help="The folder that gets the session's readable files.")]
+Root = Annotated[
+    Path | None, option("--project-root", help="The folder that gets the session's readable files.", callback=with_home)
+]
 Decisions = Annotated[list[str] | None, option("--decision", help="Kept for good. Repeat for several.")]
 Ticket = Annotated[str | None, option(help="Such as SHOP-12.")]
 InSession = Annotated[str, option("--session", "-s", help="The session's id.")]

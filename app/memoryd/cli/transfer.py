@@ -11,7 +11,7 @@ import typer
 
 from memoryd.cli import progress
 from memoryd.cli.connection import Connection, connect
-from memoryd.cli.options import Json, Project, Scope, User, given, option
+from memoryd.cli.options import Json, Project, Scope, User, given, option, with_home, with_wildcards
 from memoryd.cli.output import ExitCode, print_json, say, warn
 from memoryd.errors import InvalidInputError, TooLargeError
 
@@ -31,7 +31,12 @@ class OnConflict(StrEnum):
 
 def import_files(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders, a project's root, or - for standard input.")
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Files, folders, a project's root, or - for standard input.",
+            callback=with_wildcards,
+        ),
     ],
     user: User = None,
     project: Project = None,
@@ -93,7 +98,9 @@ def export(
     format: Annotated[
         str | None, option(help="jsonl (the default), markdown (the default with --out) or toon.")
     ] = None,
-    out: Annotated[Path | None, option(help="Write a folder for each kind and project here, with an index.")] = None,
+    out: Annotated[
+        Path | None, option(help="Write a folder for each kind and project here, with an index.", callback=with_home)
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write records to standard output: all of them, unless --user or --project narrows it."""

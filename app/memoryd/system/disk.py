@@ -1,9 +1,10 @@
 """Folders and files that only their owner can read, replaced whole or not at all."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -32,12 +33,26 @@ def unused_name(path: Path, moment: "datetime") -> Path:
     return next(free for free in map(path.with_stem, stems) if not free.exists())
 
 
+def sync(descriptor: int) -> None:
+    """Wait until what was written is on the disk. On macOS, fsync only hands it to the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # a network share has only the plain kind
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """Make the renames in a folder survive a loss of power. Windows cannot open one, and does not need to."""
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # nor can a share that is mounted from Windows
+                raise
         finally:
             os.close(descriptor)
 
@@ -50,7 +65,7 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

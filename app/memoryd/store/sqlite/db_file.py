@@ -9,6 +9,7 @@ from pathlib import Path
 from memoryd.errors import ConflictError, StorageError
 from memoryd.store.sqlite import open_lock
 from memoryd.store.sqlite.engine import database_path, read_only
+from memoryd.system.disk import sync
 
 
 def database_file(url: str | None, state_dir: Path) -> Path | None:
@@ -32,7 +33,7 @@ def damage_in(path: Path) -> str | None:
                 return str(error)
             raise
     # From SQLite 3.44 the check covers the search index too, which can be made again.
-    found = (fault for fault in faults if fault != "ok" and "FTS5" not in fault)
+    found = (fault for fault in faults if fault != "ok" and "fts5" not in fault.lower())
     return next((fault.removeprefix("*** in database main ***\n").split("\n")[0] for fault in found), None)
 
 
@@ -70,7 +71,7 @@ def copy(source: Path, target: Path) -> None:
             # Unlike the backup API, this takes no free page, and so none of the deleted text that may lie there.
             connection.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(target.absolute()),))
         with target.open("rb+") as file:
-            os.fsync(file.fileno())
+            sync(file.fileno())
 
 
 @contextmanager

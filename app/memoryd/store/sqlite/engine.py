@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from weakref import WeakSet
 
 from filelock import FileLock, Timeout
@@ -25,10 +26,11 @@ from memoryd.system.disk import make_private_folder
 _OLDEST_SQLITE = (3, 35)  # RETURNING
 _URL_PREFIX = "sqlite:///"
 _WAL_BYTES_KEPT = 16 * 2**20
+_FULL_SYNC = "fullfsync = ON"  # without it, a sync on macOS does not reach the disk
 _WRITING = (
     "query_only = OFF",
     "synchronous = FULL",
-    "fullfsync = ON",  # without it, a sync on macOS does not reach the disk
+    _FULL_SYNC,
     "secure_delete = FAST",  # ON would write every freed page once more, and `rebuild` drops those anyway
 )
 _MIGRATION_WAIT_SECONDS = 120
@@ -48,9 +50,9 @@ def database_path(url: str | None, state_dir: Path) -> Path:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=backend.LOCK_WAIT_SECONDS, isolation_level=None
-    )
+    # Not `as_uri`, which makes the server of a Windows share into a host. SQLite refuses a URI with one.
+    uri = f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode=ro"
+    return sqlite3.connect(uri, uri=True, timeout=backend.LOCK_WAIT_SECONDS, isolation_level=None)
 
 
 def damaged(path: Path, reason: str) -> StorageError:
@@ -203,6 +205,7 @@ class Sqlite:
             with translating(self), self.exclusive():
                 connection = sqlite3.connect(self.path, timeout=wait)
                 try:
+                    connection.execute(f"PRAGMA {_FULL_SYNC}")
                     busy = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
                 finally:
                     connection.close()
@@ -275,6 +278,7 @@ class Sqlite:
             factory=_ClosingAtOnce,
         )
         connection.execute("PRAGMA query_only = ON")
+        connection.execute(f"PRAGMA {_FULL_SYNC}")  # even a reader makes a checkpoint, if it is the last to close
         return connection
 
     def _lock(self, name: str) -> FileLock:

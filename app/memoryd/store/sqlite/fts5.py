@@ -1,6 +1,7 @@
 """The postings on SQLite, in an FTS5 table."""
 
 import json
+import sqlite3
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,7 @@ _COUNT = Prepared(
     text("SELECT sum(length(tokens) - length(replace(tokens, ' ', '')) + 1) FROM postings WHERE tokens GLOB '*[:/]?*'")
 )
 _MERGE = Prepared(text("INSERT INTO postings (postings, rank) VALUES ('merge', :pages)"))
+_DEFINITION = Prepared(text("SELECT sql FROM sqlite_master WHERE name = 'postings'"))
 _CHANGES = Prepared(text("SELECT total_changes()"))
 
 
@@ -52,8 +54,17 @@ def count(tx: Reading) -> int:
 
 
 def clear(tx: Writing) -> None:
-    tx.command("DELETE FROM postings_content")
-    tx.command("INSERT INTO postings (postings) VALUES ('rebuild')")
+    """DELETE would read the index, which may be damaged, and Apple's SQLite forbids writing to its inner tables."""
+    definition = tx.value(_DEFINITION)
+    try:
+        tx.command("DROP TABLE postings")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT_VTAB:
+            raise
+        # An older SQLite reads the list of segments, which is row 10, even to drop the table. This is an empty list.
+        tx.command("REPLACE INTO postings_data (id, block) VALUES (10, zeroblob(7))")
+        tx.command("DROP TABLE postings")
+    tx.command(definition)
 
 
 def merge_step(tx: Writing, *, first: bool) -> bool:
