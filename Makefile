@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-slow test-postgres test-semantic test-browser test-hosts lint format openapi bench
+.PHONY: run test test-slow test-postgres test-semantic test-platforms test-browser test-hosts lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
@@ -18,8 +18,11 @@ test-postgres: $(INSTALLED)
 	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser and not hosts" $(ARGS)
 
 test-semantic: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]" onnx
 	$(BIN)/python -m pytest -m model $(ARGS)
+
+test-platforms:
+	bash .ci/platforms $(ARGS)
 
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright

@@ -11,7 +11,7 @@ import httpx
 
 import memoryd
 
-WEB = Path(__file__).parents[1] / "app/memoryd/web"
+WEB = Path(__file__).parents[1] / "app/memoryd/api/web"
 TEXT = "The deploy needs a migration first."
 
 

@@ -1,5 +1,11 @@
 import subprocess
 import sys
+import tomllib
+from itertools import chain
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import memoryd
 
@@ -32,3 +38,22 @@ def test_the_client_does_not_load_the_server():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "httpx" in loaded
     assert not loaded & {"sqlmodel", "sqlalchemy", "fastapi", "numpy"}
+
+
+def test_what_we_build_on_has_an_upper_bound_that_admits_the_pinned_version():
+    """`pipx install .` reads no constraints, and takes the newest of whatever has no bound."""
+    root = Path(__file__).parents[1]
+    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    listed = chain(
+        project["dependencies"], *(project["optional-dependencies"][one] for one in ("postgres", "semantic"))
+    )
+    allowed = {canonicalize_name(one.name): one.specifier for one in map(Requirement, listed)}
+    pins = [
+        Requirement(line) for line in (root / "constraints.txt").read_text(encoding="utf-8").split("\n") if "==" in line
+    ]
+
+    for pin in pins:
+        [exact] = pin.specifier
+        assert allowed.get(canonicalize_name(pin.name), pin.specifier).contains(exact.version), pin
+    for name in ("fastapi", "httpx", "mcp", "psycopg", "pydantic", "sqlalchemy", "starlette", "typer", "uvicorn"):
+        assert "<" in {one.operator for one in allowed[name]}, name
