@@ -68,6 +68,7 @@ def _json(path: Path) -> Any:
 def _download(name: str) -> Path:
     """All the files or an error, so that one which failed to arrive is not taken for one that the model lacks."""
     import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     # Once a model is here, starting needs no network, and the hub cannot change it underneath the vectors.
     cached = hub.try_to_load_from_cache(name, _TOKENIZER)
@@ -77,7 +78,7 @@ def _download(name: str) -> Path:
         weights = [f"{graph}*", graph.replace("model.onnx", "Constant_*")]
         wanted = [*weights, _TOKENIZER, _MODULES, _TRANSFORMER, _PROMPTS, "*Pooling/config.json"]
         try:
-            with hub.utils.disable_progress_bars() if commit else nullcontext():
+            with disable_progress_bars() if commit else nullcontext():
                 folder = Path(hub.snapshot_download(name, revision=commit, allow_patterns=wanted))
         except (OSError, ValueError) as error:
             reason = str(error).strip().partition("\n")[0]

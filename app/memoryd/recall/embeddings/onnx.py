@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from memoryd.recall.embeddings.models import Vectors, failure, unit_vectors
 _MOST_AT_ONCE = 4
 _POOLED_OUTPUT = "sentence_embedding"
 _OUTPUTS_FOR_OTHER_TASKS = ("logits", "pooler_output", "present.")
-_TOKEN_INPUTS = {
+_TOKEN_INPUTS: dict[str, Callable[[list[int]], Any]] = {
     "input_ids": lambda ids: ids,
     "attention_mask": np.ones_like,
     "token_type_ids": np.zeros_like,
