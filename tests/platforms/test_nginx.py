@@ -26,7 +26,8 @@ def proxy(start_server, tmp_path):
     site, listeners = re.subn(r"listen \d+", f"listen 127.0.0.1:{port}", site)
     assert (listeners, "resolve;" in site) == (1, False)
     folders = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    whole = f"daemon off; pid nginx.pid; events {{}} http {{ access_log off; {folders}\n{site} }}"
+    alone = "daemon off; master_process off; user daemon; pid nginx.pid;"
+    whole = f"{alone} events {{}} http {{ access_log off; {folders}\n{site} }}"
     (tmp_path / "nginx.conf").write_text(whole, encoding="utf-8")
 
     def listening():
@@ -44,8 +45,8 @@ def proxy(start_server, tmp_path):
 
 def test_the_proxy_passes_every_url_that_memoryd_takes(proxy):
     proxy.post("/v1/records", json={"content": "The cart", "paths": ["src/cart.ts"]}).raise_for_status()
-    for others in (50, 300):  # 9 KB and 55 KB
-        paths = ["src/cart.ts", *(f"{number}{'x' * 175}" for number in range(others))]
+    for others in (15, 90):  # 9 KB and 55 KB
+        paths = ["src/cart.ts", *(f"{number}{'x' * 600}" for number in range(others))]
         reply = proxy.get("/v1/records", params={"paths": paths})
         assert [record["content"] for record in reply.raise_for_status().json()["records"]] == ["The cart"]
     assert proxy.get("/health?cb=1").json()["status"] == "ok"

@@ -7,7 +7,8 @@ stored words needs no setting and no grammar, and unlike an index of letter grou
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 import regex
@@ -77,7 +78,7 @@ class Vocabulary:
             if at_front and len(rest) >= (shortest := SHORTEST_SHARED + (not prefixing)):
                 places += self._holding(rest[: max(shortest, len(rest) - 2)])
             for other, at in places:
-                shared = len(commonprefix([rest, other[at:]]))  # noqa: RUF071 - these are words, not paths
+                shared = sum(takewhile(bool, map(eq, rest, other[at:])))
                 before = (_COST_IN_QUERY * start + at) * (_COST_AFTER if prefixing else _COST_BEFORE)
                 after = (_COST_IN_QUERY * (len(rest) - shared) + len(other) - at - shared) * _COST_AFTER
                 # The first letters in common may be chance. Arabic and Hebrew leave out vowels, so theirs say more.

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memoryd.store import keys
 from memoryd.store.database import Store
+from memoryd.system.disk import sync
 
 _LINE = re.compile(r"(\S+)[ \t]+(\d{1,17})\b")
 
@@ -34,7 +35,7 @@ def note(state_dir: Path, revoked: Mapping[str, int]) -> None:
             # The line break comes first, in case a crash cut the last line short.
             file.write("".join(f"\n{key_id} {revoked[key_id]}" for key_id in new).encode())
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
 
 
 def enforce(store: Store, revoked: Mapping[str, int]) -> None:
