@@ -44,9 +44,9 @@ def proxy(start_server, tmp_path):
 
 
 def test_the_proxy_passes_every_url_that_memoryd_takes(proxy):
-    proxy.post("/v1/records", json={"content": "The cart", "paths": ["src/cart.ts"]}).raise_for_status()
-    for others in (15, 90):  # 9 KB and 55 KB
-        paths = ["src/cart.ts", *(f"{number}{'x' * 600}" for number in range(others))]
-        reply = proxy.get("/v1/records", params={"paths": paths})
+    tag = "x" * 600
+    proxy.post("/v1/records", json={"content": "The cart", "tags": [tag]}).raise_for_status()
+    for times in (15, 90):  # 9 KB and 55 KB
+        reply = proxy.get("/v1/records", params={"tags": [tag] * times})
         assert [record["content"] for record in reply.raise_for_status().json()["records"]] == ["The cart"]
     assert proxy.get("/health?cb=1").json()["status"] == "ok"
