@@ -122,7 +122,15 @@ def test_prose_is_searchable_and_one_remark_names_the_rest(memory):
     assert remark.reason.endswith('not searched by lookup: "metadata.by", "metadata.city".')
 
 
-def test_remarks_with_one_reason_are_counted(memory):
-    [remark] = load(memory, [{"text": f"n{n}", "replaced_by": "x"} for n in range(1200)], dry_run=True).remarks
+def test_a_remark_names_the_other_projects_that_entries_went_to(memory):
+    entries = [{"text": "a", "project": project} for project in ("shop", "blog", "global")]
 
-    assert (remark.line, "1200 in all" in remark.reason) == (1, True)
+    [remark] = load(memory, entries, default_project="shop").remarks
+    assert (remark.line, 'they name: "blog".' in remark.reason) == (2, True)
+    assert load(memory, entries, project="shop").remarks == []
+
+
+def test_remarks_with_one_reason_are_counted(memory):
+    [remark] = load(memory, [{"text": f"n{n}", "replaced_by": "x"} for n in range(12)]).remarks
+
+    assert (remark.line, "12 in all" in remark.reason) == (1, True)

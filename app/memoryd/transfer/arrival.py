@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from memoryd.records.lifetimes import Policy
-from memoryd.schemas.records import EXCHANGE, RECORD_FIELDS, SESSION_KIND, Record
+from memoryd.schemas.records import EXCHANGE, GLOBAL, RECORD_FIELDS, SESSION_KIND, Record
 from memoryd.schemas.transfer import Import
 from memoryd.store import rows
 from memoryd.store.database import Store
@@ -51,6 +51,7 @@ class Arrivals:
             self._now = from_micros(tx.now)
         self._unsearched: Counter[str] = Counter()
         self._first_unsearched = 0
+        self._elsewhere: dict[str, dict[str, int]] = {"user": {}, "project": {}}
         self.skipped = 0
         """Entries of which the store holds a later revision."""
 
@@ -70,6 +71,10 @@ class Arrivals:
             yield Remark(
                 self._first_unsearched, f"Kept with the records, but not searched by lookup: {some_of(names)}."
             )
+        for part, first in self._elsewhere.items():
+            if first:
+                reason = f"Entries went to the {part} that they name: {some_of(list(first))}."
+                yield Remark(min(first.values()), f"{reason} Name a {part} on the import to put them all in one.")
 
     def _each(self, items: Iterable[Item]) -> Iterator[Settled]:
         revisions: dict[str, Revision] = {}
@@ -107,10 +112,21 @@ class Arrivals:
             if age >= span:
                 rule = f"Records of kind {some_of([_kind(fields)])} are archived after {span / DAY:g} days"
                 yield Remark(number, f"{rule}. This one is older, so its age counts from this import.")
+        self._account_for(number, fields)
+        yield Found(number, fields, known_by=known_by)
+
+    def _account_for(self, number: int, fields: Fields) -> None:
+        """Note what a lookup in the import's own scope will not find."""
         if names := _unsearched(fields):
             self._unsearched.update(names)
             self._first_unsearched = self._first_unsearched or number
-        yield Found(number, fields, known_by=known_by)
+        options = self._options
+        for part, chosen, found_in in (
+            ("user", options.user, (options.default_user,)),
+            ("project", options.project, (options.default_project, GLOBAL)),
+        ):
+            if not chosen and isinstance(named := fields.get(part), str) and named not in found_in:
+                self._elsewhere[part].setdefault(named, number)
 
     def _age(self, fields: Fields) -> int:
         """In microseconds. 0 for an entry that is to age as its source or its kind says."""

@@ -48,6 +48,12 @@ def test_with_no_times_the_side_that_changed_an_entry_wins(memory):
     assert sorted(listed(memory)) == ["both", "new"]
 
 
+def test_an_array_with_an_entry_on_each_line_is_read_like_jsonl(memory):
+    report = load(memory, b"[\n" + conflict([f"  {line('a', 'later', 2)},"], [f"  {line('a', 'earlier', 1)}"]) + b"]")
+
+    assert (listed(memory), report.errors) == (["later"], [])
+
+
 def test_a_conflict_within_a_value_is_named_and_costs_that_value(memory):
     inner = conflict(['    "text": "a"'], ['    "text": "b"']).decode()
     report = load(memory, f'[\n  {{\n    "text": "kept"\n  }},\n  {{\n{inner}  }}\n]'.encode())

@@ -39,6 +39,7 @@ def stored(memory):
         pytest.param(saved([["", *row, ""] for row in ROWS]).encode(), id="empty columns"),
         pytest.param(saved().replace("2020-03-04", "3/4/20").replace("2020-03-25", "3/25/20").encode(), id="US"),
         pytest.param(saved().replace("2020-03-04", "04/03/2020").replace("2020-03-25", "25/03/2020").encode(), id="UK"),
+        pytest.param(saved().replace("2020-03-04", "43894").encode(), id="a count of days"),
         pytest.param(saved().replace("2020-03-04", "04.03.2020").encode(), id="dots"),
     ],
 )

@@ -10,6 +10,7 @@ from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.lines import BadLine, Line
 
 MARKER = re.compile(r"^(?:(?P<sign>[<|>])(?P=sign){6,}(?: .*)?|={7,}[ \t]*)$", re.MULTILINE)
+_OPENS_AN_ENTRY = re.compile(r'\s*\{\s*"')
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _MOST_NAMED = 10
 
@@ -45,7 +46,7 @@ def _both_sides(conflict: list[Line], remarks: dict[int, str]) -> list[Line]:
         elif line.text.strip():
             part.append(line)
     named = f"Git's conflict markers are at lines {_listed(markers)}."
-    if not all(line.text.startswith("{") and line.text.rstrip() != "{" for line in (*parts["<"], *parts["="])):
+    if not all(_OPENS_AN_ENTRY.match(line.text) for line in (*parts["<"], *parts["="])):
         remarks[conflict[0].number] = f"{named} They cut through a JSON value: resolve the conflict, and import again."
         return conflict
     ours, ancestor, theirs = ([*map(_row, parts[sign])] for sign in "<|=")

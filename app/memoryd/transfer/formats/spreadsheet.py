@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ _TEXT_COLUMNS = {*unwrap.TEXT_FIELDS, *unwrap.KEPT_KINDS, *unwrap.LESSER_TEXT_FI
 _TIME_COLUMNS = {*map(field_values.spelling, (*times.CREATED, *times.UPDATED, "expires_at", "verified_at"))}
 _KNOWN_COLUMNS = {*_TEXT_COLUMNS, *_TIME_COLUMNS, "id", "kind", "type", "category", "tags", "status", "author"}
 _ROWS_SEARCHED = 20
+# A date whose cell has lost its format is a count of days. These are the years 1982 to 2064.
+_SERIAL_DATE = re.compile(r"[345][0-9]{4}(?:[.,][0-9]+)?")
+_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 
 
 class _Row(NamedTuple):
@@ -123,10 +127,16 @@ def _read(source: Source) -> Iterator[Item]:
     objects = [_by_name(names, row.cells, layout.delimiter) for row in rows]
     for name in (one for one in names if field_values.spelling(one) in _TIME_COLUMNS):
         dated = [one for one in objects if name in one]
-        for one, time in zip(dated, times.in_one_order([one[name] for one in dated]), strict=True):
+        for one, time in zip(dated, times.in_one_order([_as_date(one[name]) for one in dated]), strict=True):
             one[name] = time
     for row, one in zip(rows, objects, strict=True):
         yield jsonl.row_entry(row.number, one, source.name)
+
+
+def _as_date(cell: str) -> str:
+    if not _SERIAL_DATE.fullmatch(cell):
+        return cell
+    return (_DAY_ZERO + timedelta(days=float(cell.replace(",", ".")))).isoformat(timespec="seconds")
 
 
 def _unique(cells: list[str]) -> list[str]:

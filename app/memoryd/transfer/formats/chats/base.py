@@ -18,7 +18,7 @@ from memoryd.transfer.formats.transcripts.base import Json
 
 TOOLS = "Thinking, tool calls, their output and system messages are not stored."
 FILES = "The export has no text for an image or a file, so it is not stored."
-ACCOUNT = "It describes the account, and is not stored."
+ACCOUNT = "Details of the account, ratings and shared links are not stored."
 
 
 class Text(NamedTuple):
