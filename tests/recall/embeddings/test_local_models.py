@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -227,3 +228,19 @@ def test_a_download_that_fails_in_part_is_refused_then_completed_then_needs_no_n
     hub.asked.clear()
     assert_gives("tiny/model", (1, 0, 0))
     assert hub.asked == []
+
+
+def test_the_first_releases_download_serves_while_the_hub_is_away_and_is_completed_later(build, hub, tmp_path):
+    build({POOLING: {"pooling_mode": "cls"}})
+    before = Onnx("tiny/model").name
+    [cache] = (tmp_path / "cache").glob("models--*")
+    shutil.rmtree(cache / "trees")
+
+    hub.failing = "/"
+    hub.asked.clear()
+    assert Onnx("tiny/model").name == before
+    assert not [path for path in hub.asked if "/tree/" in path]
+
+    hub.failing = "nothing"
+    next(cache.glob(f"snapshots/*/{POOLING}")).unlink()
+    assert_gives("tiny/model", (1, 0, 0))

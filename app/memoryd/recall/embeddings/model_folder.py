@@ -1,7 +1,7 @@
 """The files of a local model: where they are, and what they say about using it."""
 
 import json
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ _TRANSFORMER = "sentence_bert_config.json"
 _PROMPTS = "config_sentence_transformers.json"
 _POOLING = "1_Pooling"
 _MOST_TOKENS = 512
+_HUB_SECONDS = 3.0
 
 
 class ModelFolder(NamedTuple):
@@ -73,16 +74,32 @@ def _download(name: str) -> Path:
     # Once a model is here, starting needs no network, and the hub cannot change it underneath the vectors.
     cached = hub.try_to_load_from_cache(name, _TOKENIZER)
     commit = Path(cached).parent.name if isinstance(cached, str) else None
+    offline = commit is not None and _cannot_be_checked(name, commit)
     for graph in _GRAPHS:
         # A large model keeps its weights beside the graph, under names like these.
         weights = [f"{graph}*", graph.replace("model.onnx", "Constant_*")]
         wanted = [*weights, _TOKENIZER, _MODULES, _TRANSFORMER, _PROMPTS, "*Pooling/config.json"]
         try:
             with disable_progress_bars() if commit else nullcontext():
-                folder = Path(hub.snapshot_download(name, revision=commit, allow_patterns=wanted))
+                folder = Path(
+                    hub.snapshot_download(name, revision=commit, allow_patterns=wanted, local_files_only=offline)
+                )
         except (OSError, ValueError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise failure(f"Cannot get {name} from the Hugging Face hub: {reason}", "model_not_found") from error
         if (folder / graph).is_file():
             break
     return folder
+
+
+def _cannot_be_checked(name: str, commit: str) -> bool:
+    """The first release kept no list of a model's files. With no network, asking for one is retried for long."""
+    import huggingface_hub as hub
+
+    with suppress(hub.errors.CachedRepoTreeNotFoundError):
+        hub.get_cached_repo_tree(name, revision=commit)
+        return False
+    with suppress(Exception):  # its HTTP library's errors share no base with its own
+        hub.model_info(name, timeout=_HUB_SECONDS)
+        return False
+    return True
