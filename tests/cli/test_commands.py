@@ -9,7 +9,7 @@ from memoryd import __version__
 from tests.processes import COMMAND, run_command
 
 NOTE = '{"content": "Café opens at nine", "project": "p"}'
-OLD_NOTE = '{"content": "old", "user": "kim", "created_at": "2020-01-01T00:00:00Z"}'
+OLD_NOTE = '{"content": "old", "user": "kim", "created_at": "2020-01-01T00:00:00Z", "format_version": 1}'
 
 
 def records(export):
