@@ -20,6 +20,7 @@ from memoryd.schemas.records import (
     NewRecord,
 )
 from memoryd.schemas.reports import Health
+from memoryd.store import events
 from memoryd.store.database import Load, Store
 from memoryd.store.transaction import StoreHooks
 from memoryd.store.writer import Waiter
@@ -130,6 +131,11 @@ class Memory(Verbs[Blocking]):
             enabled=self.settings.enabled,
             problems=problems,
         )
+
+    def _news(self, after: int) -> events.News:
+        """For the server's event streams."""
+        with self._store.read() as tx:
+            return events.news(tx, after)
 
     def _load(self) -> Load:
         """For the server's metrics, like `_lags`."""

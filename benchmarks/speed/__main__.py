@@ -14,7 +14,7 @@ import httpx
 
 from benchmarks.peers.environments import RECIPES
 from benchmarks.postgres_server import postgres_server
-from benchmarks.speed import against_peers, growth, results, writes
+from benchmarks.speed import against_peers, growth, results, sharing, writes
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.chart import chart
 from benchmarks.speed.results import Row
@@ -28,13 +28,15 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "scope-growth": growth.scope_growth,
     "all-projects": growth.all_projects,
     "compaction": growth.compaction,
+    "waiting-writes": sharing.waiting_writes,
+    "idle-listeners": sharing.idle_listeners,
     "size": growth.size,
     "store-growth": growth.store_growth,
     "start": against_peers.start,
     "adds-large": writes.adds_when_large,
     "memory": growth.memory,
 }
-ON_POSTGRES = ("adds", "all-projects", "size", "store-growth", "adds-large")
+ON_POSTGRES = ("adds", "all-projects", "idle-listeners", "size", "store-growth", "adds-large")
 
 _POSTGRES = "postgres/"
 _POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}

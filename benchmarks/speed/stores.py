@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from filelock import FileLock
 
 from benchmarks.notes import Note
 from benchmarks.server import Process, serving_in
@@ -40,6 +41,9 @@ class Server:
 
     def stats(self) -> Any:
         return self._http.get("/v1/stats").raise_for_status().json()
+
+    def seconds_to_get(self, path: str) -> float:
+        return self._http.get(path).raise_for_status().elapsed.total_seconds()
 
     def add_in_batches(self, records: Iterable[Note]) -> float:
         """The seconds spent waiting for replies, which leave out the making of the records."""
@@ -69,16 +73,16 @@ class Server:
         """Let background work end, so that it slows nothing that is measured next."""
 
         def is_quiet() -> bool:
-            before = self._cpu_seconds()
+            before = self.cpu_seconds()
             time.sleep(0.5)
-            return self._cpu_seconds() - before <= 0.05
+            return self.cpu_seconds() - before <= 0.05
 
         wait_until(is_quiet, "its background work", every=0)
 
     def megabytes(self, field: str = "VmRSS") -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self._pid}/status").read_text())[0]) * 1024 / 1e6
 
-    def _cpu_seconds(self) -> float:
+    def cpu_seconds(self) -> float:
         user, system = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
@@ -100,6 +104,12 @@ class Store:
         if postgres:
             _sql(postgres, f"CREATE DATABASE {(name := f'bench_{uuid.uuid4().hex}')}")
             self._database_url = self._settings["database_url"] = f"{postgres.rpartition('/')[0]}/{name}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold SQLite's write lock, as another process does during a long write."""
+        with FileLock(self._state / "memory.db.write.lock"):
+            yield
 
     @contextmanager
     def serving(self) -> Iterator[Server]:

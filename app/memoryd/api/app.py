@@ -10,6 +10,7 @@ from memoryd.api.authentication import Authenticator
 from memoryd.api.fast_path import FastPath
 from memoryd.api.guard import Guard
 from memoryd.api.limits import Limits
+from memoryd.api.log_watch import LogWatch
 from memoryd.api.metrics import Metrics
 from memoryd.api.problems import add_problem_handlers
 from memoryd.api.request_log import RequestLog
@@ -45,6 +46,7 @@ def create_app(
     )
     app.state.memory = memory
     app.state.stopping = False
+    app.state.log_watch = LogWatch(memory._news, stopping=lambda: app.state.stopping)
     for subject in (verbs, events, transfer, server):
         # Not `include_router`, which would build each route again, and then match each request twice.
         app.router.routes.extend(subject.routes.routes)

@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 
 from fastapi.routing import APIRoute
+from starlette.requests import Request
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -46,7 +47,8 @@ class FastPath:
         scope["route"] = route  # for the metrics
         call = Call(verb, request, idempotency_key=_header(scope, b"idempotency-key") if verb.writes else None)
         try:
-            response = await answer(KeyScoped(scope["app"].state.memory, principal_of(scope).key), call)
+            memory = KeyScoped(scope["app"].state.memory, principal_of(scope).key)
+            response = await answer(memory, call, Request(scope, receive))
         except MemorydError as error:
             response = refusal(error, scope)
         return await response(scope, receive, send)

@@ -109,7 +109,7 @@ class Exchange:
     def pause_after(self, error: MemorydError | httpx.HTTPError) -> float | None:
         """How long to wait before the next try. None to settle for the fallback; raises if there is none."""
         failure = error if isinstance(error, MemorydError) else self._unreachable(str(error) or type(error).__name__)
-        if isinstance(failure, UnavailableError) and self._tries_left:
+        if isinstance(failure, UnavailableError) and failure.code != "timed_out" and self._tries_left:
             self._tries_left -= 1
             self._pause *= 2
             return min(max(random.uniform(self._pause / 4, self._pause / 2), self._asked_to_wait), _LONGEST_PAUSE)

@@ -120,6 +120,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     keep_files: bool | None = None
 
+    read_timeout_seconds: Seconds = 30
     max_matches: int = Field(default=3, ge=1, le=MAX_MATCHES)
     redact_secrets: bool = False
     dedup_window_seconds: Seconds = 86_400

@@ -6,10 +6,10 @@ This uses the SDK's low-level server: the high-level one drops unknown arguments
 import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import IO, Any, cast
 
-from anyio import to_thread, wrap_file
+from anyio import wrap_file
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -25,6 +25,7 @@ from memoryd.mcp.tools import TOOLS
 from memoryd.mcp.tools.base import Effect, Tool
 from memoryd.schemas.base import shown, suggestion
 from memoryd.schemas.problems import to_problem
+from memoryd.system.threads import in_thread
 from memoryd.system.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,8 @@ def _server(calling: Calling, as_told: Telling = _in_full) -> Server[Any]:
         if (tool := TOOLS.get(params.name)) is None:
             message = f"There is no tool {shown(params.name)}{suggestion(params.name, TOOLS)}"
             raise MCPError(types.INVALID_PARAMS, message)
-        return await to_thread.run_sync(_call, tool, params.arguments or {}, calling, as_told)
+        call = partial(_call, tool, params.arguments or {}, calling, as_told)
+        return await in_thread(call, writes=tool.effect != "reads")
 
     return Server(
         "memoryd", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool

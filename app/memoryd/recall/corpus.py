@@ -1,6 +1,7 @@
 """The records that one lookup can see, numbered from 0. All ranking statistics come from here alone."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from memoryd.recall.text.traits import Trait
 from memoryd.recall.vocabulary import Vocabularies, Vocabulary
 from memoryd.store import changes, postings
 from memoryd.store.transaction import Partition, Reading
+from memoryd.system import deadline
 from memoryd.system.sized_cache import SizedCache
 
 Rows = NDArray[np.intp]
@@ -35,6 +37,11 @@ class Caches:
         """The holders of common tokens, which are most of what a lookup reads. They last until their scope changes."""
 
 
+def filling_caches() -> AbstractContextManager[None]:
+    """No deadline applies. A caller that gives up early must leave the next one less to wait for."""
+    return deadline.limited(0)
+
+
 class Part(NamedTuple):
     """One scope, or a pool of many."""
 
@@ -55,12 +62,13 @@ class Corpus:
         self._postings: dict[str, Rows] = {}
         self.parts: list[Part] = []
         self.size = 0
-        self._pool = pool = caches.pools.current(tx, scope_ids, self.head, archived=archived)
-        pooled = set(pool.scope_ids if pool else ())
+        with filling_caches():
+            self._pool = pool = caches.pools.current(tx, scope_ids, self.head, archived=archived)
+            pooled = set(pool.scope_ids if pool else ())
+            partitions = [Partition(one, archived) for one in scope_ids if one not in pooled]
+            current = zip(partitions, caches.catalogs.current(tx, partitions, self.head), strict=True)
         if pool:
             self._add(pool.scope_ids, pool.catalog, lambda tokens: [*map(pool.holding, tokens)])
-        partitions = [Partition(one, archived) for one in scope_ids if one not in pooled]
-        current = zip(partitions, caches.catalogs.current(tx, partitions, self.head), strict=True)
         self._partitions = {partition: catalog for partition, catalog in current if len(catalog)}
         for partition, catalog in self._partitions.items():
             self._add((partition.scope_id,), catalog, partial(_holding_in, tx, caches, partition, catalog))
@@ -86,6 +94,7 @@ class Corpus:
 
     def holding(self, tokens: Iterable[str]) -> dict[str, Rows]:
         """For each token, the records that have it, in ascending order."""
+        deadline.check()  # what is in memory is read with no statement to check it
         wanted = list(dict.fromkeys(tokens))
         if new := [token for token in wanted if token not in self._postings]:
             by_part = [
@@ -97,7 +106,8 @@ class Corpus:
     @cached_property
     def vocabularies(self) -> list[Vocabulary]:
         pooled = [self._pool.vocabulary] if self._pool else []
-        return pooled + self._caches.vocabularies.current(self.tx, list(self._partitions), self.head)
+        with filling_caches():
+            return pooled + self._caches.vocabularies.current(self.tx, list(self._partitions), self.head)
 
     def zeros(self) -> Scores:
         return np.zeros(self.size)

@@ -16,6 +16,7 @@ from memoryd.records.idempotency import check_key, idempotency_key_of, idempoten
 from memoryd.records.lifetimes import Policy
 from memoryd.store.database import Store
 from memoryd.store.transaction import Reading, Writing
+from memoryd.system import deadline
 from memoryd.system.clock import Clock, IdSource
 from memoryd.system.redaction import redact_json
 from memoryd.verbs import Call, Reach, Verb
@@ -59,7 +60,10 @@ class Core:
                 return handler(call)
             if fallback := call.verb.fallback("disabled"):
                 return fallback(call, "disabled")
-        return self._handlers[name, False](call)
+        if call.verb.writes or call.verb.rules.slow:
+            return self._handlers[name, False](call)
+        with deadline.limited(self.settings.read_timeout_seconds, call.is_abandoned):
+            return self._handlers[name, False](call)
 
     def checked(self, call: Call[Q]) -> Call[Q]:
         """Redaction comes first, so that a repeat of a request that held a secret is still seen as a repeat."""

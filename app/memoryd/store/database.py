@@ -18,6 +18,7 @@ from memoryd.store.sqlite import fts5
 from memoryd.store.sqlite.engine import Sqlite, database_path
 from memoryd.store.transaction import Reading, StoreHooks, Writing
 from memoryd.store.writer import Waiter, Writer
+from memoryd.system import deadline
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -56,8 +57,12 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[Reading]:
         self._require_open()
-        with self._database.reading() as connection:
-            yield Reading(connection, self._clock(), self._database.epoch)
+        try:
+            with self._database.reading() as connection:
+                yield Reading(connection, self._clock(), self._database.epoch)
+        except Exception:
+            deadline.check()  # each database reports a stopped statement in its own way
+            raise
 
     def check(self) -> None:
         """Raise unless the database answers, and is still the one that was opened."""
@@ -86,7 +91,7 @@ class Store:
 
     def catch_up_index(self, *, seconds: float, view: View | None = None) -> bool:
         """Index outdated records for up to about this long, perhaps only those in a view. True if time ran out."""
-        deadline = time.monotonic() + seconds
+        until = time.monotonic() + seconds
         while self.may_be_outdated:
             with self.read() as tx:
                 scope_id = reindex.next_scope(tx)
@@ -97,9 +102,9 @@ class Store:
                     )
             if scope_id is None:
                 break
-            while self.write(partial(reindex.step, scope_id=scope_id)) and time.monotonic() < deadline:
+            while self.write(partial(reindex.step, scope_id=scope_id)) and time.monotonic() < until:
                 pass
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= until:
                 return True
         return False
 

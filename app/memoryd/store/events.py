@@ -1,14 +1,14 @@
 """The change log as events, and the events that callers publish into it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import and_, bindparam, delete, func, insert, select
 
 from memoryd.schemas.events import EventsRequest, NewEvent
 from memoryd.schemas.records import GLOBAL
-from memoryd.store import scopes
-from memoryd.store.tables import CHANGES, NOTICES, RECORDS, SCOPES, VERSIONS
+from memoryd.store import changes, scopes
+from memoryd.store.tables import CHANGES, KEYS, NOTICES, RECORDS, SCOPES, VERSIONS
 from memoryd.store.transaction import Pending, Prepared, Reading, Writing
 
 _PUBLISH = Prepared(insert(NOTICES).values({column.name: bindparam(column.name) for column in NOTICES.columns}))
@@ -28,6 +28,33 @@ _EVENTS = (
     .outerjoin(VERSIONS, and_(VERSIONS.c.seq == CHANGES.c.seq, VERSIONS.c.version == CHANGES.c.version))
     .outerjoin(RECORDS, and_(RECORDS.c.seq == CHANGES.c.seq, RECORDS.c.version == CHANGES.c.version))
 )
+_LATEST_BY_USER = Prepared(
+    select(SCOPES.c.owner, func.max(CHANGES.c.position))
+    .join_from(CHANGES, SCOPES, SCOPES.c.id == CHANGES.c.scope_id)
+    .where(CHANGES.c.position > bindparam("after"))
+    .group_by(SCOPES.c.owner)
+)
+_KEY_COUNTS = Prepared(select(func.count(), func.count(KEYS.c.revoked_at)))
+
+
+class News(NamedTuple):
+    """Enough to tell which listeners need to read the log."""
+
+    floor: int
+    head: int
+    latest: dict[str, int]
+    """By user, the position of the last change."""
+    keys: tuple[int, ...]
+    """Differs whenever a key is made or revoked."""
+
+    def concerns(self, user: str, position: int) -> bool:
+        return not self.floor <= position <= self.head or self.latest.get(user, 0) > position
+
+
+def news(tx: Reading, after: int) -> News:
+    head = changes.head(tx)
+    latest = dict(tx.rows(_LATEST_BY_USER, after=after)) if after < head else {}
+    return News(changes.floor(tx), head, latest, tuple(tx.rows(_KEY_COUNTS)[0]))
 
 
 def publish(tx: Writing, event: NewEvent) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from sqlalchemy import BindParameter, ClauseElement, Connection, Dialect, Executable, bindparam
 
 from memoryd.schemas.records import Record, RecordFields
+from memoryd.system import deadline
 from memoryd.system.clock import Clock, IdSource, to_micros
 
 _LONG, _SHORT = 256, 32
@@ -101,6 +102,7 @@ class Reading:
 
     def rows(self, statement: Prepared | Executable, /, **values: Any) -> Sequence[Any]:
         """Run a statement of any kind, and return whatever rows it gives."""
+        deadline.check()
         if isinstance(statement, Prepared):
             sql, constants = statement.compiled(self.connection.dialect)
             self._cursor.execute(sql, constants | values if constants else values)

@@ -67,6 +67,8 @@ class Call(Generic[Q]):
     """The caller's key is for one project, so the call must neither change nor name another."""
     on_progress: OnProgress | None = None
     """Only `Memory` calls it: a server sends no progress."""
+    is_abandoned: Callable[[], bool] | None = None
+    """For a read: whether nobody waits for it any more."""
 
     def __post_init__(self) -> None:
         if "{key}" in self.verb.path:

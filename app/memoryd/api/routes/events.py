@@ -13,6 +13,7 @@ from fastapi.sse import format_sse_event
 from pydantic import BeforeValidator, Field
 
 from memoryd.api.key_scope import KeyScoped
+from memoryd.api.log_watch import Cursor, LogWatch
 from memoryd.api.routes.base import OpenMemory, router
 from memoryd.errors import UnavailableError
 from memoryd.schemas.events import Event, EventPage, EventsRequest
@@ -22,7 +23,6 @@ T = TypeVar("T")
 
 routes = router()
 
-_POLL_SECONDS = 0.1
 _OUTAGE_POLL_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
 # JSON allows these in a string, but some clients split lines at them.
@@ -75,6 +75,7 @@ async def listen(
         memory,
         options,
         first,
+        watch=state.log_watch,
         stopping=lambda: state.stopping,
         admitted=lambda: state.authenticator.principal(request.scope),
     )
@@ -88,6 +89,7 @@ async def _frames(
     options: Listen,
     page: EventPage,
     *,
+    watch: LogWatch,
     stopping: Callable[[], bool],
     admitted: Callable[[], Awaitable[object]],
 ) -> AsyncIterator[bytes]:
@@ -105,9 +107,12 @@ async def _frames(
             yield format_sse_event(comment="listening")
         if stopping() or not (page.more or options.follow):
             return
-        if not page.more:
-            await asyncio.sleep(_POLL_SECONDS)
-        options.after = page.position
+        cursor = Cursor(options.user, page.position)
+        while not (page.more or await watch.wait(cursor, _KEEP_ALIVE_SECONDS)):
+            if not await patiently(admitted):
+                return
+            yield format_sse_event(comment="listening")
+        options.after = cursor.position
         page = await patiently(lambda: run_in_threadpool(memory.events.list, options))
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Annotated
 
 from fastapi import Query, Request
@@ -13,6 +14,7 @@ from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import Export, Import, ImportReport
 from memoryd.system.disk import spooling
+from memoryd.system.threads import in_thread
 from memoryd.transfer.formats.exports import EXPORTS
 from memoryd.transfer.formats.json.native import MEDIA_TYPE
 from memoryd.verbs import Call, Verbs, examples
@@ -80,5 +82,5 @@ async def import_file(
         raise InvalidInputError.at("body", "was cut off, so nothing was imported") from None
     with file:
         call.source = file
-        report: ImportReport = await run_in_threadpool(memory.unlimited._run, call)
+        report: ImportReport = await in_thread(partial(memory.unlimited._run, call), writes=True)
         return report

@@ -1,12 +1,14 @@
 """A route for each verb that takes JSON or a query string, and answers with JSON."""
 
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from inspect import Parameter, Signature
 from types import NoneType
 from typing import Annotated, Any
 
-from fastapi import Body, Path, Query, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Body, Path, Query, Request, Response
 from fastapi.openapi.models import Example
 
 from memoryd.api.key_scope import KeyScoped
@@ -14,6 +16,7 @@ from memoryd.api.loop_bridge import outcome_of
 from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.schemas.records import AddResult, NewRecord
 from memoryd.schemas.values import Name
+from memoryd.system.threads import in_thread
 from memoryd.verbs import VERBS, Call, Reach, Verb, Verbs, examples
 
 routes = router()
@@ -25,15 +28,38 @@ _NOT_ADDED: dict[int | str, dict[str, Any]] = {
 _LONGEST_ON_THE_LOOP = 4_000
 """In characters. While the event loop turns a record into search terms, every other request waits."""
 
+_SLOW_SECONDS = 1.0
+
 _Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
 
 
-async def answer(memory: KeyScoped, call: Call[Any]) -> Response:
+async def answer(memory: KeyScoped, call: Call[Any], http: Request) -> Response:
     """A short add needs no thread: the event loop queues it for the writer, and awaits the commit."""
     if call.verb is Verbs.add and not call.request.similar and _characters(call.request) <= _LONGEST_ON_THE_LOOP:
         reply = await outcome_of(partial(memory.unlimited._submit_add, memory.confined(call)))
         return _response(call, reply)
-    return await run_in_threadpool(lambda: _response(call, memory.run(call)))
+    with nullcontext() if call.verb.writes else _watching(http) as call.is_abandoned:
+        return await in_thread(lambda: _response(call, memory.run(call)), writes=call.verb.writes)
+
+
+@contextmanager
+def _watching(http: Request) -> Iterator[Callable[[], bool]]:
+    """Yields the test of whether a slow read's client has left, or the server is stopping."""
+    watchers: list[asyncio.Task[None]] = []
+
+    async def until_gone() -> None:
+        while (await http.receive())["type"] != "http.disconnect":
+            pass
+
+    timer = asyncio.get_running_loop().call_later(
+        _SLOW_SECONDS, lambda: watchers.append(asyncio.create_task(until_gone()))
+    )
+    try:
+        yield lambda: bool(watchers) and (watchers[0].done() or http.app.state.stopping)
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
 
 
 def _response(call: Call[Any], reply: Any) -> Response:
@@ -46,8 +72,8 @@ def _characters(record: NewRecord) -> int:
 
 
 def _add_route(verb: Verb[..., Any, Any]) -> None:
-    async def endpoint(memory: KeyScoped, request: Any = None, **parts: Any) -> Response:
-        return await answer(memory, Call(verb, verb.request() if request is None else request, **parts))
+    async def endpoint(memory: KeyScoped, http: Request, request: Any = None, **parts: Any) -> Response:
+        return await answer(memory, Call(verb, verb.request() if request is None else request, **parts), http)
 
     vars(endpoint)["__signature__"] = Signature(
         [
@@ -73,7 +99,7 @@ def _add_route(verb: Verb[..., Any, Any]) -> None:
 def _parameters(verb: Verb[..., Any, Any]) -> dict[str, tuple[Any, Any]]:
     """The annotation and the default of each, named as the parts of a `Call` are."""
     rules, required = verb.rules, Parameter.empty
-    found: dict[str, tuple[Any, Any]] = {"memory": (OpenMemory, required)}
+    found: dict[str, tuple[Any, Any]] = {"memory": (OpenMemory, required), "http": (Request, required)}
     if "{id}" in verb.path:
         usual = examples.SESSION_ID if verb.path.startswith("/v1/sessions") else examples.RECORD_ID
         found["id"] = Annotated[str, Path(openapi_examples=_example(rules.example_id or usual))], required

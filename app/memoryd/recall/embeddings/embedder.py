@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from memoryd.config import Settings
-from memoryd.recall.corpus import Corpus
+from memoryd.recall.corpus import Corpus, filling_caches
 from memoryd.recall.embeddings.matrix import STORED_AS
 from memoryd.recall.embeddings.models import Vectors
 from memoryd.recall.embeddings.runner import BATCH, Loaded, Runner
@@ -61,7 +61,8 @@ class Embedder:
         if (embedded := wait()) is None:
             return None
         cosines = corpus.zeros()
-        matrices = loaded.matrices.current(corpus.tx, [part.scope_ids for part in corpus.parts], corpus.head)
+        with filling_caches():
+            matrices = loaded.matrices.current(corpus.tx, [part.scope_ids for part in corpus.parts], corpus.head)
         for (_, catalog, start, _), matrix in zip(corpus.parts, matrices, strict=True):
             for seqs, rows in matrix.blocks:
                 places = np.searchsorted(catalog.seq, seqs)

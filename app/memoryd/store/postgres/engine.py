@@ -7,6 +7,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from math import ceil
 from typing import Any
 
 import psycopg
@@ -18,6 +19,7 @@ from memoryd.errors import MemorydError, StorageError, UnavailableError
 from memoryd.store import backend
 from memoryd.store.backend import BUSY, translating
 from memoryd.store.postgres.connections import Connector, read_url
+from memoryd.system.deadline import allowed_seconds
 
 MOST_READERS = 16
 
@@ -78,7 +80,12 @@ class Postgres:
             yield connection
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return self._transaction(self._readers, _READ)
+        limit = (
+            f"; SET LOCAL statement_timeout = {min(ceil(seconds * 1000), 2**31 - 1)}"
+            if (seconds := allowed_seconds())
+            else ""
+        )
+        return self._transaction(self._readers, _READ + limit)
 
     def require_in_place(self) -> None:
         """The files are the server's to watch."""

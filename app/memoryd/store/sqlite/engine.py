@@ -21,6 +21,7 @@ from memoryd.store import backend
 from memoryd.store.backend import BUSY, translating
 from memoryd.store.sqlite import open_lock
 from memoryd.store.sqlite.file_watch import FileWatch
+from memoryd.system.deadline import has_passed
 from memoryd.system.disk import make_private_folder
 
 _OLDEST_SQLITE = (3, 35)  # RETURNING
@@ -34,6 +35,7 @@ _WRITING = (
     "secure_delete = FAST",  # ON would write every freed page once more, and `rebuild` drops those anyway
 )
 _MIGRATION_WAIT_SECONDS = 120
+_STEPS_BETWEEN_CHECKS = 1_000_000  # of a read's deadline; each check takes the GIL
 
 
 def database_path(url: str | None, state_dir: Path) -> Path:
@@ -279,6 +281,7 @@ class Sqlite:
         )
         connection.execute("PRAGMA query_only = ON")
         connection.execute(f"PRAGMA {_FULL_SYNC}")  # even a reader makes a checkpoint, if it is the last to close
+        connection.set_progress_handler(has_passed, _STEPS_BETWEEN_CHECKS)
         return connection
 
     def _lock(self, name: str) -> FileLock:
