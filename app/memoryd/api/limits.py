@@ -13,6 +13,7 @@ from memoryd.api.authentication import PRINCIPAL, Principal
 from memoryd.api.problems import problem_response
 from memoryd.errors import InvalidInputError, MemorydError, TooLargeError, UnavailableError
 from memoryd.schemas.problems import problem, to_problem
+from memoryd.system.json_text import holds_more_values
 
 MAX_REQUESTS = 2_048
 MAX_STREAMS = 256
@@ -163,15 +164,4 @@ async def _whole(receive: Receive, reserve: Callable[[int], None]) -> bytes:
 
 
 def _has_too_many_values(body: bytes) -> bool:
-    """Counted without parsing, which turns 32 MB of `[],` into a gigabyte."""
-    if _separators(body) <= MAX_VALUES:
-        return False
-    if not json.detect_encoding(body).startswith("utf-8"):
-        return True  # in UTF-16, a quote's byte need not be a quote
-    # A value and its name have at most four quotes between them.
-    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
-    return _separators(b"".join(pieces[::2])) > MAX_VALUES
-
-
-def _separators(text: bytes) -> int:
-    return text.count(b",") + text.count(b"[") + text.count(b"{")
+    return holds_more_values(body.decode(json.detect_encoding(body), "replace"), MAX_VALUES)

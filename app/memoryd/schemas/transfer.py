@@ -66,6 +66,10 @@ class Import(Request):
     _only: tuple[str, str | None] | None = None
     """The user, and perhaps the project, to which the caller's key confines the import."""
 
+    @property
+    def is_confined(self) -> bool:
+        return self._only is not None
+
     def check_target(self, user: str, project: str) -> None:
         for name, target, allowed in zip(("user", "project"), (user, project), self._only or (), strict=False):
             if allowed not in (None, target):

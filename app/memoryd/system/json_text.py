@@ -1,7 +1,10 @@
-"""JSON that arrives inside a string, as in a query, a flag or a variable."""
+"""JSON as text: inside a string, as in a query, a flag or a variable; and its size before it is parsed."""
 
 import json
 from typing import Any
+
+_MOST_VALUES_IN_A_STRING = 500_000
+_STRETCH = 2**18
 
 
 def parse_json(value: Any, *, problem: str = "is not valid JSON: {error}") -> Any:
@@ -13,8 +16,27 @@ def parse_json(value: Any, *, problem: str = "is not valid JSON: {error}") -> An
 
 
 def parse_if_json(value: Any) -> Any:
-    """Parse a string that holds a JSON list or object, and return any other value as it is."""
+    """Parse a string that holds a JSON list or object of a usual size, and return any other value as it is."""
+    opens_so = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
     try:
-        return parse_json(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
+        return parse_json(value) if opens_so and not holds_more_values(value, _MOST_VALUES_IN_A_STRING) else value
     except ValueError:
         return value
+
+
+def holds_more_values(text: str, most: int) -> bool:
+    """Counted without parsing, which turns 32 MB of `[],` into a gigabyte."""
+    if len(text) <= most or _separators(text) <= most:
+        return False
+    text = text.replace("\\\\", "").replace('\\"', "")
+    count = quotes = 0
+    for start in range(0, len(text), _STRETCH):
+        pieces = text[start : start + _STRETCH].split('"')
+        if (count := count + _separators("".join(pieces[quotes % 2 :: 2]))) > most:
+            return True
+        quotes += len(pieces) - 1
+    return False
+
+
+def _separators(text: str) -> int:
+    return text.count(",") + text.count("[") + text.count("{")

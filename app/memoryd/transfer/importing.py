@@ -78,14 +78,14 @@ def _import_file(
     clean: Callable[[Entry], Entry],
     on_progress: OnProgress | None,
 ) -> ImportReport:
-    source = Source(file, options.name, options.encoding)
+    source = Source(file, options.name, options.encoding, is_trusted=not options.is_confined)
     reader = format_of(source, options.format)
     report = ImportReport(format=reader.name)
     with temporary_staging() as staging:
         identities = Identities(options, staging)
         arrivals = Arrivals(store, policy, options)
         items = arrivals.settled(chain(reader.read(source), source.remarks()))
-        for said in _stage(_placed(store, items, options, report), staging, identities, clean):
+        for said in _stage(_placed(store, items, options, report), staging, identities, clean, source):
             _list(
                 report,
                 report.errors if isinstance(said, BadLine) else report.remarks,
@@ -184,7 +184,7 @@ def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
 
 
 def _stage(
-    items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry]
+    items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry], source: Source
 ) -> Iterator[BadLine | Remark]:
     explained = set(PROVENANCE)
     for item in items:
@@ -196,6 +196,7 @@ def _stage(
             try:
                 entry = clean(validated(item.fields))
                 identities.check_target(entry)
+                source.limits.check_entry(entry)
             except InvalidInputError as error:
                 yield BadLine(item.number, error.detail.removeprefix("body: ") + native.upgrade_advice(item.fields))
             else:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memoryd import InvalidInputError, MemorydError
-from memoryd.transfer.formats import lines
+from memoryd.transfer.formats import limits, lines
 from tests.contents import as_jsonl, exported, listed, load, parsed
 
 TEXTS = ["café “quoted”", "line\u2028para\u2029next\x85 记忆 😀"]
@@ -175,7 +175,7 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(memory):
 
 
 def test_a_gzip_bomb_is_refused(memory, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE", 1000)
+    monkeypatch.setattr(limits, "MAX_LINE", 1000)
 
     with pytest.raises(MemorydError, match="unpacks to over 200 times"):
         load(memory, gzip.compress(b'{"content": "a"}\n' + b" " * 10**7))

@@ -1,20 +1,17 @@
 """A file's bytes as numbered lines of text, however the file was saved."""
 
 import gzip
-import io
 import re
-import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
-from memoryd.errors import InvalidInputError, TooLargeError
+from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import MAX_LINE
 from memoryd.system.text import UNDECODED, open_text
+from memoryd.transfer.formats import limits
 from memoryd.transfer.formats.json.long_lines import version_lines
-
-MAX_EXPANSION = 200
-"""How many times its own size a gzip file may unpack to, beyond the size of one line."""
+from memoryd.transfer.formats.limits import ValueLimits
 
 LEGACY_ENCODING = "windows-1252"
 """For lines that are not UTF-8. Statistical detectors misread short Western texts, and UTF-8 with one damaged line."""
@@ -40,30 +37,26 @@ class BadLine(NamedTuple):
     reason: str
 
 
-def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line | BadLine]:
-    """`file` must be seekable. Only CR and LF end a line: `str.splitlines` would also break at U+2028."""
-    number = 0
+def gunzipped(file: IO[bytes]) -> IO[bytes]:
+    """The file itself if it is not gzip. It must be seekable."""
     start = file.tell()
-    room = MAX_LINE + MAX_EXPANSION * (file.seek(0, io.SEEK_END) - file.seek(start))
     is_gzip = file.read(2) == b"\x1f\x8b"
     file.seek(start)
+    return cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if is_gzip else file
+
+
+def read_lines(
+    file: IO[bytes], encoding: str | None = None, values: ValueLimits = limits.USUAL
+) -> Generator[Line | BadLine]:
+    """Only CR and LF end a line: `str.splitlines` would also break at U+2028."""
+    number = 0
     try:
-        text = open_text(cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if is_gzip else file, encoding)
-
-        def next_piece(most: int) -> str:
-            nonlocal room
-            room -= len(piece := text.readline(most))
-            if room < 0:
-                raise TooLargeError(
-                    f"The file unpacks to over {MAX_EXPANSION} times its size. Unpack it yourself if that is meant."
-                )
-            return piece
-
+        text = open_text(gunzipped(file), encoding)
         try:
-            while line := next_piece(MAX_LINE):
+            while line := text.readline(MAX_LINE):
                 number += 1
-                is_whole = len(line) < MAX_LINE or line.endswith("\n")
-                for one in [line.removesuffix("\n")] if is_whole else _taken_apart(line, next_piece):
+                fits = _is_whole(line) and values.fits(line)
+                for one in [line.removesuffix("\n")] if fits else _taken_apart(line, text.readline, values):
                     if one is None:
                         yield BadLine(number, f"is longer than {MAX_LINE // 2**20} MB, or is damaged beyond that")
                     else:
@@ -71,15 +64,19 @@ def read_lines(file: IO[bytes], encoding: str | None = None) -> Generator[Line |
         finally:
             if not text.closed:  # after an error, the caller may already have closed the file
                 text.detach()  # the file is the caller's to close
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except limits.DAMAGED_GZIP:
         yield BadLine(number + 1, "the gzip data is cut off or damaged here; the rest could not be read")
     except UnicodeError as error:  # such as "utf-16" for a file with no byte-order mark
         raise InvalidInputError.at("encoding", f"does not fit the file: {error}") from None
 
 
-def _taken_apart(start: str, next_piece: Callable[[int], str]) -> Iterator[str | None]:
-    """The versions in an overlong line, and then None if there is more in it."""
-    has_ended = False
+def _is_whole(line: str) -> bool:
+    return len(line) < MAX_LINE or line.endswith("\n")
+
+
+def _taken_apart(start: str, next_piece: Callable[[int], str], values: ValueLimits) -> Iterator[str | None]:
+    """The versions in a line that is too long or has too many values, and then None if there is more in it."""
+    has_ended = _is_whole(start)
 
     def read_on(most: int) -> str:
         nonlocal has_ended
@@ -88,8 +85,10 @@ def _taken_apart(start: str, next_piece: Callable[[int], str]) -> Iterator[str |
         return piece
 
     try:
-        yield from version_lines(start, read_on)
+        yield from version_lines(start, read_on, values.check_json)
     except (ValueError, RecursionError):
+        if _is_whole(start):
+            raise limits.too_many_at_once() from None
         while read_on(2**20):
             pass
         yield None

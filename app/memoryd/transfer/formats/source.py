@@ -13,7 +13,8 @@ from memoryd.transfer.formats import merge_conflicts
 from memoryd.transfer.formats.entries import Remark
 from memoryd.transfer.formats.json import json_values, long_array
 from memoryd.transfer.formats.json.json_values import MAX_DOCUMENT, JsonValue
-from memoryd.transfer.formats.lines import MAX_EXPANSION, BadLine, LegacyLine, Line, read_lines
+from memoryd.transfer.formats.limits import MAX_EXPANSION, Unpacking, ValueLimits, is_an_export, values_in
+from memoryd.transfer.formats.lines import BadLine, LegacyLine, Line, gunzipped, read_lines
 
 _HEAD_CHARACTERS = 2**16
 _FIRST_VALUES = 20
@@ -22,22 +23,44 @@ _FIRST_VALUES = 20
 class Source:
     """Each way of reading starts from the top, so only one may be under way at a time."""
 
-    def __init__(self, file: IO[bytes], name: str | None, encoding: str | None = None) -> None:
+    def __init__(
+        self, file: IO[bytes], name: str | None, encoding: str | None = None, *, is_trusted: bool = True
+    ) -> None:
         self._file = file
         self._start = file.tell()
         self._encoding = encoding
+        self._is_trusted = is_trusted
+        self._checked_members: set[str] = set()
         self._conflicts: dict[int, str] = {}
         self.first_legacy_line: int | None = None
         """The first line so far that was read as `LEGACY_ENCODING`."""
         self.name = (name or "").replace("\\", "/")
         """The file's name, with its folders where they matter. Empty if it has none."""
 
-    def lines(self) -> Generator[Line | BadLine]:
+    @cached_property
+    def limits(self) -> ValueLimits:
+        """A gzip file is first checked as a whole."""
+        unpacking = self._unpacking
         self._file.seek(self._start)
-        with closing(read_lines(self._file, self._encoding)) as lines:
+        if (unpacked := gunzipped(self._file)) is not self._file:
+            unpacking.check(unpacked)
+        return ValueLimits(exempt=self._is_trusted and is_an_export(self._opening))
+
+    def lines(self) -> Generator[Line | BadLine]:
+        limits = self.limits
+        self._file.seek(self._start)
+        with closing(read_lines(self._file, self._encoding, limits)) as lines:
             for line in lines:
                 if isinstance(line, LegacyLine):
                     self.first_legacy_line = self.first_legacy_line or line.number
+                yield line
+
+    def lines_to_hold(self) -> Generator[Line | BadLine]:
+        """For a reader that keeps them all, or what it makes of them."""
+        count = 0
+        with closing(self.lines()) as lines:
+            for line in lines:
+                self.limits.check_count(count := count + (values_in(line.text) if isinstance(line, Line) else 1))
                 yield line
 
     @cached_property
@@ -58,7 +81,7 @@ class Source:
     def text(self) -> str:
         """All of it, with `\\n` between lines. A document with an unreadable line is refused whole."""
         parts, size = [], 0
-        with closing(self.lines()) as lines:
+        with closing(self.lines_to_hold()) as lines:
             for line in lines:
                 if isinstance(line, BadLine):
                     raise InvalidInputError.at(f"line {line.number}", line.reason)
@@ -70,12 +93,13 @@ class Source:
 
     def values(self) -> Generator[JsonValue | BadLine]:
         """The JSON values in it, whether one a line, pretty-printed or in an array."""
+        limits = self.limits
         if self._is_a_long_array:
             self._file.seek(self._start)
-            yield from long_array.read(self._file, self._encoding)
+            yield from long_array.read(self._file, self._encoding, limits)
             return
         with closing(self.lines()) as lines:
-            yield from json_values.read(merge_conflicts.resolved(lines, self._conflicts))
+            yield from json_values.read(merge_conflicts.resolved(lines, self._conflicts), limits)
 
     def remarks(self) -> Iterator[Remark]:
         """On the merge conflicts that `values` has met."""
@@ -113,7 +137,15 @@ class Source:
     def member(self, name: str) -> Iterator["Source"]:
         assert self.zip is not None
         with self.zip.open(name) as file:
-            yield Source(file, name, self._encoding)
+            if name not in self._checked_members:
+                self._unpacking.check(gunzipped(file))
+                self._checked_members.add(name)
+                file.seek(0)
+            yield Source(file, name, self._encoding, is_trusted=False)
+
+    @cached_property
+    def _unpacking(self) -> Unpacking:
+        return Unpacking(self._size)
 
     @cached_property
     def _opening(self) -> bytes:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import NamedTuple
 
 from memoryd.transfer.formats import field_values, times
@@ -150,7 +150,7 @@ def _by_name(names: list[str], cells: list[str], delimiter: str) -> dict[str, st
     """Cells beyond the header are the rest of the last one, whose delimiters were not quoted."""
     last = len(names) - 1
     cells = [*cells[:last], f"{delimiter} ".join(filter(None, cells[last:]))]
-    return {name: cell for name, cell in zip_longest(names, cells) if cell}
+    return {name: cell for name, cell in zip(names, cells, strict=False) if cell}
 
 
 FORMAT = Format("csv", _recognises, _read)

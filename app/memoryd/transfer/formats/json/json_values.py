@@ -12,6 +12,7 @@ from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from memoryd.errors import TooLargeError
+from memoryd.transfer.formats.limits import USUAL, ValueLimits
 from memoryd.transfer.formats.lines import BadLine, Line
 
 MAX_DOCUMENT = 64 * 2**20
@@ -49,7 +50,7 @@ def numbered(number: int, items: list[Any]) -> Iterator[tuple[int, Any]]:
     return zip(items.numbers if isinstance(items, Items) else repeat(number), items, strict=False)
 
 
-def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
+def read(lines: Iterable[Line | BadLine], values: ValueLimits = USUAL) -> Iterator[JsonValue | BadLine]:
     block: list[Line] = []
     size = 0
     for line in lines:
@@ -57,7 +58,7 @@ def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
             continue
         item = line if isinstance(line, BadLine) else _on_its_own(line, block)
         if item is not None:
-            yield from _take_apart(block)
+            yield from _take_apart(block, values) if block else ()
             yield item
             block, size = [], 0
         elif isinstance(line, Line):
@@ -65,7 +66,8 @@ def read(lines: Iterable[Line | BadLine]) -> Iterator[JsonValue | BadLine]:
             size += len(line.text) + 1
             if size > MAX_DOCUMENT:
                 raise TooLargeError(TOO_LARGE)
-    yield from _take_apart(block)
+            values.check_count(len(block))
+    yield from _take_apart(block, values)
 
 
 def _on_its_own(line: Line, block: list[Line]) -> JsonValue | None:
@@ -82,8 +84,8 @@ def _goes_on(text: str) -> bool:
     return text.endswith(("[", "},", ":")) or (text.endswith(",") and not text.startswith("{"))
 
 
-def _take_apart(block: list[Line]) -> Iterator[JsonValue | BadLine]:
-    text = "\n".join(line.text for line in block)
+def _take_apart(block: list[Line], values: ValueLimits) -> Iterator[JsonValue | BadLine]:
+    values.check_json(text := "\n".join(line.text for line in block))
     position = counted = index = faults = 0
     while gap := _BETWEEN_VALUES.match(text, position):
         too_deep = _OPENINGS.search(text, position, gap.end())

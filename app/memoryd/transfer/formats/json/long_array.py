@@ -8,16 +8,17 @@ from typing import IO
 from memoryd.system.text import open_text
 from memoryd.transfer.formats.json import json_values
 from memoryd.transfer.formats.json.json_values import JsonValue
+from memoryd.transfer.formats.limits import ValueLimits
 from memoryd.transfer.formats.lines import BadLine
 
 OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
 
-_PIECE = 2**22
+_PIECE = 2**21
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 _decode = json.JSONDecoder().raw_decode
 
 
-def read(file: IO[bytes], encoding: str | None) -> Iterator[JsonValue | BadLine]:
+def read(file: IO[bytes], encoding: str | None, values: ValueLimits) -> Iterator[JsonValue | BadLine]:
     stream = open_text(file, encoding)
     text, position, number = "", 0, 1
     try:
@@ -28,7 +29,7 @@ def read(file: IO[bytes], encoding: str | None) -> Iterator[JsonValue | BadLine]
             except (ValueError, RecursionError):
                 text, position = text[gap.end() :], 0
                 if len(text) < json_values.MAX_DOCUMENT and (piece := stream.read(max(_PIECE, len(text)))):
-                    text += piece
+                    values.check_json(text := text + piece)
                     continue
                 if text:
                     yield BadLine(number, "has an item that is not valid JSON, or is too large; the rest was not read")

@@ -1,22 +1,27 @@
-"""Take a record's line apart when its history makes it too long to hold in memory."""
+"""Take a record's line apart when its history makes it too large to hold in memory."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 _MARK = re.compile(r"[\s\ufeff]*([{}\[\],:])\s*")
+_FIRST_WIDTH = 2**20
+_MOST_FIELDS = 1_000
 _decode = json.JSONDecoder().raw_decode
 
 
-def version_lines(start: str, read_on: Callable[[int], str]) -> Iterator[str]:
+def version_lines(start: str, read_on: Callable[[int], str], check: Callable[[str], None]) -> Iterator[str]:
     """A line of JSON for each version. Raises ValueError where the line is not one of memoryd's, or is damaged.
 
     `read_on` gives up to so many more characters of the line, and none once it has ended.
+    `check` sees any large piece before it is parsed.
     """
-    line = _Window(start, read_on)
+    line = _Window(start, read_on, check)
     record: dict[str, Any] = {}
-    size, has_history = 0, False
+    fields: list[str] = []
+    has_history = False
     mark = line.mark("{")
     while mark != "}":
         name = str(line.value())
@@ -28,8 +33,10 @@ def version_lines(start: str, read_on: Callable[[int], str]) -> Iterator[str]:
                 yield _dumped(earlier | {"id": record["id"], "format_version": record["format_version"]})
         else:
             record[name] = line.value()
-            if (size := size + len(_dumped({name: record[name]}))) > 2 * len(start):
+            fields.append(_dumped({name: record[name]}))
+            if len(fields) > _MOST_FIELDS or sum(map(len, fields)) > 2 * len(start):
                 raise ValueError("too long even without a history")
+            check(",".join(fields))
         mark = line.mark(",}")
     if not has_history or line.has_more():
         raise ValueError("not a record with its history")
@@ -41,19 +48,22 @@ def _dumped(value: dict[str, Any]) -> str:
 
 
 class _Window:
-    """It moves along the line, and any one version fits in it."""
+    """It moves along the line, and widens until the next value fits, up to the length of `start`."""
 
-    def __init__(self, start: str, read_on: Callable[[int], str]) -> None:
-        self._text, self._position, self._width = start, 0, len(start)
-        self._read_on = read_on
+    def __init__(self, start: str, read_on: Callable[[int], str], check: Callable[[str], None]) -> None:
+        self._start, self._taken = start, 0
+        self._read_on, self._check = read_on, check
+        self._text, self._position = "", 0
 
     def value(self) -> Any:
-        try:
-            value, self._position = _decode(self._text, self._position)
-        except ValueError:
-            self._move_on()
-            value, self._position = _decode(self._text, len(self._text) - len(self._text.lstrip()))
-        return value
+        while True:
+            with suppress(ValueError):
+                value, end = _decode(self._text, self._position)
+                if _MARK.match(self._text, end):  # without one, a number may have been cut short
+                    self._position = end
+                    return value
+            if not self._move_on():
+                raise ValueError("damaged, or too long")
 
     def objects(self) -> Iterator[dict[str, Any]]:
         """The items of a list."""
@@ -75,8 +85,16 @@ class _Window:
 
     def has_more(self) -> bool:
         self._move_on()
-        return bool(self._text.strip())
+        return bool(self._text)
 
-    def _move_on(self) -> None:
+    def _move_on(self) -> bool:
+        """False if no more of the line can be taken in."""
         rest = self._text[self._position :]
-        self._text, self._position = rest + self._read_on(self._width - len(rest)), 0
+        wanted = min(max(len(rest), _FIRST_WIDTH), len(self._start) - len(rest))
+        more = self._start[self._taken : self._taken + wanted]
+        self._taken += len(more)
+        more += self._read_on(wanted - len(more))
+        self._text, self._position = (rest + more).lstrip(), 0
+        if len(rest) > _FIRST_WIDTH:
+            self._check(self._text)
+        return bool(more)

@@ -213,7 +213,7 @@ def _read(source: Source) -> Iterator[Item]:
 def _drafts(source: Source) -> Iterator[tuple[_Draft, dict[str, str]]]:
     """Each with the headings that it stands under."""
     draft, groups = _Draft(1, {"kind": "document"}), dict[str, str]()
-    with closing(source.lines()) as lines:
+    with closing(source.lines_to_hold()) as lines:
         for line in lines:
             text = line.text if isinstance(line, Line) else ""
             group = _GROUP.match(text)

@@ -133,7 +133,7 @@ def _foreign(document: Any, lines: list[str], json_dialects: Sequence[Format], n
         for key, items in document.items() if isinstance(document, dict) else ():
             if isinstance(items, list):
                 document[key] = Items(items, islice(_item_lines(lines, outline.get(key, [])), len(items)))
-    as_json = Source(io.BytesIO(_on_their_lines(values)), name)
+    as_json = Source(io.BytesIO(_on_their_lines(values)), name, is_trusted=False)
     if not any(map(unwrap.is_ours, as_json.first_objects)):
         for dialect in json_dialects:
             if dialect.recognises(as_json):
