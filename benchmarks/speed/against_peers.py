@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.notes import Note, Question, notes, questions
-from benchmarks.peers.environments import MCP_SERVICE, Peer, model_folder
+from benchmarks.peers.environments import MCP_SERVICE, MODEL, Peer, model_folder
 from benchmarks.speed.asking import LIMIT, Answers, ask, ask_mcp_service, checked, described
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.results import Row, Target, figure, ratio
@@ -59,7 +59,8 @@ def semantic_adds(bench: Bench) -> Row:
     for repeat in range(bench.repeats):
         made = list(notes(size // 5 + 2 * size, projects=1, seed=1 + repeat))
         rounds = [(True, made[2 * size :]), (True, made[:size]), (False, made[size : 2 * size])]
-        seconds["memoryd, HTTP"].append(_until_embedded(bench, rounds))
+        seconds["memoryd, HTTP"].append(_until_embedded(bench, rounds, str(model_folder(bench.work))))
+        seconds["memoryd, 8-bit model, HTTP"].append(_until_embedded(bench, rounds, f"{MODEL}#8bit"))
         for peer in bench.peers:
             done = peer.run(Path(tempfile.mkdtemp(dir=bench.scratch)), verb="ingest", rounds=rounds)
             if done["stored"] != len(made):
@@ -70,14 +71,20 @@ def semantic_adds(bench: Bench) -> Row:
         for name, repeats in seconds.items()
         for way, place in (("in bulk", 1), ("one by one", 2))
     ]
-    ours, theirs = (max(some, key=attrgetter("median")) for some in (figures[:2], figures[2:]))
-    title = "Records made searchable a second, same model, against the fastest peer"
-    return Row(targets=[Target(title=title, value=ratio(ours, theirs), bound=1.5)], figures=figures)
+    ours, in_8_bits, theirs = (max(some, key=attrgetter("median")) for some in (figures[:2], figures[2:4], figures[4:]))
+    targets = [
+        Target(title=f"Records made searchable a second, {how}, against the fastest peer", value=value, bound=1.5)
+        for how, value in (
+            ("same model", ratio(ours, theirs)),
+            ("8-bit model on our side only", ratio(in_8_bits, theirs)),
+        )
+    ]
+    return Row(targets=targets, figures=figures)
 
 
-def _until_embedded(bench: Bench, rounds: list[tuple[bool, list[Note]]]) -> list[float]:
+def _until_embedded(bench: Bench, rounds: list[tuple[bool, list[Note]]], model: str) -> list[float]:
     seconds = []
-    with bench.store(embedding_model=model_folder(bench.work)).serving() as server:
+    with bench.store(embedding_model=model).serving() as server:
         for in_bulk, records in rounds:
             started = time.perf_counter()
             if in_bulk:

@@ -99,6 +99,20 @@ def test_tokens_are_pooled_as_the_models_file_says(build, config, expected):
     assert_gives(build({POOLING: config}), expected, "car dog dog rain")
 
 
+@pytest.mark.parametrize("file", ["model_quantized.onnx", "model_quint8_avx2.onnx"])
+def test_the_setting_can_pick_the_8_bit_copy(build, folder, file):
+    with pytest.raises(UnavailableError, match=r"Cannot get onnx/model_quantized\.onnx"):
+        Onnx(build() + "#8bit")
+    build(inputs=("position_ids",))
+    (folder / "onnx/model.onnx").rename(folder / "onnx" / file)
+    model = build()
+
+    assert_gives(model, (1, 2, 4))
+    assert_gives(model + "#8bit", (0, 2, 8))
+    assert_gives(model + "#lasttoken#8bit", (0, 0, 1))
+    assert_gives(model + "#8bit#lasttoken", (0, 0, 1))
+
+
 def test_the_setting_can_name_the_pooling_of_a_model_that_does_not(build):
     assert_gives(build() + "#cls", (1, 0, 0))
 

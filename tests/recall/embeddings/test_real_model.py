@@ -29,6 +29,17 @@ def test_a_real_model_finds_a_paraphrase_by_hub_name_and_from_a_folder(open_memo
     check(huggingface_hub.try_to_load_from_cache(MODEL, "tokenizer.json").removesuffix("tokenizer.json"))
 
 
+def test_the_8_bit_copy_makes_its_own_vectors_and_finds_the_same(open_memory):
+    def stored_by(model):
+        with open_memory(embedding_model=model) as memory:
+            memory.add("The physician prescribed antibiotics for the infection.")
+        with open_memory(embedding_model=model) as memory, memory._store.read() as tx:
+            return vectors.signature(tx), len(memory.lookup("Which medicine did a doctor give?").results)
+
+    (whole, found), (small, found_again) = stored_by(MODEL), stored_by(f"{MODEL}#8bit")
+    assert (whole != small, found, found_again) == (True, 1, 1)
+
+
 def test_a_vector_is_the_same_whatever_is_embedded_with_it():
     model = Onnx(MODEL)
     texts = ["Short.", "A much longer sentence about the deploy pipeline.", "Short.", "Of middling length."]

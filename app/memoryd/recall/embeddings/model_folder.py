@@ -1,6 +1,7 @@
 """The files of a local model: where they are, and what they say about using it."""
 
 import json
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from memoryd.recall.embeddings import pooling
 from memoryd.recall.embeddings.models import USUAL_TOKENS, failure
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
+# As Transformers.js and sentence-transformers name them. Of the latter's, this one runs on any processor.
+_GRAPHS_IN_8_BITS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
 _TOKENIZER = "tokenizer.json"
 _MODULES = "modules.json"
 _TRANSFORMER = "sentence_bert_config.json"
@@ -30,14 +33,15 @@ class ModelFolder(NamedTuple):
     record_prompt: str
 
 
-def read_model(name: str) -> ModelFolder:
+def read_model(name: str, *, in_8_bits: bool = False) -> ModelFolder:
     """`name` is a folder, or a model on the Hugging Face hub."""
+    graphs = _GRAPHS_IN_8_BITS if in_8_bits else _GRAPHS
     folder = Path(name).expanduser()
     if not (folder.is_dir() or folder.is_absolute() or name.startswith(".")):
-        folder = _download(name)
-    graph = next((folder / one for one in _GRAPHS if (folder / one).is_file()), None)
+        folder = _download(name, graphs)
+    graph = next((folder / one for one in graphs if (folder / one).is_file()), None)
     if graph is None or not (folder / _TOKENIZER).is_file():
-        raise failure(f"Cannot get onnx/model.onnx and tokenizer.json from {name}.", "model_not_found")
+        raise failure(f"Cannot get {graphs[0]} and tokenizer.json from {name}.", "model_not_found")
 
     layers = {one["type"].rpartition(".")[2]: one["path"] for one in _json(folder / _MODULES) or ()}
     pooling_file = folder / layers.get("Pooling", _POOLING) / "config.json"
@@ -66,7 +70,7 @@ def _json(path: Path) -> Any:
         raise failure(f"{path} is not JSON: {error}.") from error
 
 
-def _download(name: str) -> Path:
+def _download(name: str, graphs: Sequence[str]) -> Path:
     """All the files or an error, so that one which failed to arrive is not taken for one that the model lacks."""
     import huggingface_hub as hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -75,7 +79,7 @@ def _download(name: str) -> Path:
     cached = hub.try_to_load_from_cache(name, _TOKENIZER)
     commit = Path(cached).parent.name if isinstance(cached, str) else None
     offline = commit is not None and _cannot_be_checked(name, commit)
-    for graph in _GRAPHS:
+    for graph in graphs:
         # A large model keeps its weights beside the graph, under names like these.
         weights = [f"{graph}*", graph.replace("model.onnx", "Constant_*")]
         wanted = [*weights, _TOKENIZER, _MODULES, _TRANSFORMER, _PROMPTS, "*Pooling/config.json"]

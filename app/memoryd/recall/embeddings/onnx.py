@@ -13,6 +13,7 @@ from memoryd.recall.embeddings.model_folder import read_model
 from memoryd.recall.embeddings.models import Vectors, failure, unit_vectors
 
 _MOST_AT_ONCE = 4
+_IN_8_BITS = "8bit"
 _POOLED_OUTPUT = "sentence_embedding"
 _OUTPUTS_FOR_OTHER_TASKS = ("logits", "pooler_output", "present.")
 _TOKEN_INPUTS: dict[str, Callable[[list[int]], Any]] = {
@@ -31,7 +32,10 @@ _TYPES = {
 
 
 class Onnx:
-    """A sentence-embedding model from a folder or from the Hugging Face hub. `name#cls` chooses the pooling."""
+    """A sentence-embedding model from a folder or from the Hugging Face hub.
+
+    `name#cls` chooses the pooling, and `name#8bit` the 8-bit copy.
+    """
 
     def __init__(self, setting: str) -> None:
         try:
@@ -41,10 +45,8 @@ class Onnx:
             raise failure(
                 "embedding_model needs memoryd installed with its `semantic` extra.", "extra_missing"
             ) from error
-        source, _, chosen = setting.rpartition("#")
-        if chosen not in pooling.MODES or not source:
-            source, chosen = setting, ""
-        self._folder = folder = read_model(source)
+        source, choices = _taken_apart(setting)
+        self._folder = folder = read_model(source, in_8_bits=_IN_8_BITS in choices)
         self._tokenizer = tokenizers.Tokenizer.from_file(folder.tokenizer).compile()
         self._truncation = tokenizers.Truncation(folder.most_tokens)
         onnxruntime.disable_telemetry_events()
@@ -57,7 +59,7 @@ class Onnx:
         self._session = onnxruntime.InferenceSession(str(folder.graph), options, providers=["CPUExecutionProvider"])
         self._inputs = self._session.get_inputs()
         self._output = _output_of(self._session, source)
-        self._pooling = [chosen] if chosen else folder.pooling
+        self._pooling = [one for one in choices if one != _IN_8_BITS][-1:] or folder.pooling
         is_pooled = self._output.name == _POOLED_OUTPUT or len(self._output.shape) == 2
         self._refuse_what_is_unknown(source, is_pooled=is_pooled)
 
@@ -104,6 +106,15 @@ class Onnx:
                 f"memoryd cannot run {source}, which needs {' and '.join(needs)}. Serve it from an endpoint instead.",
                 "model_unsupported",
             )
+
+
+def _taken_apart(setting: str) -> tuple[str, list[str]]:
+    """The model, and the choices after it. Any other `#` is part of a folder's name."""
+    source, _, last = setting.rpartition("#")
+    if not source or last not in (*pooling.MODES, _IN_8_BITS):
+        return setting, []
+    source, choices = _taken_apart(source)
+    return source, [*choices, last]
 
 
 def _output_of(session: Any, source: str) -> Any:
