@@ -16,6 +16,7 @@ from memoryd.store.tables import CLAIMS, RECORDS, RELATIONS, VECTORS, VERSIONS
 from memoryd.store.transaction import Analyzer, Document, Partition, Reading, Writing, chunks
 
 _PAGE = 500
+_PAGE_CHARACTERS = 2**20
 _HAS_NO_RECORD = {
     **{table: ~exists().where(RECORDS.c.seq == table.c.seq) for table in (VERSIONS, RELATIONS, VECTORS)},
     CLAIMS: ~exists().where(RECORDS.c.id == CLAIMS.c.record_id),
@@ -104,12 +105,15 @@ def _scrambled(seq: int) -> int:
 
 
 def _pages(tx: Reading, *conditions: Any) -> Iterator[Any]:
-    after = 0
-    while page := tx.rows(
-        select(RECORDS).where(RECORDS.c.seq > after, *conditions).order_by(RECORDS.c.seq).limit(_PAGE)
-    ):
+    """A page ends early if its records are large."""
+    page, size = [], 0
+    for row in tx.stream(select(RECORDS).where(*conditions).order_by(RECORDS.c.seq)):
+        page.append(row)
+        if (size := size + len(row.body)) > _PAGE_CHARACTERS or len(page) == _PAGE:
+            yield page
+            page, size = [], 0
+    if page:
         yield page
-        after = page[-1].seq
 
 
 def _parsed(body: str) -> Record | None:

@@ -1,8 +1,9 @@
 """The queries behind compaction. None of them returns a pinned record."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
-from sqlalchemy import ColumnElement, delete, exists, false, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Executable, delete, exists, false, func, select, tuple_, update
 
 from memoryd.schemas.records import OPEN, SESSION_KIND, SUPERSEDES
 from memoryd.store import rows
@@ -11,6 +12,7 @@ from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import DRIFT
 
 _SWEEP_BATCH = 2_000
+_BATCH_CHARACTERS = 2**20
 _LIVE = RECORDS.c.archived_at.is_(None)
 _UNPINNED = RECORDS.c.pinned == false()
 _AGEING = (_LIVE, _UNPINNED, RECORDS.c.expires_at.is_(None))
@@ -34,6 +36,22 @@ def _session_is(*, open_: bool) -> ColumnElement[bool]:
         _SESSION.c.archived_at.is_(None),
         _SESSION.c.status == OPEN if open_ else _SESSION.c.status != OPEN,
     )
+
+
+def _batch(tx: Reading, statement: Executable) -> list[rows.Stored]:
+    """Cut short if the records are large."""
+    batch, size = [], 0
+    with closing(tx.stream(statement)) as found:
+        for row in found:
+            batch.append(rows.stored(row))
+            if (size := size + len(row.body)) > _BATCH_CHARACTERS:
+                break
+    return batch
+
+
+def is_full(batch: list[rows.Stored], limit: int) -> bool:
+    """Whether more may follow it."""
+    return len(batch) == limit or sum(len(one.body) for one in batch) > _BATCH_CHARACTERS
 
 
 def live_kinds(tx: Reading) -> Iterator[str]:
@@ -60,17 +78,17 @@ def touched_before(
         statement = statement.where(tuple_(RECORDS.c.touched_at, RECORDS.c.seq) > after)
     if spare_open_sessions:
         statement = statement.where(~_session_is(open_=True))
-    return [*map(rows.stored, tx.rows(statement.order_by(RECORDS.c.touched_at, RECORDS.c.seq).limit(limit)))]
+    return _batch(tx, statement.order_by(RECORDS.c.touched_at, RECORDS.c.seq).limit(limit))
 
 
 def expired_before(tx: Reading, cutoff: int, *, limit: int) -> list[rows.Stored]:
     statement = rows.STORED.where(_LIVE, _UNPINNED, RECORDS.c.expires_at <= cutoff)
-    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+    return _batch(tx, statement.limit(limit))
 
 
 def of_ended_sessions(tx: Reading, kind: str, *, limit: int) -> list[rows.Stored]:
     statement = rows.STORED.where(*_AGEING, RECORDS.c.kind == kind, _session_is(open_=False))
-    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+    return _batch(tx, statement.limit(limit))
 
 
 def crowded_scopes(tx: Reading, kind: str, keep: int) -> list[int]:
@@ -83,7 +101,7 @@ def beyond_newest(tx: Reading, scope_id: int, kind: str, keep: int, *, limit: in
     newest = select(RECORDS.c.seq).where(*here).order_by(RECORDS.c.touched_at.desc(), RECORDS.c.seq.desc())
     kept = newest.limit(keep).correlate(None)
     statement = rows.STORED.where(*here, *_AGEING, RECORDS.c.seq.not_in(kept), ~_session_is(open_=True))
-    return [*map(rows.stored, tx.rows(statement.limit(limit)))]
+    return _batch(tx, statement.limit(limit))
 
 
 def archived_before(tx: Reading, cutoff: int, *, limit: int) -> list[rows.Handle]:

@@ -12,12 +12,11 @@ from memoryd.store.conditions import stale
 from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.selection import StaleAges
 from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
-from memoryd.store.transaction import ByList, Partition, Prepared, Reading, chunks
+from memoryd.store.transaction import BODIES_AT_A_TIME, ByList, Partition, Prepared, Reading, chunks
 from memoryd.system.clock import DAY
 
 EVERY_VERSION = range(2**62)
 
-_BODIES_AT_A_TIME = 16  # each may be megabytes
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -104,7 +103,7 @@ def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
 
 def bodies(tx: Reading, wanted: Mapping[int, range]) -> Iterator[str]:
     """The JSON of some versions of each record, by its seq. They come in the order of writing, and oldest first."""
-    for some in chunks(sorted(wanted), _BODIES_AT_A_TIME):
+    for some in chunks(sorted(wanted), BODIES_AT_A_TIME):
         for seq, current, body in _TEXTS_OF.rows(tx, some):
             yield from _history(tx, seq, range(max(wanted[seq].start, 1), min(wanted[seq].stop, current)))
             if current in wanted[seq]:
@@ -113,7 +112,7 @@ def bodies(tx: Reading, wanted: Mapping[int, range]) -> Iterator[str]:
 
 def _history(tx: Reading, seq: int, versions: range) -> Iterator[str]:
     while versions and (
-        some := tx.rows(_HISTORY, seq=seq, first=versions[0], last=versions[-1], limit=_BODIES_AT_A_TIME)
+        some := tx.rows(_HISTORY, seq=seq, first=versions[0], last=versions[-1], limit=BODIES_AT_A_TIME)
     ):
         yield from (body for _, body in some)
         versions = range(some[-1][0] + 1, versions.stop)

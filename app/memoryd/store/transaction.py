@@ -1,6 +1,6 @@
 """Transactions, and statements compiled once for the hot paths."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +16,8 @@ from memoryd.system.clock import Clock, IdSource, to_micros
 _LONG, _SHORT = 256, 32
 
 T = TypeVar("T")
+
+BODIES_AT_A_TIME = 16  # each may be megabytes
 
 Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract", "index"]
 """`publish` and `retract` concern a caller's own events. `index` changes only tokens, and is not logged."""
@@ -115,8 +117,8 @@ class Reading:
         rows = self.rows(statement, **values)
         return rows[0][0] if rows else None
 
-    def stream(self, statement: Executable) -> Iterator[Any]:
-        with self.connection.execute(statement, execution_options={"yield_per": 200}) as result:
+    def stream(self, statement: Executable) -> Generator[Any]:
+        with self.connection.execute(statement, execution_options={"yield_per": BODIES_AT_A_TIME}) as result:
             yield from result
 
     def command(self, sql: str) -> None:

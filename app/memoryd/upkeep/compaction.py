@@ -156,7 +156,7 @@ class Compactor(Service):
                 tx, kind, tx.now - span, after=after, spare_open_sessions=spare_open, limit=BATCH
             )
             due = [one for one in page if self._policy.is_past_retention(one.record, tx.now)]
-            last = (to_micros(page[-1].record.touched_at), page[-1].seq) if len(page) == BATCH else None
+            last = (to_micros(page[-1].record.touched_at), page[-1].seq) if expiry.is_full(page, BATCH) else None
             return _archive(tx, due), last
 
         total, after = 0, None
@@ -167,7 +167,15 @@ class Compactor(Service):
                 return total
 
     def _archive_all(self, choose: Callable[[Writing], list[rows.Stored]]) -> int:
-        return self._in_batches(lambda tx: _archive(tx, choose(tx)))
+        def step(tx: Writing) -> tuple[int, bool]:
+            due = choose(tx)
+            return _archive(tx, due), expiry.is_full(due, BATCH)
+
+        total, has_more = 0, True
+        while has_more:
+            moved, has_more = self._store.write(step)
+            total += moved
+        return total
 
     def _delete_old_archive(self, tx: Writing, now: int) -> int:
         if self._policy.archive_span is None:
