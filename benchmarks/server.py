@@ -33,12 +33,17 @@ def serving(**settings: object) -> Iterator[str]:
 @contextmanager
 def serving_in(folder: Path, settings: Mapping[str, object]) -> Iterator[Process]:
     """The same on the store in `folder`, which stays."""
+    command = [sys.executable, "-m", "memoryd", "serve", "--port", "0"]
+    with launched(command, environment=configured(folder, settings)) as process:
+        yield process
+
+
+def configured(folder: Path, settings: Mapping[str, object]) -> dict[str, str]:
+    """The environment of a process that uses the store in `folder`."""
     config = folder / "memory.yml"
     config.write_text(json.dumps({"memory": {"state_dir": "state", **settings}}, default=str), encoding="utf-8")
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("MEMORY_")}
-    environment["MEMORY_CONFIG"] = str(config)
-    with launched([sys.executable, "-m", "memoryd", "serve", "--port", "0"], environment=environment) as process:
-        yield process
+    return environment | {"MEMORY_CONFIG": str(config)}
 
 
 @contextmanager

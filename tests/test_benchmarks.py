@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks import hook_time, import_scale
+from benchmarks import hook_time
 from benchmarks.add_rate import measure, one_repeat
 from benchmarks.notes import notes, questions
 from benchmarks.server import serving
@@ -29,9 +29,12 @@ def test_the_hook_benchmark_times_every_event_and_both_bare_starts():
     assert [len(times) for times in hook_time.measure(records=100, rounds=1, config=True).values()] == [1] * 7
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it measures with wait4")
-def test_the_import_benchmark_gives_a_time_and_a_size_for_both_directions():
-    assert [figure > 0 for figure in import_scale.one_size(20)] == [True] * 4
+@pytest.mark.sqlite
+@pytest.mark.skipif(sys.platform != "linux", reason="it watches the server through /proc")
+def test_the_import_row_gives_a_time_and_a_size_for_both_directions(tmp_path):
+    main(["--scale", "0.0002", "--out", str(tmp_path), "--only", "import-scale"])
+    row = json.loads((tmp_path / "benchmarks.json").read_bytes())["import-scale"]
+    assert [figure["median"] > 0 for figure in row["figures"]] == [True] * 12
 
 
 @pytest.mark.sqlite

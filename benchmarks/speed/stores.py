@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,13 +13,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from filelock import FileLock
 
 from benchmarks.notes import Note
-from benchmarks.server import Process, serving_in
+from benchmarks.server import Process, configured, serving_in
 
 BATCH = 1_000
 
@@ -27,6 +28,13 @@ _TABLE_SIZES = """
     SELECT relname, pg_table_size(relid), pg_indexes_size(relid) FROM pg_stat_user_tables
     ORDER BY pg_total_relation_size(relid) DESC
 """
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """Resident, at the peak."""
 
 
 class Server:
@@ -119,6 +127,20 @@ class Store:
         ):
             yield Server(process, http)
 
+    def command(self, *arguments: str, output: Path = Path(os.devnull)) -> Usage:
+        """Run `memoryd` on the store, which is not being served."""
+        environment, started = configured(self._folder, self._settings), time.perf_counter()
+        with output.open("wb") as file:
+            process = subprocess.Popen([sys.executable, "-m", "memoryd", *arguments], env=environment, stdout=file)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"memoryd {arguments[0]} failed.")
+        return Usage(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+    def discard(self, part: str = "") -> None:
+        """Delete the state folder, or a folder in it."""
+        shutil.rmtree(self._state / part)
+
     def save(self, place: Path) -> None:
         """Copy a SQLite store that is not being served. An interrupted copy never appears at `place`."""
         copy = shutil.copytree(self._state, self._folder / "copy")
@@ -142,7 +164,7 @@ class Store:
 
     def wait_for_files(self, records: int) -> None:
         def lines() -> int:
-            return sum(file.read_bytes().count(b"\n") for file in self._state.glob("files/*/*/memory.jsonl"))
+            return sum(map(_count_lines, self._state.glob("files/*/*/memory.jsonl")))
 
         wait_until(lambda: lines() >= records, "writing the files", every=0.1 + records / 500_000)
 
@@ -164,6 +186,12 @@ def wait_until(done: Callable[[], bool], what: str, *, every: float) -> None:
         if time.monotonic() > deadline:
             sys.exit(f"memoryd has not finished {what} after {_PATIENCE} s.")
         time.sleep(every)
+
+
+def _count_lines(path: Path) -> int:
+    """A piece at a time, since a command's peak memory starts from that of this process."""
+    with path.open("rb") as file:
+        return sum(piece.count(b"\n") for piece in iter(lambda: file.read(2**20), b""))
 
 
 def _sql(url: str, statement: str) -> list[Any]:
