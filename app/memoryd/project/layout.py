@@ -1,6 +1,7 @@
 """Where project files go, and how a file says which record it was made from."""
 
 import hashlib
+import json
 import re
 
 RUNS = "syntheticMemory"
@@ -12,6 +13,7 @@ _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*]|^[. ]+|[. ]+$')
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 100
 _DEEPEST_FEATURE = 5
+_SESSION = re.compile(r"^\*\*Session ID\*\*: (.+)$", re.MULTILINE)
 _MARK = re.compile(r"<!-- memoryd: (\S+) -->\s*\Z")
 
 
@@ -36,3 +38,16 @@ def marked(content: str, owner: str) -> str:
 def owner_of(content: str) -> str | None:
     found = _MARK.search(content)
     return found and found[1]
+
+
+def session_in_note(content: str) -> str | None:
+    found = _SESSION.search(content)
+    return found and found[1]
+
+
+def session_in_run(content: str | None) -> str | None:
+    try:
+        found = json.loads(content or "{}").get("session_id")
+    except (ValueError, AttributeError, RecursionError):
+        return None
+    return found if isinstance(found, str) else None

@@ -4,14 +4,14 @@ The server proposes the paths. Only the writer can see the folder, which other s
 here that a taken number is skipped and older files are moved aside.
 """
 
-import json
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from memoryd.project.layout import NOTES, RUN, RUNS, SUMMARY, owner_of
+from memoryd.project.layout import NOTES, RUN, RUNS, SUMMARY, owner_of, session_in_run
 from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, ProjectFile, SessionWrite
 from memoryd.system.disk import replacing
 
@@ -62,7 +62,7 @@ class Root:
 
     def names(self, folder: str) -> list[str]:
         path = self.locate(folder)
-        return sorted(child.name for child in path.iterdir()) if path.is_dir() else []
+        return os.listdir(path) if path.is_dir() else []  # noqa: PTH208 - making a Path of each costs ten times more
 
     def write(self, relative: str, content: str) -> None:
         path = self.locate(relative)
@@ -91,6 +91,22 @@ def place(folder: Path, files: Sequence[ProjectFile]) -> Placed:
                 "The record is saved. Mend the folder, and write the files in `files` there yourself."
             )
     return result
+
+
+def remove(folder: Path, paths: Collection[str]) -> None:
+    """Delete files, and move the latest of those that they had displaced back into their places."""
+    root = Root(folder)
+    for path in paths:
+        (folder / path).unlink(missing_ok=True)
+    for notes, stem in {(found["folder"], found["stem"]) for path in paths if (found := _NUMBERED.fullmatch(path))}:
+        live, archived = _numbers(root, notes, stem), _numbers(root, _ARCHIVE, stem)
+        for number in sorted(archived.keys() - live.keys(), reverse=True)[: max(KEPT[stem] - len(live), 0)]:
+            root.move(archived[number], f"{notes}/{stem}-{number:03}.md")
+    for path in paths:
+        if (found := _PHASE.fullmatch(path)) and (earlier := _numbers(root, _ARCHIVE, f"phase-{found['stem']}")):
+            root.move(earlier[max(earlier)], path)
+        elif path.startswith(f"{RUNS}/") and path.endswith(f"/{RUN}"):
+            _raise_latest_run(root, path.rpartition("/")[0])
 
 
 def write_returned(result: W, root: Path) -> W:
@@ -125,8 +141,8 @@ def _place_note(root: Root, file: ProjectFile) -> str:
 
 
 def _place_numbered(root: Root, file: ProjectFile, folder: str, stem: str, proposed: int) -> str:
-    live, archived = _numbers(root, folder, stem), _numbers(root, _ARCHIVE, stem)
-    owner = owner_of(file.content)
+    live, owner = _numbers(root, folder, stem), owner_of(file.content)
+    archived = _archived_from(root, stem, proposed, live, owner)
     # An earlier copy of this file has the proposed number, or a higher one if that was taken.
     above = sorted((number, path) for number, path in [*live.items(), *archived.items()] if number >= proposed)
     path = next((path for _, path in above if owner and owner_of(root.read(path) or "") == owner), None)
@@ -143,9 +159,24 @@ def _place_numbered(root: Root, file: ProjectFile, folder: str, stem: str, propo
     return path
 
 
+def _archived_from(root: Root, stem: str, proposed: int, live: dict[int, str], owner: str | None) -> dict[int, str]:
+    """The archived files that bear on a proposed number. The archive only grows, so it is listed as a last resort."""
+    path = f"{_ARCHIVE}/{stem}-{proposed:03}.md"
+    if owner and owner_of(root.read(live.get(proposed, path)) or "") == owner:
+        return {} if proposed in live else {proposed: path}
+    # The lowest numbers are the ones moved out of a full folder, so the archive has none above its own.
+    if len(live) >= KEPT[stem] and proposed == max(live) + 1 and not root.locate(path).exists():
+        return {}
+    return _numbers(root, _ARCHIVE, stem)
+
+
 def _numbers(root: Root, folder: str, stem: str) -> dict[int, str]:
-    matches = (re.fullmatch(rf"{re.escape(stem)}-([0-9]{{1,9}})\.md", name) for name in root.names(folder))
+    matches = map(re.compile(rf"{re.escape(stem)}-([0-9]{{1,9}})\.md").fullmatch, root.names(folder))
     return {int(found[1]): f"{folder}/{found[0]}" for found in matches if found}
+
+
+def _run_numbers(root: Root, folder: str) -> list[int]:
+    return sorted(int(name) for name in root.names(f"{folder}/runs") if re.fullmatch("[0-9]{1,9}", name))
 
 
 def _free_names(root: Root, path: str) -> Iterator[str]:
@@ -162,10 +193,10 @@ def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
     # First, so that the prompt is never there to be committed. For git, a line ends only at a line feed.
     if RUN not in re.split(r"\r?\n", ignored):
         root.write(f"{folder}/.gitignore", (ignored.rstrip("\n") + "\n").lstrip("\n") + contents[".gitignore"])
-    numbers = sorted(int(name) for name in root.names(f"{folder}/runs") if re.fullmatch("[0-9]{1,9}", name))
-    session = _session_in(contents[RUN])
+    numbers = _run_numbers(root, folder)
+    session = session_in_run(contents[RUN])
     homes = [folder, *(f"{folder}/runs/{number:03}" for number in reversed(numbers))]
-    home = next((one for one in homes if session and _session_in(root.read(f"{one}/{RUN}")) == session), None)
+    home = next((one for one in homes if session and session_in_run(root.read(f"{one}/{RUN}")) == session), None)
     if home is None:
         home, aside = folder, f"{folder}/runs/{max(numbers, default=0) + 1:03}"
         for name in (SUMMARY, RUN):
@@ -176,11 +207,12 @@ def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
     return [f"{folder}/.gitignore", f"{home}/{SUMMARY}", f"{home}/{RUN}"]
 
 
-def _session_in(run: str | None) -> object:
-    try:
-        return json.loads(run or "{}").get("session_id")
-    except (ValueError, AttributeError, RecursionError):
-        return None
+def _raise_latest_run(root: Root, folder: str) -> None:
+    homes = (f"{folder}/runs/{number:03}" for number in reversed(_run_numbers(root, folder)))
+    if home := next((one for one in homes if root.locate(f"{one}/{RUN}").is_file()), None):
+        for name in (SUMMARY, RUN):
+            if root.locate(f"{home}/{name}").is_file():
+                root.move(f"{home}/{name}", f"{folder}/{name}")
 
 
 class OutOfBoundsError(OSError):

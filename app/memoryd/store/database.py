@@ -85,7 +85,10 @@ class Store:
         return self._writer.submit(work).result()
 
     def lease(self, name: str, *, wait: float = 0) -> AbstractContextManager[bool]:
-        """Take a named lock that holds across processes. Yields False if another holder still has it."""
+        """Take a named lock that holds across processes. Yields False if another holder still has it.
+
+        A name like `job@subject` is one of many, and leaves no file behind.
+        """
         self._require_open()
         return self._database.lease(name, wait=wait)
 

@@ -1,5 +1,6 @@
 """The queries behind sessions, the board and the graph."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -39,6 +40,18 @@ class Summary(NamedTuple):
         return value is not None and columns.labels((), {name: value})[0] in self.labels
 
 
+class Member(NamedTuple):
+    """What a session's steps need to know of one of its records. Sorts like `Summary.place`."""
+
+    created_at: int
+    seq: int
+    kind: str
+    key: str | None
+    iteration: int
+    point: str
+    """The content of a decision or a learning."""
+
+
 _SUMMARIES = select(*(RECORDS.c[name] for name in Summary._fields))
 _NEWEST = (RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
 _IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
@@ -59,6 +72,12 @@ _OPEN_TASKS = _in_scopes(_LIVE.where(RECORDS.c.kind == TASK, func.coalesce(RECOR
 _BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
 _PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
 _OF_SESSION = Prepared(_SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
+_MEMBERS = select(
+    *(RECORDS.c[name] for name in ("scope_id", "session", "created_at", "seq", "kind", "key", "iteration")),
+    case((or_(RECORDS.c.kind == "decision", RECORDS.c.kind == "learning"), RECORDS.c.body)),
+)
+_MEMBERS_OF = Prepared(_MEMBERS.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
+_MEMBERS_AMONG = ByList(lambda seqs: _MEMBERS.where(RECORDS.c.seq.in_(seqs)))
 _ACTIVITY = Prepared(
     select(
         func.max(RECORDS.c.touched_at),
@@ -138,6 +157,21 @@ def of_session(tx: Reading, scope_id: int, session: str, *, archived_too: bool =
         for row in tx.rows(_OF_SESSION, scope_id=scope_id, session=session, archived=archived)
     )
     return sorted(map(Summary._make, found), key=lambda one: one.place)
+
+
+def members(tx: Reading, scope_id: int, session: str) -> list[Member]:
+    """Live or archived, in no order."""
+    parts = (tx.rows(_MEMBERS_OF, scope_id=scope_id, session=session, archived=archived) for archived in (False, True))
+    return [_member(*row[2:]) for part in parts for row in part]
+
+
+def members_among(tx: Reading, scope_id: int, session: str, seqs: Sequence[int]) -> list[Member]:
+    # Tested in Python: in SQL, the planner might choose to read the whole session.
+    return [_member(*row[2:]) for row in _MEMBERS_AMONG.rows(tx, seqs) if (row[0], row[1]) == (scope_id, session)]
+
+
+def _member(created_at: int, seq: int, kind: str, key: str | None, iteration: int | None, body: str | None) -> Member:
+    return Member(created_at, seq, kind, key, iteration or 0, json.loads(body).get("content", "") if body else "")
 
 
 def activity(tx: Reading, scope_id: int, session: str) -> tuple[int, int]:

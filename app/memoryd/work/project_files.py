@@ -1,29 +1,30 @@
 """Decide where a session's project files may be written, and write them or hand them back."""
 
+import hashlib
 import os
-import shutil
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from memoryd.errors import MemorydError, UnavailableError
-from memoryd.project.layout import NOTES, RUNS
+from memoryd.errors import MemorydError, NotFoundError, UnavailableError
 from memoryd.project.placing import place
 from memoryd.records.core import Core
 from memoryd.schemas.base import shown
-from memoryd.schemas.records import DEFAULT_USER, SESSION_KIND
-from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, SessionWrite
-from memoryd.store import changes, queries, rows, scopes
-from memoryd.store.transaction import Reading
-from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder
+from memoryd.schemas.records import DEFAULT_USER, Record
+from memoryd.schemas.sessions import ROOT_NOT_ALLOWED, ProjectFile, SessionWrite
+from memoryd.store import changes, rows, scopes
+from memoryd.store.scopes import Scope
+from memoryd.system.disk import make_private_folder
 from memoryd.system.file_names import safe_name
-from memoryd.work.project_pages import files_of
+from memoryd.work import project_erasure
+from memoryd.work.project_pages import every_file_of, files_of
+from memoryd.work.session_members import MemberCache
 from memoryd.work.session_state import State
 
 W = TypeVar("W", bound=SessionWrite)
 
-_LEASE = "project-files"
 _LEASE_WAIT_SECONDS = 30
 
 
@@ -43,17 +44,19 @@ class ProjectFiles:
             "them, give an absolute path and list that folder, or one above it, in the project_roots setting."
         ]
 
-    def deliver(self, result: W, record_ids: Sequence[str | None]) -> W:
+    def deliver(self, result: W, record_ids: Sequence[str | None], cache: MemberCache) -> W:
         """The records are committed by now, so nothing that goes wrong here is an error."""
         try:
+            with self._store.read() as tx:
+                state = State.load(tx, result.session_id, user=None)
+            folder = self._folder(state)
             # Read under the lease, so that of two racing writes the later state is the one left on disk.
-            with self._turn() as held:
+            with nullcontext(False) if folder is None else self._turn(folder) as held:
                 with self._store.read() as tx:
-                    state = State.load(tx, result.session_id, user=None)
+                    state = State.load(tx, result.session_id, user=None, cache=cache)
                     records = [found.record for one in record_ids if one and (found := rows.by_id(tx, one))]
                     handoff = state.single("handoff")
                     files = files_of(state, [*records, *([handoff.record] if handoff else [])])
-                folder = self._folder(state)
                 if folder is None:
                     result.files, result.warnings = files, self.warnings_for(state.project_root, state.record.user)
                 elif held:
@@ -68,46 +71,54 @@ class ProjectFiles:
         return result
 
     def erase(self, since: int) -> None:
-        """Files in the state folder must not outlive their records: write them anew wherever one was deleted."""
+        """Files in the state folder must not outlive their records: check them wherever one was deleted."""
         if not self._own_folder.is_dir():
             return
-        with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
+        with self._store.read() as tx:
+            affected = [scopes.get(tx, scope_id) for scope_id in changes.scopes_with_deletions(tx, since)]
+            folders = {self._own_folder_of(one) for one in affected if one}
+            # The last compaction may have deleted an empty scope, so that its folder no longer maps to any.
+            if None in affected:
+                folders |= {*self._own_folder.glob("*/*/")} - {*map(self._own_folder_of, scopes.matching(tx))}
+        for folder in sorted(folders):
+            self._erase_in(folder)
+
+    def _erase_in(self, folder: Path) -> None:
+        # Under the lease even if there is no folder yet: a write that began before the deletion may be making it.
+        with self._awaited_turn(folder):
+            found = project_erasure.survey(folder)
+        # The long part holds up nobody. Whatever is written meanwhile is made from what the deletion left.
+        outdated = [
+            session
+            for session, files in found.items()
+            if project_erasure.is_outdated(files, self._due_in(folder, session))
+        ]
+        with self._awaited_turn(folder):
+            if outdated:
+                project_erasure.mend(folder, outdated, partial(self._due_in, folder))
+            project_erasure.prune(folder)
+
+    def _due_in(self, folder: Path, session_id: str) -> list[ProjectFile]:
+        with self._store.read() as tx, suppress(NotFoundError):
+            state = State.load(tx, session_id, user=None)
+            if self._own_folder_of(state.record) == folder:
+                return every_file_of(state)
+        return []
+
+    def _turn(self, folder: Path) -> AbstractContextManager[bool]:
+        """Each folder has its own lease, so that nobody waits for another project's files."""
+        digest = hashlib.sha256(os.fsencode(os.path.realpath(folder).casefold())).hexdigest()[:16]
+        return self._store.lease(f"project-files@{digest}", wait=_LEASE_WAIT_SECONDS)
+
+    @contextmanager
+    def _awaited_turn(self, folder: Path) -> Iterator[None]:
+        with self._turn(folder) as held:
             if not held:
                 raise UnavailableError("Another process is still writing project files; try again.", code="busy")
-            with self._store.read() as tx:
-                affected = changes.scopes_with_deletions(tx, since)
-                owners = {
-                    self._own_folder / safe_name(one.user) / safe_name(one.project): one.id
-                    for one in scopes.matching(tx)
-                }
-            # The last compaction may have deleted an empty scope, so that its folder no longer maps to any.
-            forgotten = not affected <= set(owners.values())
-            for folder in [*self._own_folder.glob("*/*/")]:
-                if owners[folder] in affected if folder in owners else forgotten:
-                    _remove_project_files(folder)
-                    if folder in owners:
-                        with self._store.read() as tx:
-                            self._write_again(tx, owners[folder], folder)
-                    if not any(folder.parent.iterdir()):
-                        folder.parent.rmdir()
+            yield
 
-    def _turn(self) -> AbstractContextManager[bool]:
-        """Take the lease on project files, unless this server writes none."""
-        writes = self._keeps_files or self._settings.project_roots or self._settings.default_project_root
-        return self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) if writes else nullcontext(False)
-
-    def _write_again(self, tx: Reading, scope_id: int, folder: Path) -> None:
-        sessions = sorted(one.seq for one in queries.of_kind(tx, [scope_id], SESSION_KIND, archived_too=True))
-        states = (State(tx, stored) for stored in rows.by_seqs(tx, sessions).values())
-        paged = {
-            one.seq: state
-            for state in states
-            if state.project_root is None
-            for one in state.members()
-            if one.kind in ("iteration", "phase", "handoff", "run")
-        }
-        for seq in sorted(paged):  # sessions interleave, and the latest phase or run must end up on top
-            place(folder, files_of(paged[seq], queries.records(tx, [seq])))
+    def _own_folder_of(self, owner: Scope | Record) -> Path:
+        return self._own_folder / safe_name(owner.user) / safe_name(owner.project)
 
     def _folder(self, state: State) -> Path | None:
         session = state.record
@@ -119,7 +130,7 @@ class ProjectFiles:
             return None
         with suppress(MemorydError):  # placing the files fails too, and hands them back
             make_private_folder(self._own_folder)
-        return self._own_folder / safe_name(session.user) / safe_name(session.project)
+        return self._own_folder_of(session)
 
     def _may_use_default(self, default: Path, user: str) -> bool:
         """Once keys keep users apart, one must not put notes where another's agent reads them."""
@@ -134,15 +145,3 @@ class ProjectFiles:
         listed = [(Path(os.path.realpath(root.path)), root.user) for root in self._settings.project_roots]
         around = [(len(folder.parts), owner in (None, user)) for folder, owner in listed if real.is_relative_to(folder)]
         return real if around and max(around)[1] else None
-
-
-def _remove_project_files(folder: Path) -> None:
-    """Remove only our files: the state folder may be a home folder with a `projects` folder of its own."""
-    for name in (RUNS, NOTES):
-        with suppress(FileNotFoundError):
-            shutil.rmtree(folder / name)
-    for half_written in folder.glob(f".*{PARTIAL_SUFFIX}"):
-        half_written.unlink()
-    for emptied in ((folder / NOTES).parent, folder):
-        with suppress(OSError):
-            emptied.rmdir()

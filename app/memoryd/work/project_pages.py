@@ -1,6 +1,7 @@
 """A session's records as the files of a project."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -12,9 +13,15 @@ from memoryd.schemas.records import Record
 from memoryd.schemas.sessions import ProjectFile
 from memoryd.work.session_state import State, files_modified
 
+_BEFORE_MARKUP = re.compile(r"\n[^\S\n]*+(?=#|\*\*|```|~~~|<|---|===)")
+
 
 def files_of(state: State, records: Sequence[Record]) -> list[ProjectFile]:
     return [file for record in records if record.kind in _PAGES for file in _PAGES[record.kind](state, record)]
+
+
+def every_file_of(state: State) -> list[ProjectFile]:
+    return files_of(state, state.records([one for kind in _PAGES for one in state.members().of_kind(kind)]))
 
 
 def _iteration(state: State, record: Record) -> list[ProjectFile]:
@@ -61,7 +68,7 @@ def _handoff(state: State, record: Record) -> list[ProjectFile]:
     sections = {
         "Task In Progress": state.task or "None",
         "Notes for Next Session": record.content or _bullets([]),
-        "Key Decisions": _bullets([one.content for one in state.records("decision")]),
+        "Key Decisions": _bullets(state.points("decision")),
     }
     page = _page("# Session Handoff Memory", facts, sections)
     return [_note(f"sessions/session-{details.number(record, 'number') or 1:03}.md", page, record)]
@@ -112,16 +119,13 @@ def _page(heading: str, facts: dict[str, Any], sections: Mapping[str, str | None
 
 
 def _bullets(points: Sequence[str]) -> str:
-    return "\n".join("- " + "\n  ".join(point.strip().splitlines()) for point in points or ["None"])
+    # With no Python for each point: a handoff lists all of its session's decisions, at every iteration.
+    return "- " + "\n- ".join(map("\n  ".join, map(str.splitlines, map(str.strip, points or ["None"]))))
 
 
 def _inert(text: str) -> str:
     """An agent's line that looks like a heading, a label, a fence or a comment must not become one."""
-    lines = ((line, line.lstrip()) for line in text.strip().splitlines())
-    special = ("#", "**", "```", "~~~", "<", "---", "===")
-    return "\n".join(
-        line.removesuffix(bare) + "\\" + bare if bare.startswith(special) else line for line, bare in lines
-    )
+    return _BEFORE_MARKUP.sub(r"\g<0>\\", "\n".join(["", *text.strip().splitlines()]))[1:]
 
 
 def _time(moment: datetime) -> str:

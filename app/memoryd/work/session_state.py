@@ -4,7 +4,10 @@ A session that hooks captured has no record of its own. Its first exchange stand
 exchanges are deleted or archived.
 """
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from memoryd.capture.exchanges import asked_and_reply
 from memoryd.errors import NotFoundError
@@ -14,8 +17,10 @@ from memoryd.schemas.records import CLOSED, EXCHANGE, FINALIZED, OPEN, SESSION_K
 from memoryd.schemas.sessions import Session, SessionStatus
 from memoryd.schemas.values import MAX_ITEMS
 from memoryd.store import queries, rows
-from memoryd.store.transaction import Reading
+from memoryd.store.queries import Member
+from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import DAY, from_micros, to_micros
+from memoryd.work.session_members import MemberCache, Members
 
 IDLE = DAY
 
@@ -23,8 +28,10 @@ IDLE = DAY
 class State:
     """One session, as of one transaction."""
 
-    def __init__(self, tx: Reading, stored: rows.Stored) -> None:
+    def __init__(self, tx: Reading, stored: rows.Stored, cache: MemberCache | None = None) -> None:
         self.tx = tx
+        self._cache = cache
+        self._members: tuple[int, Members] | None = None
         self.stored = stored
         self.record = record = stored.record
         # The same as the id, until an import into another scope gives the record a new one.
@@ -38,7 +45,7 @@ class State:
         self.project_root = details.text(record, "project_root")
 
     @classmethod
-    def load(cls, tx: Reading, session_id: str, *, user: str | None) -> "State":
+    def load(cls, tx: Reading, session_id: str, *, user: str | None, cache: MemberCache | None = None) -> "State":
         stored = rows.by_id(tx, session_id) if session_id.isprintable() else None
         if (
             stored is None
@@ -46,7 +53,7 @@ class State:
             or user not in (None, stored.record.user)
         ):
             raise NotFoundError(f"No session has the id {shown(session_id)}. List the sessions, or start one.")
-        return cls(tx, stored)
+        return cls(tx, stored, cache)
 
     @cached_property
     def _activity(self) -> tuple[int, int]:
@@ -73,19 +80,40 @@ class State:
         is_open = self.is_captured or self.record.status == OPEN
         return "open" if is_open and self.tx.now - self.active_at < IDLE else "closed"
 
-    def members(self) -> list[queries.Summary]:
-        return queries.of_session(self.tx, self.stored.scope_id, self.name, archived_too=True)
+    def members(self) -> Members:
+        """As they stand now, with this transaction's own writes."""
+        writes = len(self.tx.pending) if isinstance(self.tx, Writing) else 0
+        if self._members is None or self._members[0] != writes:
+            read = self._cache.read if self._cache else Members.read
+            self._members = writes, read(self.tx, self.stored.scope_id, self.name)
+        return self._members[1]
 
-    def records(self, *kinds: str, in_this_phase: bool = False, last: int | None = None) -> list[Record]:
-        """Oldest first. `in_this_phase` is since the last phase change."""
+    def highest_iteration(self) -> int:
+        """A caller's own records may count iterations in another way, so only these two kinds count."""
         members = self.members()
-        start = max((at for at, one in enumerate(members, 1) if in_this_phase and one.kind == "phase"), default=0)
-        seqs = [one.seq for one in members[start:] if one.kind in kinds]
-        return queries.records(self.tx, seqs[-last:] if last else seqs)
+        return max(
+            map(attrgetter("iteration"), (*members.of_kind("iteration"), *members.of_kind("handoff"))), default=0
+        )
+
+    def in_this_phase(self, kind: str) -> Sequence[Member]:
+        """Those since the last phase change, oldest first."""
+        found, phases = self.members().of_kind(kind), self.members().of_kind("phase")
+        return found[bisect_left(found, phases[-1]) :] if phases else found
+
+    def points(self, kind: str) -> list[str]:
+        """The session's decisions or learnings, oldest first."""
+        return [one.point for one in self.members().of_kind(kind)]
+
+    def latest(self, *kinds: str, count: int = 1) -> list[Record]:
+        """Oldest first."""
+        return self.records(self.members().last(count, kinds))
+
+    def records(self, members: Sequence[Member]) -> list[Record]:
+        return queries.records(self.tx, [one.seq for one in members])
 
     def single(self, kind: str) -> rows.Stored | None:
         """The session's handoff or its run, even from the archive."""
-        seq = next((one.seq for one in reversed(self.members()) if (one.kind, one.key) == (kind, self.name)), None)
+        seq = next((one.seq for one in reversed(self.members().of_kind(kind)) if one.key == self.name), None)
         return None if seq is None else rows.by_seqs(self.tx, [seq])[seq]
 
     def report(self) -> Session:

@@ -15,6 +15,7 @@ from memoryd.store import queries, rows
 from memoryd.store.transaction import Writing
 from memoryd.system.clock import DRIFT
 from memoryd.work import session_text
+from memoryd.work.session_members import MemberCache
 from memoryd.work.session_state import IDLE, State, files_modified
 
 
@@ -57,8 +58,11 @@ def reopen_closed_ahead(tx: Writing, changes: Changes) -> None:
 class Steps:
     """The writes to one session. Any of them opens a closed session again."""
 
-    def __init__(self, tx: Writing, changes: Changes, session_id: str, *, user: str | None) -> None:
+    def __init__(
+        self, tx: Writing, changes: Changes, session_id: str, *, user: str | None, cache: MemberCache | None = None
+    ) -> None:
         self._tx = tx
+        self._cache = cache
         self._changes = changes
         self.state = State.load(tx, session_id, user=user)
         if self.state.is_captured:
@@ -68,11 +72,11 @@ class Steps:
         stored = self._live(self.state.stored)
         if stored.record.status not in (OPEN, FINALIZED):
             stored = changes.revise(tx, stored, {"status": OPEN})
-        self.state = State(tx, stored)
+        self.state = State(tx, stored, cache)
 
     def iterate(self, report: Iteration) -> Record:
         self._refuse_if_finalized()
-        number = min(self.state.iterations + 1, MAX_INTEGER)
+        number = min(self.state.highest_iteration() + 1, MAX_INTEGER)
         said = report.model_dump(exclude_defaults=True, exclude={"decisions", "learnings"})
         record = self._add(
             "iteration",
@@ -88,7 +92,7 @@ class Steps:
 
     def change_phase(self, change: PhaseChange) -> Record:
         self._refuse_if_finalized()
-        self._keep("decision", change.decisions, self.state.iterations or None)
+        self._keep("decision", change.decisions, self.state.highest_iteration() or None)
         record = self._close_phase(change.to, change.summary, change.decisions, change.artifacts)
         if change.to != self.state.record.phase:
             self._change_session("phase_change", phase=change.to)
@@ -120,9 +124,9 @@ class Steps:
 
     def _close_last_phase(self, changes_made: str | None) -> None:
         """No phase change will close it. With only one phase, the run record covers it."""
-        if not (closed := self.state.records("phase", last=1)):
+        if not (closed := self.state.latest("phase")):
             return
-        if self.state.records("iteration", in_this_phase=True, last=1):
+        if self.state.in_this_phase("iteration"):
             self._close_phase(None)
         elif closed[0].phase != self.state.record.phase:  # or it has its summary, and nothing has happened since
             self._close_phase(None, changes_made, borrowed=True)
@@ -138,11 +142,9 @@ class Steps:
     ) -> Record:
         """A `borrowed` summary is the run's, so that the phase has nothing of its own to carry over."""
         state = self.state
-        iterations = state.records("iteration", in_this_phase=True)
-        decisions = session_text.distinct(
-            [*(one.content for one in state.records("decision", in_this_phase=True)), *decided]
-        )
-        summary = sent or session_text.assembled(iterations)
+        iterations = state.in_this_phase("iteration")
+        decisions = session_text.distinct([*(one.point for one in state.in_this_phase("decision")), *decided])
+        summary = sent or session_text.assembled(state.records(iterations[-session_text.MOST_ASSEMBLED :]))
         content = session_text.phase(summary, decisions, artifacts)
         said = {
             "summary": summary if content else session_text.NOTHING_REPORTED,
@@ -157,7 +159,7 @@ class Steps:
             title=f"End of {state.record.phase} for {self._subject()}",
             content=content or session_text.NOTHING_REPORTED,
             status=None if content and not borrowed else EMPTY_PHASE,
-            iteration=state.iterations or None,
+            iteration=state.highest_iteration() or None,
             metadata=self._about() | said,
         )
 
@@ -165,8 +167,8 @@ class Steps:
         state = self.state
         before, run = state.single("handoff"), state.single("run")
         ended = run and run.record
-        last = next(iter(state.records("iteration", last=1)), None)
-        step = next(iter(state.records("iteration", "phase", last=1)), None)
+        last = next(iter(state.latest("iteration")), None)
+        step = next(iter(state.latest("iteration", "phase")), None)
         if step and step.metadata.get("assembled"):  # it would only repeat the other lines
             step = last
         blocked = [] if ended else details.texts(last, "blocked")
@@ -186,26 +188,25 @@ class Steps:
             title=f"Handoff for {self._subject()}" + ("" if ended else f", in {state.record.phase}"),
             content=content,
             status=FINALIZED if ended else OPEN,
-            iteration=max(state.iterations, (last and last.iteration) or 0) or None,
+            iteration=state.highest_iteration() or None,
             metadata=self._about() | {"reason": reason, "number": number},
         )
 
     def _completed(self) -> list[str]:
-        recent = self.state.records("iteration", last=session_text.MOST_ASSEMBLED)
+        recent = self.state.latest("iteration", count=session_text.MOST_ASSEMBLED)
         return session_text.distinct(point for one in recent for point in details.texts(one, "completed"))
 
     def _keep(self, kind: str, points: Sequence[str], iteration: int | None) -> None:
         """Each becomes a permanent record, once in a session."""
-        known = {one.content for one in self.state.records(kind)} if points else set()
+        known = set(self.state.points(kind)) if points else set()
         for point in session_text.distinct(points):
             if point not in known:
                 self._add(kind, content=point, iteration=iteration, metadata=self._about())
 
     def _end_scratch(self, policy: Policy) -> None:
         if policy.lifetime("scratch").ends_with_session:
-            live = queries.of_session(self._tx, self.state.stored.scope_id, self.state.name)
-            for one in rows.by_seqs(self._tx, [one.seq for one in live if one.kind == "scratch"]).values():
-                if not one.record.pinned:
+            for one in rows.by_seqs(self._tx, [one.seq for one in self.state.members().of_kind("scratch")]).values():
+                if not one.record.pinned and one.record.archived_at is None:
                     rows.replace(self._tx, one, one.record.model_copy(update={"archived_at": self._tx.moment}))
 
     def _add(self, kind: str, **fields: Any) -> Record:
@@ -228,7 +229,7 @@ class Steps:
         return rows.replace(self._tx, stored, back)
 
     def _change_session(self, event: str, **changes: Any) -> None:
-        self.state = State(self._tx, self._changes.revise(self._tx, self.state.stored, changes))
+        self.state = State(self._tx, self._changes.revise(self._tx, self.state.stored, changes), self._cache)
         self._tx.name_last_change(event)
 
     def _next_number(self, series: str) -> int:

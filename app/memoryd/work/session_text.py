@@ -33,7 +33,7 @@ def iteration(report: Iteration) -> str:
 
 
 def assembled(iterations: Sequence[Record]) -> str:
-    return "\n".join(distinct(cut(one.content) for one in iterations[-MOST_ASSEMBLED:] if one.content))
+    return "\n".join(distinct(cut(one.content) for one in iterations if one.content))
 
 
 def phase(summary: str, decisions: Sequence[str], artifacts: Sequence[str]) -> str:

@@ -32,6 +32,7 @@ from memoryd.verbs import Call
 from memoryd.verbs.work import SessionVerbs
 from memoryd.work import session_steps, session_text
 from memoryd.work.project_files import ProjectFiles
+from memoryd.work.session_members import MemberCache
 from memoryd.work.session_state import IDLE, State
 from memoryd.work.session_steps import Steps
 
@@ -49,6 +50,7 @@ class Sessions(Service):
         self._changes = changes
         self._context_builder = builder
         self._project_files = project_files
+        self._members = MemberCache()
 
     @handles(SessionVerbs.start)
     def start(self, call: Call[NewSession]) -> Started:
@@ -119,7 +121,7 @@ class Sessions(Service):
             return IterationResult(session_id=call.id, id=record.id, iteration=record.iteration, phase=record.phase)
 
         result = self._core.write(call, IterationResult, write)
-        return self._project_files.deliver(result, [result.id])
+        return self._project_files.deliver(result, [result.id], self._members)
 
     @handles(SessionVerbs.phase)
     def phase(self, call: Call[PhaseChange]) -> PhaseResult:
@@ -129,7 +131,7 @@ class Sessions(Service):
             return PhaseResult(session_id=call.id, id=record.id, closed=record.phase, phase=to)
 
         result = self._core.write(call, PhaseResult, write)
-        return self._project_files.deliver(result, [result.id])
+        return self._project_files.deliver(result, [result.id], self._members)
 
     @handles(SessionVerbs.finalize)
     def finalize(self, call: Call[Finalize]) -> FinalizeResult:
@@ -140,11 +142,11 @@ class Sessions(Service):
         result = self._core.write(call, FinalizeResult, write)
         with self._core.store.read() as tx:
             run = rows.by_id(tx, result.run_id or "")
-            phases = State.load(tx, call.id, user=call.user).records("phase", last=1) if run else []
+            phases = State.load(tx, call.id, user=call.user, cache=self._members).latest("phase") if run else []
         for name in ("change_required", "changes_made", "pr_url"):
             setattr(result, name, details.text(run and run.record, name))
         ended_with_it = [one.id for one in phases if details.text(one, "to") is None]
-        return self._project_files.deliver(result, [*ended_with_it, result.run_id])
+        return self._project_files.deliver(result, [*ended_with_it, result.run_id], self._members)
 
     def close_idle(self) -> None:
         self._core.store.write(partial(session_steps.reopen_closed_ahead, changes=self._changes))
@@ -163,7 +165,7 @@ class Sessions(Service):
         return first.seq == rows.seqs_of(tx, [record.id])[record.id]
 
     def _steps(self, tx: Writing, call: Call[Any]) -> Steps:
-        return Steps(tx, self._changes, call.id, user=call.user)
+        return Steps(tx, self._changes, call.id, user=call.user, cache=self._members)
 
     def _first_phase(self, new: NewSession) -> str:
         return self._known_phase("phase", new.phase or self._core.settings.phases[0])

@@ -178,6 +178,9 @@ class Sqlite:
         try:
             yield lock.is_locked
         finally:
+            if "@" in name and lock.is_locked:
+                with suppress(OSError):  # Windows refuses, and there the release removes it
+                    Path(lock.lock_file).unlink()
             lock.release()
 
     def rebuild(self) -> None:

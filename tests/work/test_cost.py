@@ -1,0 +1,109 @@
+"""What a call costs follows its own work. Rows and files are counted, never time."""
+
+import os
+from collections import Counter
+from contextlib import contextmanager
+
+import pytest
+
+from memoryd.errors import InvalidInputError
+from memoryd.store.transaction import Reading
+from memoryd.work import project_files
+
+
+@pytest.fixture
+def counted(monkeypatch):
+    """Counts the statements run, the rows that they return, and the names that folders are listed for."""
+
+    @contextmanager
+    def count():
+        counts, rows, listdir = Counter(), Reading.rows, os.listdir
+
+        def counting_rows(*arguments, **values):
+            found = rows(*arguments, **values)
+            counts.update(statements=1, rows=len(found))
+            return found
+
+        def counting_listdir(path):
+            counts.update(names=len(found := listdir(path)))
+            return found
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Reading, "rows", counting_rows)
+            patch.setattr(os, "listdir", counting_listdir)
+            yield counts
+
+    return count
+
+
+def lengthen(memory, session, numbers):
+    kinds = ("iteration", "decision")
+    records = [{"kind": kind, "content": f"{kind} {n}", "iteration": n} for n in numbers for kind in kinds]
+    memory.add_batch([{**record, "session": session} for record in records])
+
+
+def handoff_page(state_dir):
+    return (state_dir / "projects/default/global/.ralph/memory/sessions/session-001.md").read_text(encoding="utf-8")
+
+
+def test_a_late_iteration_reads_no_more_than_an_early_one(open_memory, tmp_path, counted):
+    memory = open_memory(default_project_root=tmp_path)
+    session = memory.sessions.start().session_id
+    notes, costs = tmp_path / ".ralph/memory", []
+    for folder in ("iterations", "archive"):
+        (notes / folder).mkdir(parents=True)
+    lengthen(memory, session, range(1, 60))
+    for _ in range(21):
+        memory.sessions.iterate(session)
+    for more in (range(100, 101), range(200, 400)):
+        lengthen(memory, session, more)
+        for number in more:
+            (notes / f"archive/phase-building-{number}.md").touch()
+        memory.sessions.iterate(session, decisions=[f"first after {more}"])
+        with counted() as cost:
+            result = memory.sessions.iterate(session, decisions=[f"second after {more}"])
+        costs.append(cost)
+
+    assert (result.iteration, len(result.written)) == (401, 2)
+    assert costs[0] == costs[1]
+
+
+def test_an_iteration_sees_what_any_process_changed_since_the_last(memory, open_memory, state_dir):
+    other, session = open_memory(keep_files=False), memory.sessions.start().session_id
+    memory.sessions.iterate(session, decisions=["deleted", "edited", "moved", "kept"])
+    ids = {one.content: one.id for one in other.list(kinds=["decision"]).records}
+    other.delete(ids["deleted"])
+    other.patch(ids["edited"], content="reworded")
+    other.patch(ids["moved"], session="another")
+    other.add("theirs", kind="iteration", session=session, iteration=7)
+
+    assert memory.sessions.iterate(session, decisions=["kept", "deleted"]).iteration == 8
+    assert "## Key Decisions\n\n- reworded\n- kept\n- deleted\n" in handoff_page(state_dir)
+
+
+def test_an_iteration_that_was_undone_leaves_nothing_behind(memory, monkeypatch, state_dir):
+    def refuse(*_):
+        raise InvalidInputError.at("summary", "is refused")
+
+    session = memory.sessions.start().session_id
+    memory.sessions.iterate(session)
+    with monkeypatch.context() as patch:
+        patch.setattr("memoryd.records.change.Changes.revise", refuse)
+        with pytest.raises(InvalidInputError):
+            memory.sessions.iterate(session, decisions=["undone"], learnings=["undone"])
+
+    assert memory.sessions.iterate(session).iteration == 2
+    assert "undone" not in handoff_page(state_dir)
+
+
+@pytest.mark.sqlite
+def test_only_a_lease_on_its_own_folder_keeps_a_file_unwritten(memory, state_dir, monkeypatch):
+    monkeypatch.setattr(project_files, "_LEASE_WAIT_SECONDS", 0)
+    files = project_files.ProjectFiles(memory._core, keys_made=bool)
+    sessions = [memory.sessions.start(user=user).session_id for user in ("kim", "bo")]
+
+    with files._turn(state_dir / "projects/kim/global"):
+        results = [memory.sessions.iterate(session) for session in sessions]
+
+    assert [(len(one.written), len(one.files)) for one in results] == [(0, 2), (2, 0)]
+    assert not list(state_dir.glob("*project-files*"))
