@@ -14,7 +14,7 @@ import httpx
 
 from benchmarks.peers.environments import RECIPES
 from benchmarks.postgres_server import postgres_server
-from benchmarks.speed import against_peers, growth, results, sharing, transfers, writes
+from benchmarks.speed import against_peers, growth, results, sessions, sharing, transfers, writes
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.chart import chart
 from benchmarks.speed.results import Row
@@ -33,6 +33,8 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "dense-import": transfers.dense_import,
     "large-records": transfers.large_records,
     "import-scale": transfers.import_scale,
+    "long-session": sessions.long_session,
+    "session-erasure": sessions.session_erasure,
     "size": growth.size,
     "store-growth": growth.store_growth,
     "start": against_peers.start,

@@ -90,6 +90,10 @@ class Server:
     def megabytes(self, field: str = "VmRSS") -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self._pid}/status").read_text())[0]) * 1024 / 1e6
 
+    def bytes_written(self) -> int:
+        """To any file, whether or not they have reached the disk."""
+        return int(re.findall(r"wchar: (\d+)", Path(f"/proc/{self._pid}/io").read_text())[0])
+
     def cpu_seconds(self) -> float:
         user, system = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
@@ -167,6 +171,12 @@ class Store:
             return sum(map(_count_lines, self._state.glob("files/*/*/memory.jsonl")))
 
         wait_until(lambda: lines() >= records, "writing the files", every=0.1 + records / 500_000)
+
+    def project_files(self, user: str) -> dict[Path, int]:
+        """When each was last written."""
+        return {
+            path: path.stat().st_mtime_ns for path in (self._state / "projects" / user).rglob("*") if path.is_file()
+        }
 
     def bytes_by_part(self) -> dict[str, int]:
         if self._database_url:
