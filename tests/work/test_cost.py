@@ -107,3 +107,45 @@ def test_only_a_lease_on_its_own_folder_keeps_a_file_unwritten(memory, state_dir
 
     assert [(len(one.written), len(one.files)) for one in results] == [(0, 2), (2, 0)]
     assert not list(state_dir.glob("*project-files*"))
+
+
+@pytest.mark.parametrize("verb", ["scratch", "context", "related"])
+def test_a_read_fetches_no_more_rows_beside_many_that_it_does_not_show(memory, counted, verb):
+    session, hub = memory.sessions.start().session_id, memory.add("the hub").id
+    memory.scratch.put(session, "plan", [1])
+    read = {
+        "scratch": lambda: memory.scratch.list(session).values,
+        "context": lambda: memory.context("hub", current_session=session).text,
+        "related": lambda: memory.related(hub, limit=5).records,
+    }[verb]
+    step, costs = {"kind": "iteration", "session": session, "relations": [{"type": "about", "to": hub}]}, []
+    for numbers in (range(10), range(10, 100)):
+        memory.add_batch([{**step, "content": f"step {number}"} for number in numbers])
+        read()  # so that the caches of lookup catch up
+        with counted() as cost:
+            assert read()
+        costs.append(cost)
+
+    assert costs[0] == costs[1]
+
+
+def test_listing_captured_sessions_takes_no_statement_for_each_exchange(memory, counted):
+    exchanges = [{"kind": "exchange", "session": name, "content": f"{name} {n}"} for name in "abc" for n in range(150)]
+    ids = [one.id for one in memory.add_batch(exchanges).results]
+
+    with counted() as cost:
+        first = memory.sessions.list(limit=2)
+    rest = memory.sessions.list(limit=2, cursor=first.next_cursor)
+
+    assert [one.session_id for one in first.sessions + rest.sessions] == [ids[300], ids[150], ids[0]]
+    assert rest.next_cursor is None
+    assert cost["statements"] < 60
+
+
+def test_a_list_of_some_kinds_takes_no_statement_for_each_project(memory, counted):
+    memory.add_batch([{"content": "a fact", "kind": "fact", "project": f"p{number}"} for number in range(50)])
+
+    with counted() as cost:
+        assert len(memory.list(all_projects=True, kinds=["fact"]).records) == 50
+
+    assert cost["statements"] < 10

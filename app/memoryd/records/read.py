@@ -162,7 +162,9 @@ def _neighbourhood(tx: Reading, policy: Policy, root: Record, request: RelatedRe
     frontier, truncated = [root], False
     for distance in range(1, request.depth + 1):
         targets = {relation.to for record in frontier for relation in record.relations} - reached.keys()
-        found = queries.linked(tx, scope_ids, ids=sorted(targets), pointing_at=[record.id for record in frontier])
+        sources = [record.id for record in frontier]
+        # Enough for the root, the limit, and one that shows there are more.
+        found = queries.linked(tx, scope_ids, ids=sorted(targets), pointing_at=sources, limit=request.limit + 2)
         fresh = [seq for seq, found_id in found if found_id not in reached]
         room = request.limit + 1 - len(reached)
         truncated |= len(fresh) > room

@@ -11,7 +11,7 @@ from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
 from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
-from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
+from memoryd.store.transaction import ByList, Prepared, Reading, Writing
 
 
 class Summary(NamedTuple):
@@ -71,7 +71,22 @@ _LABELLED = _in_scopes(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern")
 _OPEN_TASKS = _in_scopes(_LIVE.where(RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
 _BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
 _PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
-_OF_SESSION = Prepared(_SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
+# Joined to nothing, so that the database follows the index of sessions and not that of kinds.
+_OF_SESSION = ByList(
+    lambda kinds: (
+        _SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session"), (RECORDS.c.kind + "").in_(kinds))
+        .order_by(*_NEWEST)
+        .limit(bindparam("limit"))
+    )
+)
+_BY_KEY_RANGE = Prepared(
+    _SUMMARIES.where(
+        *(RECORDS.c[name] == bindparam(name) for name in ("scope_id", "kind")),
+        RECORDS.c.key >= bindparam("first"),
+        RECORDS.c.key < bindparam("beyond"),
+        RECORDS.c.archived_at.is_(None),
+    ).order_by(RECORDS.c.key)
+)
 _MEMBERS = select(
     *(RECORDS.c[name] for name in ("scope_id", "session", "created_at", "seq", "kind", "key", "iteration")),
     case((or_(RECORDS.c.kind == "decision", RECORDS.c.kind == "learning"), RECORDS.c.body)),
@@ -102,6 +117,18 @@ _OF_TYPE = ByScopes(
         within(RELATIONS.c.scope_id), RELATIONS.c.type == bindparam("type")
     )
 )
+_WITH_IDS = ByList(lambda ids: select(RECORDS.c.seq, RECORDS.c.scope_id).where(RECORDS.c.id.in_(ids)))
+# `+ 0` keeps the database from reading all of a scope's relations, or all relations in the order of their seqs.
+_HOLDER = (RELATIONS.c.seq + 0).label("holder")
+_POINTING_AT = ByList(
+    lambda ids: (
+        select(_HOLDER)
+        .where(RELATIONS.c.target.in_(ids), RELATIONS.c.scope_id + 0 == bindparam("scope_id"))
+        .distinct()
+        .order_by(_HOLDER)
+        .limit(bindparam("limit"))
+    )
+)
 _SUCCESSORS = (
     select(RECORDS.c.id)
     .join(RELATIONS, RELATIONS.c.seq == RECORDS.c.seq)
@@ -121,7 +148,7 @@ _NEXT_NUMBER = Prepared(
         "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + 1 RETURNING value"
     )
 )
-_ALL = 2**62
+ALL = 2**62
 
 
 def of_kind(
@@ -129,7 +156,7 @@ def of_kind(
     scope_ids: Sequence[int],
     kind: str,
     *,
-    limit: int = _ALL,
+    limit: int = ALL,
     having: tuple[str, str] | None = None,
     archived_too: bool = False,
 ) -> list[Summary]:
@@ -149,13 +176,22 @@ def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
     return _newest_first(_PINNED.rows(tx, scope_ids))
 
 
-def of_session(tx: Reading, scope_id: int, session: str, *, archived_too: bool = False) -> list[Summary]:
-    """Oldest first."""
+def of_session(
+    tx: Reading, scope_id: int, session: str, kinds: Sequence[str], *, limit: int = ALL, archived_too: bool = False
+) -> list[Summary]:
+    """Oldest first. The live records and the archive may each give their newest `limit`."""
     found = (
         row
         for archived in _partitions(archived_too)
-        for row in tx.rows(_OF_SESSION, scope_id=scope_id, session=session, archived=archived)
+        for row in _OF_SESSION.rows(tx, kinds, scope_id=scope_id, session=session, archived=archived, limit=limit)
     )
+    return sorted(map(Summary._make, found), key=lambda one: one.place)
+
+
+def with_key_prefix(tx: Reading, scope_id: int, kind: str, prefix: str) -> list[Summary]:
+    """The live records of a kind whose keys start so, oldest first."""
+    beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+    found = tx.rows(_BY_KEY_RANGE, scope_id=scope_id, kind=kind, first=prefix, beyond=beyond)
     return sorted(map(Summary._make, found), key=lambda one: one.place)
 
 
@@ -222,14 +258,13 @@ def superseding_and_superseded(tx: Reading) -> list[str]:
 
 
 def linked(
-    tx: Reading, scope_ids: Sequence[int], *, ids: Sequence[str], pointing_at: Sequence[str]
+    tx: Reading, scope_ids: Sequence[int], *, ids: Sequence[str], pointing_at: Sequence[str], limit: int = ALL
 ) -> list[tuple[int, str]]:
-    """The seq and id of each record in these scopes that has one of `ids`, or a relation to one of `pointing_at`."""
-    chosen = select(RECORDS.c.seq, RECORDS.c.id, RECORDS.c.scope_id)
-    holders = chosen.join(RELATIONS, RELATIONS.c.seq == RECORDS.c.seq)
-    statements = [chosen.where(RECORDS.c.id.in_(part)) for part in chunks(ids)]
-    statements += [holders.where(RELATIONS.c.target.in_(part)) for part in chunks(pointing_at)]
-    return sorted({(seq, id_) for one in statements for seq, id_, scope_id in tx.rows(one) if scope_id in scope_ids})
+    """The seq and id of the first records in these scopes with one of `ids`, or a relation to one of `pointing_at`."""
+    seqs = {seq for seq, scope_id in _WITH_IDS.rows(tx, ids) if scope_id in scope_ids}
+    for scope_id in scope_ids:
+        seqs.update(row[0] for row in _POINTING_AT.rows(tx, pointing_at, scope_id=scope_id, limit=limit))
+    return [(one.seq, one.id) for one in summaries(tx, sorted(seqs)[:limit])]
 
 
 def records(tx: Reading, seqs: Sequence[int]) -> list[Record]:

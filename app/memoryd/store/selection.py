@@ -22,7 +22,7 @@ from memoryd.store.conditions import (
     scope_values,
     stale,
 )
-from memoryd.store.scope_sets import ByScopes
+from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
 from memoryd.store.transaction import ByList, Prepared, Reading, named, padded
 from memoryd.system.clock import to_micros
@@ -131,7 +131,9 @@ def choose(
 def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str]) -> list[str]:
     """With the other spellings that these scopes hold. Unused ones would keep a query from following its index."""
     others = other_spellings(kinds)
-    stored = [row[0] for scope_id in scope_ids for row in _KINDS_HELD.rows(tx, others, scope_id=scope_id)]
+    stored = [*others]  # a query of many scopes follows no index's order anyway
+    if len(scope_ids) <= FEW:
+        stored = [row[0] for scope_id in scope_ids for row in _KINDS_HELD.rows(tx, others, scope_id=scope_id)]
     return list(dict.fromkeys([*map(plain_kind, kinds), *kinds, *stored]))
 
 

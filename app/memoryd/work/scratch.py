@@ -53,13 +53,10 @@ class Scratchpads(Service):
     @reads(ScratchVerbs.list)
     def list(self, tx: Reading, call: Call[None]) -> Scratchpad:
         state = State.load(tx, call.id, user=call.user)
-        live, prefix = queries.of_session(tx, state.stored.scope_id, state.name), f"{state.name}/"
-        records = queries.records(tx, [one.seq for one in live if one.kind == _KIND])
-        return Scratchpad(
-            values={
-                one.key.removeprefix(prefix): _value(one) for one in records if one.key and one.key.startswith(prefix)
-            }
-        )
+        prefix = f"{state.name}/"
+        found = queries.with_key_prefix(tx, state.stored.scope_id, _KIND, prefix)
+        records = queries.records(tx, [one.seq for one in found if one.session == state.name])
+        return Scratchpad(values={one.key.removeprefix(prefix): _value(one) for one in records if one.key})
 
     @writes(ScratchVerbs.delete)
     def delete(self, tx: Writing, call: Call[None]) -> ScratchDeleted:

@@ -65,7 +65,7 @@ class State:
 
     @cached_property
     def _exchanges(self) -> list[queries.Summary]:
-        return [one for one in queries.of_session(self.tx, self.stored.scope_id, self.name) if one.kind == EXCHANGE]
+        return queries.of_session(self.tx, self.stored.scope_id, self.name, [EXCHANGE])
 
     @property
     def active_at(self) -> int:

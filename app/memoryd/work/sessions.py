@@ -1,6 +1,6 @@
 """Sessions: start a piece of work, report on it, and hand it over."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from memoryd.errors import InvalidInputError
@@ -11,7 +11,7 @@ from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.schemas.base import Reply, suggestion
 from memoryd.schemas.queries import MAX_QUERY, ContextRequest, Listing, View
-from memoryd.schemas.records import EXCHANGE, SESSION_KIND, Record
+from memoryd.schemas.records import EXCHANGE, FINALIZED, SESSION_KIND, Record
 from memoryd.schemas.sessions import (
     Finalize,
     FinalizeResult,
@@ -35,6 +35,8 @@ from memoryd.work.project_files import ProjectFiles
 from memoryd.work.session_members import MemberCache
 from memoryd.work.session_state import IDLE, State
 from memoryd.work.session_steps import Steps
+
+_READ_AHEAD = 100
 
 
 class _Begun(Reply):
@@ -101,18 +103,28 @@ class Sessions(Service):
         request = call.request
         view = request.model_dump(include={*View.model_fields, "cursor"})
         of_ticket = {"ticket": request.ticket} if request.ticket else None
-        listing = Listing(**view, kinds=[SESSION_KIND, EXCHANGE], metadata=of_ticket)
-        page = SessionPage(sessions=[], next_cursor=None)
-        while len(page.sessions) < request.limit:
-            listing.limit = request.limit - len(page.sessions)
+        listing = Listing(**view, kinds=[SESSION_KIND, EXCHANGE], metadata=of_ticket, limit=request.limit)
+        first_exchange = cache(partial(self._first_exchange, tx))
+
+        def stands_for_a_session(record: Record) -> bool:
+            if record.kind == SESSION_KIND or record.session is None:
+                return record.kind == SESSION_KIND
+            return record.id == first_exchange(record.user, record.project, record.session)
+
+        sessions = []
+        while True:
             found = read.page(tx, self._core.policy, listing)
-            heads = (record for record in found.records if self._stands_for_a_session(tx, record))
-            states = (State.load(tx, record.id, user=None) for record in heads)
-            page.sessions += [state.report() for state in states if request.status in (None, state.status)]
-            page.next_cursor = listing.cursor = found.next_cursor
+            for count, record in enumerate(found.records, 1):
+                if _may_have(record, request.status) and stands_for_a_session(record):
+                    state = State.load(tx, record.id, user=None)
+                    sessions += [state.report()] if request.status in (None, state.status) else []
+                if len(sessions) == request.limit:
+                    if count < len(found.records):  # the next page starts here, not after what was read ahead
+                        found = read.page(tx, self._core.policy, listing.model_copy(update={"limit": count}))
+                    return SessionPage(sessions=sessions, next_cursor=found.next_cursor)
             if found.next_cursor is None:
-                break
-        return page
+                return SessionPage(sessions=sessions, next_cursor=None)
+            listing.cursor, listing.limit = found.next_cursor, _READ_AHEAD
 
     @handles(SessionVerbs.iterate)
     def iterate(self, call: Call[Iteration]) -> IterationResult:
@@ -155,14 +167,10 @@ class Sessions(Service):
         for some in chunks(untouched, 100):
             self._core.store.write(partial(session_steps.close_idle, seqs=some, changes=self._changes))
 
-    def _stands_for_a_session(self, tx: Reading, record: Record) -> bool:
-        if record.kind == SESSION_KIND or record.session is None:
-            return record.kind == SESSION_KIND
-        view = Listing(
-            user=record.user, project=record.project, include_global=False, kinds=[EXCHANGE], session=record.session
-        )
+    def _first_exchange(self, tx: Reading, user: str, project: str, session: str) -> str:
+        view = Listing(user=user, project=project, include_global=False, kinds=[EXCHANGE], session=session)
         first = min(selection.places(tx, selection.choose(tx, view, self._core.policy.stale_ages)))
-        return first.seq == rows.seqs_of(tx, [record.id])[record.id]
+        return queries.summaries(tx, [first.seq])[0].id
 
     def _steps(self, tx: Writing, call: Call[Any]) -> Steps:
         return Steps(tx, self._changes, call.id, user=call.user, cache=self._members)
@@ -187,3 +195,8 @@ class Sessions(Service):
                 field, f"must be one of the phases {', '.join(phases)}{suggestion(phase, phases)}"
             )
         return phase
+
+
+def _may_have(record: Record, status: str | None) -> bool:
+    """Only whether a session is finalized shows in its record. Open or closed takes a look at its activity."""
+    return status is None or (record.status == FINALIZED) == (status == FINALIZED)

@@ -17,6 +17,7 @@ LAST_ITERATIONS = 3
 EARLIER_RUNS = 5
 
 _CONSIDERED = 50
+_POINTS = ("decision", "learning")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class CarryOver:
         self._scope_ids = scope_ids
         self._position = position
         self._unseen = unseen
-        self._own = self._of_session(position.session)
+        self._own = self._of_session(position.session, ["phase", *_POINTS])
         self._handoff = self._best_handoff()
 
     def phases(self, order: Sequence[str]) -> list[int]:
@@ -62,14 +63,15 @@ class CarryOver:
 
     def current_phase(self) -> list[int]:
         since = takewhile(lambda one: one.kind != "phase", self._own)
-        return _seqs(one for one in since if one.kind in ("decision", "learning"))
+        return _seqs(since)
 
     def iterations(self) -> list[int]:
         """A session that reports none, such as one kept by hooks, has only its handoff to go by."""
         # While a session was closed, those of busier ones may have pushed these into the archive.
-        own = self._of_session(self._position.session, archived_too=True)
-        found = [one for one in own if one.kind == "iteration"][:LAST_ITERATIONS]
-        ended = (one for one in own if one.kind == "handoff" and (one.status == FINALIZED or not found))
+        session, enough = self._position.session, LAST_ITERATIONS + len(self._unseen)
+        found = self._of_session(session, ["iteration"], archived_too=True, limit=enough)[:LAST_ITERATIONS]
+        handoffs = self._of_session(session, ["handoff"], archived_too=True)
+        ended = (one for one in handoffs if one.status == FINALIZED or not found)
         return _seqs([*ended, *found])
 
     def handoff(self) -> list[int]:
@@ -79,11 +81,11 @@ class CarryOver:
         """This session's earlier ones, those behind the handoff, then those on this ticket and feature."""
         found = [
             *self._own,
-            *self._of_session(self._handoff and self._handoff.session),
+            *self._of_session(self._handoff and self._handoff.session, _POINTS),
             *self._on_the_same_work("decision"),
             *self._on_the_same_work("learning"),
         ]
-        return _seqs(one for one in found if one.kind in ("decision", "learning"))
+        return _seqs(one for one in found if one.kind in _POINTS)
 
     def open_tasks(self) -> list[int]:
         tasks = [one for one in queries.open_tasks(self._tx, self._scope_ids) if one.seq not in self._unseen]
@@ -124,13 +126,17 @@ class CarryOver:
             found = sorted(queries.summaries(self._tx, seqs), reverse=True)
         return [one for one in found if one.seq not in self._unseen]
 
-    def _of_session(self, session: str | None, *, archived_too: bool = False) -> list[Summary]:
+    def _of_session(
+        self, session: str | None, kinds: Sequence[str], *, archived_too: bool = False, limit: int = queries.ALL
+    ) -> list[Summary]:
         """Newest first."""
         found = (
             [
                 one
                 for scope_id in self._scope_ids
-                for one in queries.of_session(self._tx, scope_id, session, archived_too=archived_too)
+                for one in queries.of_session(
+                    self._tx, scope_id, session, kinds, limit=limit, archived_too=archived_too
+                )
             ]
             if session
             else []
