@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from memoryd.errors import InvalidInputError
+from memoryd.project.placing import Root
 from memoryd.store.transaction import Reading
 from memoryd.work import project_files
 
@@ -149,3 +150,32 @@ def test_a_list_of_some_kinds_takes_no_statement_for_each_project(memory, counte
         assert len(memory.list(all_projects=True, kinds=["fact"]).records) == 50
 
     assert cost["statements"] < 10
+
+
+def test_the_board_counts_finished_tasks_without_fetching_them(memory, counted):
+    done = [{"kind": "task", "title": f"t{n}", "status": "done", "assignee": "ab"[n % 2]} for n in range(100)]
+    ids = [one.id for one in memory.add_batch(done).results]
+    memory.add("replaces it", relations=[{"type": "supersedes", "to": ids[99]}])
+
+    with counted() as cost:
+        board = memory.tasks.board(limit=2)
+    theirs = memory.tasks.board(limit=2, assignee="b")
+
+    assert ([one.id for one in board.columns["done"]], board.counts["done"]) == ([ids[98], ids[97]], 99)
+    assert ([one.id for one in theirs.columns["done"]], theirs.counts["done"]) == ([ids[97], ids[95]], 49)
+    assert cost["rows"] < 20
+
+
+def test_a_new_run_reads_none_of_its_tickets_earlier_ones(open_memory, clock, tmp_path, monkeypatch):
+    memory, read, paths = open_memory(default_project_root=tmp_path), Root.read, []
+    monkeypatch.setattr(Root, "read", lambda root, path: paths.append(path) or read(root, path))
+    sessions = [memory.sessions.start(ticket="T").session_id for _ in range(4)]
+    for session in sessions:
+        clock.advance(seconds=1)
+        memory.sessions.finalize(session, idempotency_key=session)
+
+    assert [path for path in paths if "/runs/" in path] == []
+    retried = memory.sessions.finalize(sessions[0], idempotency_key=sessions[0])
+    amended = memory.sessions.finalize(sessions[1], pr_url="pr")
+    assert "syntheticMemory/features/general/T/runs/001/summary.json" in retried.written
+    assert "syntheticMemory/features/general/T/runs/002/summary.json" in amended.written

@@ -100,3 +100,15 @@ def test_a_ticket_with_no_run_left_loses_its_folder_and_a_half_written_file_goes
 
     assert not (folder / "syntheticMemory").exists()
     assert (len(files()), list(folder.rglob("*.partial"))) == (9, [])
+
+
+def test_files_that_an_editor_saved_with_a_bom_and_crlf_are_still_known(memory, sessions, files, state_dir):
+    before = files()
+    for path, (text, _) in before.items():
+        (state_dir / "projects/default/global" / path).write_text(text, encoding="utf-8-sig", newline="\r\n")
+
+    memory.delete(only(memory, sessions[0], "decision"))
+    memory.compact()
+
+    assert files().keys() == before.keys()
+    assert "decision 0" not in files()[f"{NOTES}/sessions/session-001.md"][0]

@@ -13,7 +13,7 @@ _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*]|^[. ]+|[. ]+$')
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 100
 _DEEPEST_FEATURE = 5
-_SESSION = re.compile(r"^\*\*Session ID\*\*: (.+)$", re.MULTILINE)
+_SESSION = re.compile(r"^\*\*Session ID\*\*: ([^\r\n]+)", re.MULTILINE)
 _MARK = re.compile(r"<!-- memoryd: (\S+) -->\s*\Z")
 
 

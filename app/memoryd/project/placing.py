@@ -4,9 +4,11 @@ The server proposes the paths. Only the writer can see the folder, which other s
 here that a taken number is skipped and older files are moved aside.
 """
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -195,7 +197,9 @@ def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
         root.write(f"{folder}/.gitignore", (ignored.rstrip("\n") + "\n").lstrip("\n") + contents[".gitignore"])
     numbers = _run_numbers(root, folder)
     session = session_in_run(contents[RUN])
-    homes = [folder, *(f"{folder}/runs/{number:03}" for number in reversed(numbers))]
+    homes = [folder]
+    if not _is_new_beside(contents[RUN], root.read(f"{folder}/{RUN}")):
+        homes += [f"{folder}/runs/{number:03}" for number in reversed(numbers)]
     home = next((one for one in homes if session and session_in_run(root.read(f"{one}/{RUN}")) == session), None)
     if home is None:
         home, aside = folder, f"{folder}/runs/{max(numbers, default=0) + 1:03}"
@@ -205,6 +209,16 @@ def _place_run(root: Root, files: Sequence[ProjectFile]) -> list[str]:
     for name in (RUN, SUMMARY):
         root.write(f"{home}/{name}", contents[name])
     return [f"{folder}/.gitignore", f"{home}/{SUMMARY}", f"{home}/{RUN}"]
+
+
+def _is_new_beside(run: str, on_top: str | None) -> bool:
+    """A run that was never amended, and ended after the one on top, has no copy among the earlier ones."""
+    try:
+        ours, theirs = json.loads(run), json.loads(on_top or "{}")
+        is_later = datetime.fromisoformat(ours["completed_at"]) > datetime.fromisoformat(theirs["completed_at"])
+        return bool(is_later and ours["updated_at"] == ours["completed_at"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return False
 
 
 def _raise_latest_run(root: Root, folder: str) -> None:

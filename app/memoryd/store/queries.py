@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, case, false, func, or_, select, text, true
+from sqlalchemy import Select, String, bindparam, case, false, func, literal, not_, or_, select, text, true
 
 from memoryd.schemas.records import CLOSED, GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
-from memoryd.store.scope_sets import ByScopes
+from memoryd.store.scope_sets import ByScopes, is_listed, listed
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
 from memoryd.store.transaction import ByList, Prepared, Reading, Writing
 
@@ -69,6 +69,20 @@ _OF_KIND = (
 _NEWEST_OF_KIND = _in_scopes(_OF_KIND)
 _LABELLED = _in_scopes(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
 _OPEN_TASKS = _in_scopes(_LIVE.where(RECORDS.c.kind == TASK, func.coalesce(RECORDS.c.status, "") != "done"))
+_IS_DONE = (
+    RECORDS.c.archived == false(),
+    RECORDS.c.kind == TASK,
+    RECORDS.c.status == "done",
+    bindparam("assignee", type_=String).in_([literal(""), RECORDS.c.assignee]),
+    not_(is_listed(RECORDS.c.seq, "besides")),
+)
+_LATEST_DONE = _in_scopes(
+    select(RECORDS.c.touched_at, RECORDS.c.seq)
+    .where(*_IS_DONE)
+    .order_by(RECORDS.c.touched_at.desc(), RECORDS.c.seq.desc())
+    .limit(bindparam("limit"))
+)
+_COUNT_DONE = _in_scopes(select(func.count()).where(*_IS_DONE))
 _BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
 _PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
 # Joined to nothing, so that the database follows the index of sessions and not that of kinds.
@@ -225,8 +239,14 @@ def sessions_closed_after(tx: Reading, moment: int) -> list[int]:
     return [row[0] for row in tx.rows(live_sessions.where(RECORDS.c.touched_at > moment, RECORDS.c.status == CLOSED))]
 
 
-def tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:
-    return _most_urgent_first(of_kind(tx, scope_ids, TASK))
+def done_tasks(
+    tx: Reading, scope_ids: Sequence[int], *, assignee: str | None, besides: Iterable[int], limit: int
+) -> tuple[list[int], int]:
+    """The seqs of the latest, and how many there are. They are kept for good, so only the database reads them all."""
+    values = {"assignee": assignee or "", "besides": listed([*besides])}
+    latest = sorted(map(tuple, _LATEST_DONE.rows(tx, scope_ids, limit=limit, **values)), reverse=True)[:limit]
+    count = len(latest) if len(latest) < limit else sum(row[0] for row in _COUNT_DONE.rows(tx, scope_ids, **values))
+    return [seq for _, seq in latest], count
 
 
 def open_tasks(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:

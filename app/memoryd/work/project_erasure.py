@@ -93,7 +93,7 @@ def _fail(error: OSError) -> None:
 
 
 def _read(path: Path) -> str:
-    return "" if path.is_symlink() else path.read_bytes().decode(errors="surrogateescape")
+    return "" if path.is_symlink() else path.read_bytes().decode("utf-8-sig", "surrogateescape")
 
 
 def _role(name: str, content: str) -> str | None:

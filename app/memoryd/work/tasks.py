@@ -65,20 +65,22 @@ class Tasks(Service):
         view = Filters(**request.model_dump(include=set(View.model_fields)))
         chosen = selection.choose(tx, view, self._core.policy.stale_ages)
         unseen = set(selection.hidden_seqs(tx, chosen))
-        tasks = [task for task in queries.tasks(tx, chosen.scope_ids) if task.seq not in unseen]
+        tasks = [task for task in queries.open_tasks(tx, chosen.scope_ids) if task.seq not in unseen]
         blocked = _blocked(tx, chosen, tasks)
         columns: dict[str, list[Summary]] = {stage: [] for stage in STAGES}
         for task in tasks:
             if request.assignee in (None, task.assignee):
                 columns.get(task.status or "", columns["backlog"]).append(task)
-        columns["done"].sort(reverse=True)
+        done, total_done = queries.done_tasks(
+            tx, chosen.scope_ids, assignee=request.assignee, besides=unseen, limit=request.limit
+        )
 
         def load(some: list[Summary]) -> list[Record]:
             return queries.records(tx, [task.seq for task in some[: request.limit]])
 
         return Board(
-            columns={stage: load(some) for stage, some in columns.items()},
-            counts={stage: len(some) for stage, some in columns.items()},
+            columns={stage: load(some) for stage, some in columns.items()} | {"done": queries.records(tx, done)},
+            counts={stage: len(some) for stage, some in columns.items()} | {"done": total_done},
             ready=load([task for task in columns["backlog"] if task.id not in blocked]),
         )
 
@@ -104,18 +106,18 @@ def _is_still_on_hold(tx: Reading, task: Record) -> bool:
 
 
 def _blocked(tx: Reading, chosen: selection.Selection, tasks: list[Summary]) -> set[str]:
-    """The ids of the tasks that are on hold or wait on one that is not done, and of their children.
+    """Of the tasks that are not done, the ids of those on hold or waiting on another, and of their children.
 
     Either of two tasks may hold the relation that blocks one.
     """
-    unfinished = {task.seq: task.id for task in tasks if task.status != "done"}
+    unfinished = {task.seq: task.id for task in tasks}
     ids = set(unfinished.values())
     pairs = [(unfinished.get(seq), to) for seq, to in queries.relations_of_type(tx, chosen.scope_ids, "blocks")]
     pairs += [
         (to, unfinished.get(seq, "")) for seq, to in queries.relations_of_type(tx, chosen.scope_ids, "blocked_by")
     ]
     blocked = {waiting for first, waiting in pairs if first in ids and first != waiting}
-    held = queries.records(tx, [task.seq for task in tasks if task.id in ids and task.has(ON_HOLD, True)])
+    held = queries.records(tx, [task.seq for task in tasks if task.has(ON_HOLD, True)])
     blocked |= {task.id for task in held if _is_still_on_hold(tx, task)}
     children: dict[str, list[str]] = {}
     for seq, parent in queries.relations_of_type(tx, chosen.scope_ids, "child_of"):
