@@ -12,6 +12,7 @@ from memoryd.recall.lookup import Search
 from memoryd.recall.text import analyzer
 from memoryd.records.add import Adds
 from memoryd.records.change import Changes
+from memoryd.records.clear import Clears
 from memoryd.records.core import Core, handles
 from memoryd.records.lifetimes import Policy
 from memoryd.records.read import Reads
@@ -85,7 +86,7 @@ class Memory(Verbs[Blocking]):
         )
         core.register(
             *(self._adds, changes, Reads(core, pending_embeddings=embedder.pending if embedder else None)),
-            *(search, contexts),
+            *(Clears(core), search, contexts),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
             *(self._compactor, self._keys, self),
@@ -152,6 +153,7 @@ class Memory(Verbs[Blocking]):
         if self._closed:
             return
         self._closed = True
+        self._store.hurry()
         for job in self._jobs:
             job.stop()
         if self._embedder and not self._background:

@@ -178,6 +178,9 @@ class Store:
             path: path.stat().st_mtime_ns for path in (self._state / "projects" / user).rglob("*") if path.is_file()
         }
 
+    def holds(self, text: str) -> bool:
+        return any(text.encode() in file.read_bytes() for file in self._state.rglob("*") if file.is_file())
+
     def bytes_by_part(self) -> dict[str, int]:
         if self._database_url:
             sizes = _sql(self._database_url, _TABLE_SIZES)

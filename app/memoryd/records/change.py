@@ -1,4 +1,4 @@
-"""Changing records: upsert, patch, verify, restore, delete and clear."""
+"""Changing records: upsert, patch, verify, restore and delete."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,7 +9,6 @@ from memoryd.records.core import Core, Service, handles, writes
 from memoryd.records.read import require
 from memoryd.records.succession import break_cycle, reinstate
 from memoryd.schemas.kinds import plain_kind
-from memoryd.schemas.queries import Clear, ClearResult
 from memoryd.schemas.records import (
     BLANK_RECORD,
     CLOSED,
@@ -25,7 +24,7 @@ from memoryd.schemas.records import (
     is_blank,
 )
 from memoryd.schemas.tasks import TASK
-from memoryd.store import dedup_keys, events, rows, scopes, selection
+from memoryd.store import dedup_keys, rows
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading, Writing
 from memoryd.store.versions import Version
@@ -169,13 +168,6 @@ class Changes(Service):
             record.archived_at = None
         return rows.replace(tx, stored, record).record
 
-    @handles(Verbs.clear)
-    def clear(self, call: Call[Clear]) -> ClearResult:
-        if call.request.dry_run:
-            with self._core.store.read() as tx:
-                return ClearResult(cleared=len(_to_clear(tx, call.request)))
-        return self._core.write(call, ClearResult, lambda tx: _clear(tx, call.request))
-
     def wake_session(self, tx: Writing, record: Record) -> None:
         """A write in a session that was closed for being idle opens it again."""
         if session := closed_session(tx, record):
@@ -227,21 +219,3 @@ def _without_past_expiry(tx: Reading, record: Record) -> dict[str, Any]:
 
 def _verified(tx: Reading, record: Record) -> Record:
     return record.model_copy(update={"verified_at": tx.moment, **_without_past_expiry(tx, record)})
-
-
-def _scopes_of(tx: Reading, clear: Clear) -> list[int]:
-    return [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
-
-
-def _clear(tx: Writing, clear: Clear) -> ClearResult:
-    doomed = _to_clear(tx, clear)
-    rows.remove(tx, doomed)
-    if clear.kinds is None and clear.term != "long":
-        events.retract(tx, _scopes_of(tx, clear), session=clear.session)
-    return ClearResult(cleared=len(doomed))
-
-
-def _to_clear(tx: Reading, clear: Clear) -> list[rows.Handle]:
-    scope_ids = _scopes_of(tx, clear)
-    kinds = selection.kinds_as_stored(tx, scope_ids, clear.kinds or ())
-    return selection.to_clear(tx, scope_ids, session=clear.session, kinds=kinds, term=clear.term)

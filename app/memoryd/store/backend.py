@@ -1,15 +1,19 @@
 """The operations that SQLite and PostgreSQL each implement in their own way."""
 
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Protocol
 
 from sqlalchemy import Connection
 
-from memoryd.errors import StorageError
+from memoryd.errors import StorageError, UnavailableError
 
 LOCK_WAIT_SECONDS = 5.0
 BUSY = "Another process has held the database for 5 seconds. Nothing was written; try again."
+
+_LONG_WRITE = "long-write"
+_LONG_WRITE_SECONDS = 300.0
 
 
 class Backend(Protocol):
@@ -39,6 +43,32 @@ class Backend(Protocol):
         """A typed error for a fault of the database or its surroundings. Anything else is a bug and stays as it is."""
 
     def close(self) -> None: ...
+
+
+@contextmanager
+def long_write(backend: Backend) -> Iterator[None]:
+    """Say that the database may be held for long, so that other processes go on waiting for it."""
+    with backend.lease(_LONG_WRITE, wait=_LONG_WRITE_SECONDS):
+        yield
+        time.sleep(0.01)  # for a writer whose wait ran out just before the end
+
+
+@contextmanager
+def writing_patiently(backend: Backend) -> Iterator[Connection]:
+    """`Backend.writing`, which outwaits a `long_write`."""
+    deadline = time.monotonic() + _LONG_WRITE_SECONDS
+    with ExitStack() as stack:
+        while True:
+            try:
+                connection = stack.enter_context(backend.writing())
+                break
+            except UnavailableError as error:
+                if error.code != "busy" or time.monotonic() > deadline:
+                    raise
+                with backend.lease(_LONG_WRITE, wait=0) as nobody_has_it:
+                    if nobody_has_it:
+                        raise
+        yield connection
 
 
 def store_gone(cause: str) -> StorageError:

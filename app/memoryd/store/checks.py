@@ -96,7 +96,7 @@ def index_agrees(tx: Reading, analyze: Analyzer) -> bool:
                 listed = [sum(map(_scrambled, seqs.tolist())) for seqs in postings.fetch(tx, partition, some)]
                 if listed != [sums[token] for token in some]:
                     return False
-    return postings.count(tx) == pairs
+    return postings.count(tx) == pairs or bool(scopes.detached(tx))  # whose tokens are still there
 
 
 def _scrambled(seq: int) -> int:
@@ -107,7 +107,7 @@ def _scrambled(seq: int) -> int:
 def _pages(tx: Reading, *conditions: Any) -> Iterator[Any]:
     """A page ends early if its records are large."""
     page, size = [], 0
-    for row in tx.stream(select(RECORDS).where(*conditions).order_by(RECORDS.c.seq)):
+    for row in tx.stream(select(RECORDS).where(rows.NOT_CLEARED, *conditions).order_by(RECORDS.c.seq)):
         page.append(row)
         if (size := size + len(row.body)) > _PAGE_CHARACTERS or len(page) == _PAGE:
             yield page

@@ -1,21 +1,22 @@
 """`Store`: an open database, up to date, with its writer running."""
 
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from memoryd.errors import ConfigError, StorageError, UnavailableError
 from memoryd.schemas.queries import View
-from memoryd.store import keys, meta, reindex, scopes
-from memoryd.store.backend import Backend
+from memoryd.store import detached, keys, meta, reindex, scopes
+from memoryd.store.backend import Backend, long_write
 from memoryd.store.migrate import migrate
-from memoryd.store.sqlite import fts5
-from memoryd.store.sqlite.engine import Sqlite, database_path
+from memoryd.store.sqlite import erasure, fts5
+from memoryd.store.sqlite.engine import Sqlite, database_path, driver_of
 from memoryd.store.transaction import Reading, StoreHooks, Writing
 from memoryd.store.writer import Waiter, Writer
 from memoryd.system import deadline
@@ -24,6 +25,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 LARGEST_WAL_BYTES = 32 * 2**20
+
+_PAUSE_SECONDS = 0.003  # longer than the interval at which other processes try SQLite's write lock
 
 
 class Load(NamedTuple):
@@ -37,6 +40,7 @@ class Store:
         self._clock = hooks.clock
         self.analyze = hooks.analyze
         self._closed = False
+        self._hurried = threading.Event()
         self._database = _backend(url, state_dir)
         self.is_local = isinstance(self._database, Sqlite)
         """False for a database that replicas on other machines may share."""
@@ -84,6 +88,11 @@ class Store:
     def write(self, work: Callable[[Writing], T]) -> T:
         return self._writer.submit(work).result()
 
+    def write_at_length(self, work: Callable[[Writing], T]) -> T:
+        """Write in a transaction of its own. However long it takes, other processes wait and do not give up."""
+        with self._long_turn(), self._writer.transaction() as tx:
+            return work(tx)
+
     def lease(self, name: str, *, wait: float = 0) -> AbstractContextManager[bool]:
         """Take a named lock that holds across processes. Yields False if another holder still has it.
 
@@ -111,16 +120,26 @@ class Store:
                 return True
         return False
 
+    def remove_detached(self, scope_ids: Sequence[int] | None = None) -> None:
+        """Remove the rows that a clear has left in these scopes, or in any, in short writes."""
+        if scope_ids is None:
+            with self.read() as tx:
+                scope_ids = scopes.detached(tx)
+        for scope_id in scope_ids:
+            more = True
+            while more:
+                with self._step() as tx:
+                    is_merging = self.is_local and erasure.for_a_step(fts5.due_merges(driver_of(tx.connection)))
+                    more = is_merging or detached.remove_some(tx, scope_id)
+
     def erase_deleted(self) -> None:
         """Remove what deleted records left behind in the index's old segments, in the pages and in the WAL."""
-        if not isinstance(self._database, Sqlite):
-            return  # PostgreSQL's files are its own; autovacuum reclaims the rows
-        self.write(lambda tx: fts5.merge_step(tx, first=True))
-        while self.write(lambda tx: fts5.merge_step(tx, first=False)):
-            pass
-        with self._writer.paused():
-            self._database.rebuild()
-        self._database.empty_log()
+        if isinstance(self._database, Sqlite):  # PostgreSQL's files are its own; autovacuum reclaims the rows
+            erasure.Erasure(self._database, self._step, self._long_turn, self._hurried).run()
+
+    def hurry(self) -> None:
+        """The store is about to close, so let upkeep that is under way take the quickest road."""
+        self._hurried.set()
 
     def limit_log(self) -> None:
         """SQLite reuses its WAL only at a moment when nobody reads it, which under load may never come."""
@@ -132,7 +151,25 @@ class Store:
         self._closed = True
         self._writer.close()
         self.keys.close()
-        self._database.close()
+        with self._writer.paused():
+            self._database.close()
+
+    @contextmanager
+    def _long_turn(self) -> Iterator[None]:
+        self._require_open()
+        with long_write(self._database), self._writer.paused():
+            self._require_open()
+            yield
+
+    @contextmanager
+    def _step(self) -> Iterator[Writing]:
+        """One of many short transactions, with a pause in which the writers of any process can have their turn."""
+        with self._writer.paused():
+            self._require_open()
+            in_bulk = self._database.in_bulk() if isinstance(self._database, Sqlite) else nullcontext()
+            with in_bulk, self._writer.transaction() as tx:
+                yield tx
+        time.sleep(_PAUSE_SECONDS)
 
     def _require_open(self) -> None:
         if self._closed:

@@ -10,6 +10,8 @@ from sqlalchemy import Connection, inspect
 
 from memoryd.errors import StorageError
 from memoryd.store import meta
+from memoryd.store.sqlite import rewrite
+from memoryd.store.sqlite.engine import driver_of
 from memoryd.store.tables import META, SCOPES
 from memoryd.store.transaction import Writing
 from memoryd.system.version import VERSION
@@ -45,6 +47,8 @@ def migrate(tx: Writing, *, name: str) -> None:
             f"{scripts.get_current_head()}. Upgrade memoryd; the database was left as it is.",
             code="database_too_new",
         )
+    if current is not None and tx.dialect == "sqlite":
+        rewrite.restore_schema(driver_of(tx.connection))
     command.upgrade(config, "head")
     meta.put(tx, "migrated_by", VERSION)
 

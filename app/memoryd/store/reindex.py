@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, delete, func, insert, literal, select, update
 
-from memoryd.store import columns, meta, postings, rows
+from memoryd.store import columns, meta, postings, rows, scopes
 from memoryd.store.scope_sets import ByScopes
 from memoryd.store.tables import COUNTERS, RECORDS, SCOPES
 from memoryd.store.transaction import Partition, Pending, Prepared, Reading, Writing
@@ -87,5 +87,5 @@ def rebuild(tx: Writing) -> None:
 def _note_all(tx: Writing) -> None:
     tx.rows(delete(COUNTERS).where(_IS_CURSOR))
     if last := tx.value(select(func.max(RECORDS.c.seq))):
-        cursors = select(SCOPES.c.id, literal(_CURSOR), literal(last + 1))
+        cursors = select(SCOPES.c.id, literal(_CURSOR), literal(last + 1)).where(scopes.IS_ATTACHED)
         tx.rows(insert(COUNTERS).from_select(["scope_id", "name", "value"], cursors))

@@ -43,8 +43,11 @@ class Handle(NamedTuple):
     archived: bool
 
 
-STORED = select(RECORDS.c.seq, RECORDS.c.scope_id, RECORDS.c.imported, RECORDS.c.body)
-HANDLES = select(*(RECORDS.c[name] for name in Handle._fields))
+NOT_CLEARED = RECORDS.c.scope_id.not_in(scopes.DETACHED)
+"""Every read that does not start from a scope's name needs this."""
+STORED = select(RECORDS.c.seq, RECORDS.c.scope_id, RECORDS.c.imported, RECORDS.c.body).where(NOT_CLEARED)
+ANY_HANDLES = select(*(RECORDS.c[name] for name in Handle._fields))
+HANDLES = ANY_HANDLES.where(NOT_CLEARED)
 
 
 def _bound(table: Any, *, without: str = "") -> dict[str, Any]:
@@ -72,11 +75,13 @@ _VERSIONS_BELOW = Prepared(
     .limit(bindparam("limit"))
 )
 _BY_SEQS = ByList(lambda seqs: STORED.where(RECORDS.c.seq.in_(seqs)))
-_SEQS_OF = ByList(lambda ids: select(RECORDS.c.id, RECORDS.c.seq).where(RECORDS.c.id.in_(ids)))
+_SEQS_OF = ByList(lambda ids: select(RECORDS.c.id, RECORDS.c.seq).where(RECORDS.c.id.in_(ids), NOT_CLEARED))
+_CLEARED = ByList(lambda ids: ANY_HANDLES.where(RECORDS.c.id.in_(ids), ~NOT_CLEARED))
 _TAKE_SEQS = Prepared(
     text(
         "INSERT INTO counters (scope_id, name, value) VALUES (0, 'records', :count) "
-        "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + :count RETURNING value"
+        "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + :count "
+        "RETURNING value, EXISTS (SELECT 1 FROM scopes WHERE owner = '')"
     )
 )
 _INSERT = Insert(RECORDS.name, RECORDS.columns.keys())
@@ -141,12 +146,15 @@ def add(tx: Writing, record: Record) -> Stored:
 def add_all(tx: Writing, additions: Sequence[Addition]) -> list[Stored]:
     if not additions:
         return []
-    first_seq = tx.value(_TAKE_SEQS, count=len(additions)) - len(additions) + 1
+    [(last_seq, any_detached)] = tx.rows(_TAKE_SEQS, count=len(additions))
+    first_seq = last_seq - len(additions) + 1
     versions = [one.new if isinstance(one.new, Version) else made_here(one.new, tx.origin) for one in additions]
     added = [
         Stored(seq, scopes.ensure(tx, new.record.user, new.record.project), one.imported, new.record, new.to_json())
         for seq, (one, new) in enumerate(zip(additions, versions, strict=True), first_seq)
     ]
+    if any_detached:  # an import may bring back an id whose row a clear has yet to remove
+        remove_detached(tx, [Handle(*row) for row in _CLEARED.rows(tx, [one.record.id for one in added])])
     tx.insert(_INSERT, [_values(_row(new, one.document)) for new, one in zip(added, additions, strict=True)])
     for new, version, one in zip(added, versions, additions, strict=True):
         require_importable(new.body)
@@ -195,6 +203,12 @@ def remove(tx: Writing, handles: Sequence[Handle]) -> None:
         tx.each(statement, ({"seq": one.seq} for one in handles))
     dedup_keys.release(tx, *(one.id for one in handles))
     tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now, 0) for one in handles]
+
+
+def remove_detached(tx: Writing, handles: Sequence[Handle]) -> None:
+    """The deletions are logged under the heirs of their scopes, where listeners and the files look for them."""
+    heirs = {scope_id: scopes.heir_of(tx, scope_id) for scope_id in {one.scope_id for one in handles}}
+    remove(tx, [one._replace(scope_id=heirs[one.scope_id]) for one in handles])
 
 
 def columns_of(record: Record, scope_id: int) -> dict[str, Any]:

@@ -9,7 +9,9 @@ from sqlalchemy import Select, bindparam, false, func, select
 
 from memoryd.schemas.queries import Extent
 from memoryd.store.conditions import stale
+from memoryd.store.rows import NOT_CLEARED
 from memoryd.store.scope_sets import FEW, ByScopes
+from memoryd.store.scopes import IS_ATTACHED
 from memoryd.store.selection import StaleAges
 from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
 from memoryd.store.transaction import BODIES_AT_A_TIME, ByList, Partition, Prepared, Reading, chunks
@@ -94,7 +96,7 @@ _PARTITION_FEATURES = Prepared(
 
 def texts_in(tx: Reading, extent: Extent) -> Generator[Text]:
     """In the order of writing."""
-    statement = _TEXTS
+    statement = _TEXTS.where(NOT_CLEARED)
     if extent.user is not None or extent.project is not None:
         # Sort the seqs first, so that the database need not sort the text.
         statement = _TEXTS.where(RECORDS.c.seq.in_(within(select(RECORDS.c.seq), extent).correlate(None)))
@@ -166,7 +168,7 @@ def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
 
 
 def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
-    statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id))
+    statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id)).where(IS_ATTACHED)
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)
     if extent.projects is not None:

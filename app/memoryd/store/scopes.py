@@ -1,8 +1,9 @@
 """Users and projects. Every read starts here, by turning names into the ids it may see."""
 
+import json
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal_column, select, update
 
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import GLOBAL
@@ -16,8 +17,13 @@ class Scope(NamedTuple):
     project: str
 
 
-_ALL = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
-_OF_USER = _ALL.where(SCOPES.c.owner == bindparam("user"))
+_NOBODY: ColumnElement[str] = literal_column("''")  # owns the scopes that are detached; see `detached.py`
+IS_ATTACHED = SCOPES.c.owner != _NOBODY
+DETACHED = select(SCOPES.c.id).where(SCOPES.c.owner == _NOBODY).correlate(None)
+
+_ANY = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
+_ALL = _ANY.where(IS_ATTACHED)
+_OF_USER = _ANY.where(SCOPES.c.owner == bindparam("user"))
 _EMPTY = _ALL.where(*(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES)))
 _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
 _SPACED_OTHERWISE = Prepared(
@@ -27,6 +33,9 @@ _IDS = Prepared(
     select(SCOPES.c.id).where(SCOPES.c.owner == bindparam("user"), SCOPES.c.project != bindparam("besides"))
 )
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
+_IS_GIVEN = SCOPES.c.id == bindparam("scope")
+_DETACH = Prepared(update(SCOPES).where(_IS_GIVEN).values(owner=_NOBODY, project=bindparam("names")))
+_FORMER_NAMES = Prepared(select(SCOPES.c.project).where(_IS_GIVEN))
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
 
 
@@ -79,7 +88,28 @@ def empty(tx: Reading) -> list[Scope]:
 def drop_if_empty(tx: Writing, scope_id: int) -> None:
     """Delete an empty scope, because the names of a user and a project are personal data too."""
     if tx.rows(_EMPTY.where(SCOPES.c.id == scope_id)):
-        for table in (FILES, COUNTERS):
-            tx.rows(delete(table).where(table.c.scope_id == scope_id))
-        tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
-        tx.scope_ids.clear()
+        drop(tx, scope_id)
+
+
+def drop(tx: Writing, scope_id: int) -> None:
+    for table in (FILES, COUNTERS):
+        tx.rows(delete(table).where(table.c.scope_id == scope_id))
+    tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
+    tx.scope_ids.clear()
+
+
+def detach(tx: Writing, scope: Scope) -> int:
+    """Give a scope's names to a new one, its heir, whose id is returned."""
+    tx.rows(_DETACH, scope=scope.id, names=json.dumps(scope))
+    tx.scope_ids.clear()
+    return ensure(tx, scope.user, scope.project)
+
+
+def heir_of(tx: Writing, scope_id: int) -> int:
+    """The scope that has a detached one's names now."""
+    former = Scope(*json.loads(tx.value(_FORMER_NAMES, scope=scope_id)))
+    return ensure(tx, former.user, former.project)
+
+
+def detached(tx: Reading) -> list[int]:
+    return [row[0] for row in tx.rows(DETACHED)]

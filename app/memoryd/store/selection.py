@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
 from memoryd.schemas.kinds import other_spellings, plain_kind
-from memoryd.schemas.queries import Filters, Term
+from memoryd.schemas.queries import Filters
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
-from memoryd.store import columns, rows, scopes
+from memoryd.store import columns, scopes
 from memoryd.store.conditions import (
     LIVE_OR_ARCHIVED,
     NOW,
@@ -169,18 +169,6 @@ def all_seqs(tx: Reading, selection: Selection) -> list[int]:
 def places(tx: Reading, selection: Selection) -> list[Place]:
     shape, values = selection.query
     return [*map(Place._make, tx.rows(_places(shape), **values))]
-
-
-def to_clear(
-    tx: Reading, scope_ids: Sequence[int], *, session: str | None, kinds: Sequence[str], term: Term | None
-) -> list[rows.Handle]:
-    """Everything that matches, whether live, stale, superseded or archived."""
-    shape = Shape(scopes=1, kinds=len(kinds), term=term, equal=() if session is None else ("session",))
-    statement = Prepared(rows.HANDLES.where(in_scope(RECORDS, shape), LIVE_OR_ARCHIVED, *narrowing(RECORDS, shape)))
-    values = {"session": session, **named("kind", kinds)}
-    return sorted(
-        rows.Handle(*row) for one in scope_ids for row in tx.rows(statement, **values, **named("scope", [one]))
-    )
 
 
 @lru_cache(_SHAPES_KEPT)

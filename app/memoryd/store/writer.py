@@ -3,14 +3,14 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from memoryd.errors import StorageError, UnavailableError
 from memoryd.store import changes, meta, postings
-from memoryd.store.backend import Backend
+from memoryd.store.backend import Backend, writing_patiently
 from memoryd.store.transaction import StoreHooks, Writing
 
 T = TypeVar("T")
@@ -82,6 +82,17 @@ class Writer:
         """Start no transaction meanwhile. Writes queue up, where waiting for the database's lock would time out."""
         return self._turn
 
+    @contextmanager
+    def transaction(self) -> Iterator[Writing]:
+        """Any thread but the writer's own must have it `paused`."""
+        with writing_patiently(self._database) as connection:
+            tx = Writing(connection, self._hooks, self._database.epoch, self._store_id)
+            meta.require_store(tx, self._store_id)
+            yield tx
+            # Last, and for the whole group: FTS5 writes a new segment at every savepoint.
+            postings.apply(tx)
+            changes.append(tx)
+
     def close(self) -> None:
         """Finish the writes already accepted."""
         with self._queue_changed:
@@ -101,16 +112,11 @@ class Writer:
         group: list[_Request] = []
         outcomes: list[_Outcome] = []
         try:
-            with self._turn, self._database.writing() as connection:
-                tx = Writing(connection, self._hooks, self._database.epoch, self._store_id)
-                meta.require_store(tx, self._store_id)
+            with self._turn, self.transaction() as tx:
                 deadline = time.monotonic() + _GROUP_SECONDS
                 while self._queue and (not group or time.monotonic() < deadline):
                     group += (alike := self._take_alike())
                     outcomes += self._attempt(tx, alike)
-                # Last, and for the whole group: FTS5 writes a new segment at every savepoint.
-                postings.apply(tx)
-                changes.append(tx)
         except Exception as error:  # noqa: BLE001 - every request in the group is told
             if isinstance(error, UnavailableError) or not group:
                 # Fail the queued requests too. If each waited its own five seconds, the queue would take minutes to

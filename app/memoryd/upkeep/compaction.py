@@ -85,6 +85,7 @@ class Compactor(Service):
             self._undo_archiving(compacted_at)
         # A clock that has leapt may be wrong, so what cannot be undone waits for the next run to agree with it.
         believed = last_run if now - last_run > _LONGEST_BELIEVED_GAP else now
+        self._store.remove_detached()
         with self._store.read() as tx:
             started_at = changes.head(tx)
         self._steps.close_idle_sessions()

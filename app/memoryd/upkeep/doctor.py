@@ -41,6 +41,7 @@ def examine(settings: Settings, *, repair: bool) -> Diagnosis:
         if database and (damage := db_file.damage_in(database)):
             return _damaged(settings, database, [damage])
         with open_store(settings) as store:
+            store.remove_detached()
             store.catch_up_index(seconds=math.inf)  # an upgrade that is under way is no fault
             with store.read() as tx:
                 found = checks.inspect_records(tx, analyzer.analyze)

@@ -42,7 +42,8 @@ def records_in(path: Path) -> int | None:
     with _translating(f"Cannot read {path}"), closing(read_only(path)) as connection:
         try:
             if connection.execute("SELECT 1 FROM meta WHERE name = 'store_id'").fetchall():
-                return int(connection.execute("SELECT count(*) FROM records").fetchone()[0])
+                count = "SELECT count(*) FROM records WHERE scope_id NOT IN (SELECT id FROM scopes WHERE owner = '')"
+                return int(connection.execute(count).fetchone()[0])
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # anything but a missing table or column
                 raise

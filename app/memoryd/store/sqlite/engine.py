@@ -32,8 +32,10 @@ _WRITING = (
     "query_only = OFF",
     "synchronous = FULL",
     _FULL_SYNC,
-    "secure_delete = FAST",  # ON would write every freed page once more, and `rebuild` drops those anyway
+    "secure_delete = ON",  # erasure relies on a freed page being zeroed
 )
+_CHECKPOINT_PAGES = 3_000  # the same few are written by every commit
+_BULK_CHECKPOINT_PAGES = 500
 _MIGRATION_WAIT_SECONDS = 120
 _STEPS_BETWEEN_CHECKS = 1_000_000  # of a read's deadline; each check takes the GIL
 
@@ -125,7 +127,7 @@ class Sqlite:
                 *_WRITING,
                 "temp_store = MEMORY",
                 "cache_size = -16000",
-                "wal_autocheckpoint = 3000",  # pages; the same few are written by every commit
+                f"wal_autocheckpoint = {_CHECKPOINT_PAGES}",
                 f"journal_size_limit = {_WAL_BYTES_KEPT}",
             ):
                 connection.exec_driver_sql(f"PRAGMA {pragma}").close()
@@ -152,6 +154,16 @@ class Sqlite:
             with _transaction(self._writer, "BEGIN IMMEDIATE"):
                 yield self._writer
             self.require_in_place()  # the files may have gone during the write
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """For writes that each touch other pages: a checkpoint of the usual size would hold writers up."""
+        assert self._writer is not None
+        driver_of(self._writer).execute(f"PRAGMA wal_autocheckpoint = {_BULK_CHECKPOINT_PAGES}").close()
+        try:
+            yield
+        finally:
+            driver_of(self._writer).execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}").close()
 
     def require_in_place(self) -> None:
         if self._files:
@@ -184,11 +196,7 @@ class Sqlite:
             lock.release()
 
     def rebuild(self) -> None:
-        """Copy the live rows into fresh pages.
-
-        `secure_delete` wipes a row where it last lay. When SQLite moves rows between pages it leaves their old
-        bytes in the unused middle of a page, which nothing short of this overwrites.
-        """
+        """Copy the live rows into fresh pages in one write, and give the free ones back to the disk."""
         # On a connection of its own: the writer's keeps temporary data in memory, and this is the whole store.
         with translating(self), self.exclusive(), closing(self._connect()) as connection:
             for pragma in _WRITING:
@@ -291,10 +299,15 @@ class Sqlite:
         return FileLock(self.path.with_name(f"{self.path.name}.{name}.lock"), mode=0o600)
 
 
-@contextmanager
-def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+def driver_of(connection: Connection) -> sqlite3.Connection:
     driver = connection.connection.dbapi_connection
     assert isinstance(driver, sqlite3.Connection)
+    return driver
+
+
+@contextmanager
+def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+    driver = driver_of(connection)
     driver.execute(begin)
     try:
         yield

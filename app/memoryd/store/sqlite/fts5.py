@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from sqlalchemy import text
 from memoryd.store.transaction import Insert, Prepared, Reading, Writing
 
 _MERGE_PAGES = 200
+_FEW_PAGES = 16
 _NONE = np.empty(0, np.int64)
 
 _INSERT = Insert("postings", ("rowid", "tokens"))
@@ -72,3 +73,13 @@ def merge_step(tx: Writing, *, first: bool) -> bool:
     before: int = tx.value(_CHANGES)
     tx.rows(_MERGE, pages=-_MERGE_PAGES if first else _MERGE_PAGES)
     return bool(tx.value(_CHANGES) - before >= 2)
+
+
+def due_merges(db: sqlite3.Connection, table: str = "postings") -> Iterator[None]:
+    """Merge what is due, yielding after each few pages. Left to itself, FTS5 does hundreds within some one write."""
+    while True:
+        before = db.total_changes
+        db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', {_FEW_PAGES})")
+        if db.total_changes - before < 2:
+            return
+        yield

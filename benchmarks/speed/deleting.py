@@ -1,0 +1,90 @@
+"""The rows about what deleting costs everyone else."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks import full_disk
+from benchmarks.load import post_all
+from benchmarks.notes import notes
+from benchmarks.speed.asking import Answers, percentile
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.results import Row, Target, figure, ratio
+from benchmarks.speed.stores import Server
+
+_SECRET = "a secret called qzxjkvw"
+_WRITERS = ("the same process", "a second process")
+
+
+def erasure(bench: Bench) -> Row:
+    def erase(server: Server, _: int) -> int:
+        if server.post("/v1/clear", {"user": "default", "project": "secrets"})["cleared"] != 1:
+            sys.exit("The record to be erased was not there.")
+        server.post("/v1/compact")
+        return 1
+
+    return _adds_while(bench, "one deletion is erased from {:,} records", erase, erases=True)
+
+
+def clear(bench: Bench) -> Row:
+    def clear_all(server: Server, size: int) -> int:
+        if (cleared := server.post("/v1/clear", {"user": "large", "all_projects": True})["cleared"]) != size:
+            sys.exit(f"{cleared} of {size} records were cleared.")
+        return size
+
+    return _adds_while(bench, "{:,} records are cleared", clear_all, erases=False)
+
+
+def erasure_on_a_full_disk(bench: Bench) -> Row:
+    outcomes = [full_disk.on_a_small_disk(bench.scratch, bench.scaled(10_000, least=500)) for _ in range(bench.repeats)]
+    if not all(one.code == "disk_full" and one.erased_later for one in outcomes):
+        sys.exit(f"Expected a refusal, and erasure once there was room: {outcomes}")
+    before = figure("free before", "MB", (one.free_before / 1e6 for one in outcomes))
+    after = figure("free after", "MB", (one.free_after / 1e6 for one in outcomes))
+    title = "Free space after erasure is refused on a nearly full disk, against before"
+    return Row(targets=[Target(title=title, value=ratio(after, before), bound=0.95)], figures=[before, after])
+
+
+def _adds_while(bench: Bench, doing: str, delete: Callable[[Server, int], int], *, erases: bool) -> Row:
+    """`delete` returns how many records it removed."""
+    size, idle_adds = bench.scaled(100_000), bench.scaled(500)
+    idle, busy, seconds = [], [], []
+    for _ in range(bench.repeats):
+        records = ({**note, "user": "large"} for note in notes(size, projects=1))
+        store = bench.built(records, size, compact_threshold=0, compact_interval_seconds=0).store
+        with store.serving() as first, store.serving() as second, ThreadPoolExecutor(1) as pool:
+            first.post("/v1/records", {"project": "secrets", "content": _SECRET})
+            first.rest()
+            idle.append(_adds((first, second), idle_adds))
+            started = time.perf_counter()
+            deleting = pool.submit(delete, first, size)
+            busy.append(_adds((first, second), idle_adds, until=deleting.done))
+            seconds.append(time.perf_counter() - started)
+            first.expect(size + 1 - deleting.result() + sum(len(one.seconds) for one in (*idle[-1], *busy[-1])))
+            if erases and store.holds(_SECRET):
+                sys.exit("The deleted text is still on the disk.")
+    row = Row(targets=[], figures=[figure("it took", "s", seconds)])
+    for place, writer in enumerate(_WRITERS):
+        during = [pair[place] for pair in busy]
+        below = percentile(f"{writer}, idle", [pair[place] for pair in idle], 99)
+        above = percentile(f"{writer}, meanwhile", during, 99)
+        slowest = figure(f"{writer}, meanwhile: the slowest", "ms", (one.milliseconds(100) for one in during))
+        title = f"Add p99 in {writer} while {doing.format(size)}, against idle"
+        row.targets.append(Target(title=title, value=ratio(above, below), bound=10, at_most=True))
+        row.figures += [below, above, slowest]
+    return row
+
+
+def _adds(servers: Sequence[Server], count: int, until: Callable[[], bool] | None = None) -> list[Answers]:
+    """Another user adds to each server at once, one record at a time."""
+    bodies = [{**note, "dedup": False} for note in notes(count, projects=1, seed=1)]
+
+    def add(server: Server) -> Answers:
+        run = post_all(f"{server.url}/v1/records", bodies, connections=1, until=until)
+        if not set(run.statuses) <= {200, 201}:
+            sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
+        return Answers(run.latencies, found=1)
+
+    with ThreadPoolExecutor(len(servers)) as pool:
+        return list(pool.map(add, servers))
