@@ -152,3 +152,16 @@ def test_a_lock_that_is_never_released_gives_a_retryable_error(open_memory, data
             memory.add("impatient")
 
     assert memory.add("impatient").added
+
+
+def test_a_write_outwaits_a_long_one_of_another_process(memory, open_memory, monkeypatch):
+    monkeypatch.setattr(backend, "LOCK_WAIT_SECONDS", 0.05)
+    other = open_memory()
+
+    def hold(_):
+        add = pool.submit(other.add, "patient")
+        assert not wait([add], timeout=0.3).done
+        return add
+
+    with ThreadPoolExecutor(1) as pool:
+        assert memory._store.write_at_length(hold).result().added

@@ -1,14 +1,20 @@
 """Deleted text must be in no byte of the state folder after a compaction."""
 
 import random
+import shutil
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+from benchmarks import full_disk
 from benchmarks.durability.children import server
+from memoryd.records import clear
 from memoryd.store import vectors
+from memoryd.store.sqlite import erasure
 from memoryd.upkeep.mirror import Mirror
 from tests.contents import load
 
@@ -33,6 +39,18 @@ def secrets_on_disk(state_dir):
     return scan
 
 
+@pytest.fixture(params=["at once", "in steps"])
+def _either_way(request, monkeypatch):
+    """A small store is treated as a large one would be, too."""
+    if request.param == "in steps":
+        monkeypatch.setattr(erasure, "SMALL_BYTES", 0)
+        monkeypatch.setattr(clear, "FEW", 0)
+
+
+either_way = pytest.mark.usefixtures("_either_way")
+
+
+@either_way
 def test_cleared_text_is_in_no_file_after_compaction(memory, clock, secrets_on_disk):
     scope = {"user": "zq1qz", "project": "zq2qz"}
     memory.add("zq0qz")
@@ -58,6 +76,7 @@ def test_idempotency_receipts_keep_no_text(memory, secrets_on_disk):
     assert secrets_on_disk() == {0}
 
 
+@either_way
 def test_deleted_text_is_erased_from_a_store_whose_rows_have_moved_about(memory, secrets_on_disk):
     chance = random.Random(2)
     sessions = [chance.randrange(20) for _ in range(2000)]
@@ -76,6 +95,7 @@ def test_deleted_text_is_erased_from_a_store_whose_rows_have_moved_about(memory,
     assert secrets_on_disk() == {n for n, session in enumerate(sessions) if session >= 12}
 
 
+@either_way
 def test_everything_that_sessions_hooks_and_imports_left_goes_with_a_clear(memory, hook, secrets_on_disk, state_dir):
     memory.add("zq0qz", user="other")
     memory.add("zq1qz is quoted in the prompt", project="shop", kind="rule")
@@ -102,6 +122,7 @@ def test_everything_that_sessions_hooks_and_imports_left_goes_with_a_clear(memor
     assert secrets_on_disk() == {0}
 
 
+@either_way
 def test_vectors_go_with_their_record(memory, secrets_on_disk):
     ids = [memory.add(text).id for text in ("kept", "deleted")]
 
@@ -116,6 +137,7 @@ def test_vectors_go_with_their_record(memory, secrets_on_disk):
     assert secrets_on_disk() == {0}
 
 
+@either_way
 def test_search_terms_go_although_they_are_spelt_otherwise_than_the_text(memory, secrets_on_disk):
     """The index cuts a word at its digits, and leaves out the start that a term shares with the one before."""
     ids = [memory.add(f"{first}ZQ{'X' * number}QZ").id for number, first in enumerate("ABCDEF", 1)]
@@ -141,6 +163,7 @@ def test_half_written_files_from_a_crash_go_too(memory, state_dir, secrets_on_di
     assert secrets_on_disk() == {0}
 
 
+@either_way
 def test_a_clear_in_the_middle_of_one_compaction_is_erased_by_the_next(open_memory, monkeypatch, secrets_on_disk):
     def clear_first(mirror):
         memory.clear(user="zq1qz", all_projects=True)
@@ -171,3 +194,32 @@ def test_text_is_erased_while_a_server_and_a_reader_have_the_store_open(memory, 
         compaction.result()
 
         assert secrets_on_disk() == {0}
+
+
+@either_way
+def test_text_that_an_earlier_release_left_in_free_pages_goes_too(memory, state_dir, secrets_on_disk):
+    memory.add("zq0qz")
+    with closing(sqlite3.connect(state_dir / "memory.db", isolation_level=None)) as db:
+        db.executescript("PRAGMA secure_delete = FAST; CREATE TABLE gone (text)")
+        db.execute("INSERT INTO gone VALUES (?)", ("zq1qz".ljust(1000) * 1200,))
+        db.execute("DROP TABLE gone")
+    memory.delete(memory.add("zq2qz").id)
+    memory._store._database.empty_log()
+    assert 1 in secrets_on_disk()
+
+    memory.compact()
+
+    assert secrets_on_disk() == {0}
+
+
+@pytest.mark.slow
+def test_a_nearly_full_disk_is_left_as_it_was_and_the_text_goes_once_there_is_room(tmp_path):
+    if not shutil.which("unshare") or subprocess.run([*full_disk.IN_A_NAMESPACE, "true"], check=False).returncode:
+        pytest.skip("needs a mount namespace")
+
+    outcome = full_disk.on_a_small_disk(tmp_path, 500)
+
+    assert outcome.code == "disk_full"
+    assert "not yet erased from the disk. That needs" in outcome.message
+    assert outcome.free_after >= outcome.free_before
+    assert outcome.erased_later
