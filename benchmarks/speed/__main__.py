@@ -14,7 +14,7 @@ import httpx
 
 from benchmarks.peers.environments import RECIPES
 from benchmarks.postgres_server import postgres_server
-from benchmarks.speed import against_peers, growth, results, sessions, sharing, transfers, writes
+from benchmarks.speed import against_peers, deleting, growth, results, sessions, sharing, transfers, writes
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.chart import chart
 from benchmarks.speed.results import Row
@@ -35,13 +35,16 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "import-scale": transfers.import_scale,
     "long-session": sessions.long_session,
     "session-erasure": sessions.session_erasure,
+    "erasure": deleting.erasure,
+    "clear": deleting.clear,
+    "full-disk": deleting.erasure_on_a_full_disk,
     "size": growth.size,
     "store-growth": growth.store_growth,
     "start": against_peers.start,
     "adds-large": writes.adds_when_large,
     "memory": growth.memory,
 }
-ON_POSTGRES = ("adds", "all-projects", "idle-listeners", "size", "store-growth", "adds-large")
+ON_POSTGRES = ("adds", "all-projects", "idle-listeners", "clear", "size", "store-growth", "adds-large")
 
 _POSTGRES = "postgres/"
 _POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}

@@ -14,6 +14,7 @@ from benchmarks.speed.results import Row, Target, figure, ratio
 from benchmarks.speed.stores import Server
 
 _SECRET = "a secret called qzxjkvw"
+_INTERVAL = 0.04
 _WRITERS = ("the same process", "a second process")
 
 
@@ -48,7 +49,7 @@ def erasure_on_a_full_disk(bench: Bench) -> Row:
 
 def _adds_while(bench: Bench, doing: str, delete: Callable[[Server, int], int], *, erases: bool) -> Row:
     """`delete` returns how many records it removed."""
-    size, idle_adds = bench.scaled(100_000), bench.scaled(500)
+    size, idle_adds = bench.scaled(100_000), bench.scaled(200)
     idle, busy, seconds = [], [], []
     for _ in range(bench.repeats):
         records = ({**note, "user": "large"} for note in notes(size, projects=1))
@@ -59,7 +60,7 @@ def _adds_while(bench: Bench, doing: str, delete: Callable[[Server, int], int], 
             idle.append(_adds((first, second), idle_adds))
             started = time.perf_counter()
             deleting = pool.submit(delete, first, size)
-            busy.append(_adds((first, second), idle_adds, until=deleting.done))
+            busy.append(_adds((first, second), 1, until=deleting.done))
             seconds.append(time.perf_counter() - started)
             first.expect(size + 1 - deleting.result() + sum(len(one.seconds) for one in (*idle[-1], *busy[-1])))
             if erases and store.holds(_SECRET):
@@ -76,15 +77,23 @@ def _adds_while(bench: Bench, doing: str, delete: Callable[[Server, int], int], 
     return row
 
 
-def _adds(servers: Sequence[Server], count: int, until: Callable[[], bool] | None = None) -> list[Answers]:
-    """Another user adds to each server at once, one record at a time."""
-    bodies = [{**note, "dedup": False} for note in notes(count, projects=1, seed=1)]
+def _adds(servers: Sequence[Server], count: int, until: Callable[[], bool] = lambda: True) -> list[Answers]:
+    """Another user adds to each server on a schedule: `count` times, or `until` that is true.
 
-    def add(server: Server) -> Answers:
-        run = post_all(f"{server.url}/v1/records", bodies, connections=1, until=until)
-        if not set(run.statuses) <= {200, 201}:
-            sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
-        return Answers(run.latencies, found=1)
+    An add is timed from when it was due, so that one long stall counts for all the adds that it held up.
+    """
+    bodies, start = [{**note, "dedup": False} for note in notes(100, projects=1, seed=1)], time.perf_counter()
+
+    def add(place: int) -> Answers:
+        seconds: list[float] = []
+        while len(seconds) < count or not until():
+            due = start + (len(seconds) + place / len(servers)) * _INTERVAL
+            time.sleep(max(due - time.perf_counter(), 0))
+            run = post_all(f"{servers[place].url}/v1/records", [bodies[len(seconds) % len(bodies)]], connections=1)
+            seconds.append(time.perf_counter() - due)
+            if not set(run.statuses) <= {200, 201}:
+                sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
+        return Answers(seconds, found=1)
 
     with ThreadPoolExecutor(len(servers)) as pool:
-        return list(pool.map(add, servers))
+        return list(pool.map(add, range(len(servers))))

@@ -30,7 +30,7 @@ def ids(memory, clock):
     ids = [old, *(memory.add(f"walrus {n}", project="shop", key=f"k{n}").id for n in range(1, 5))]
     memory.patch(ids[1], metadata={"edited": True})
     memory._mirror.follow()
-    assert len(memory.lookup("walrus", project="shop").results) == 4
+    assert len(memory.lookup("walrus", project="shop", limit=9).results) == 4
     return ids
 
 
