@@ -1,5 +1,6 @@
 """The rows about what deleting costs everyone else."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -86,11 +87,12 @@ def _adds(servers: Sequence[Server], count: int, until: Callable[[], bool] = lam
 
     def add(place: int) -> Answers:
         seconds: list[float] = []
-        while len(seconds) < count or not until():
-            due = start + (len(seconds) + place / len(servers)) * _INTERVAL
+        ended = math.inf
+        while (due := start + (len(seconds) + place / len(servers)) * _INTERVAL) < ended or len(seconds) < count:
             time.sleep(max(due - time.perf_counter(), 0))
             run = post_all(f"{servers[place].url}/v1/records", [bodies[len(seconds) % len(bodies)]], connections=1)
             seconds.append(time.perf_counter() - due)
+            ended = min(ended, time.perf_counter() if until() else math.inf)
             if not set(run.statuses) <= {200, 201}:
                 sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
         return Answers(seconds, found=1)

@@ -168,3 +168,15 @@ def test_a_filter_that_matches_the_smaller_part_removes_it_at_once(memory, ids):
 
     assert memory.clear(**SHOP, session="s").cleared == 3
     assert contents(memory) == [f"walrus {n}" for n in range(1, 5)]
+
+
+def test_many_small_projects_are_cleared_together(memory, ids, monkeypatch):
+    monkeypatch.setattr(detached, "STEP_RECORDS", 6)
+    memory.add_batch([{"content": f"seal {n}", "project": f"p{n % 5}"} for n in range(9)])
+    memory.add("kept", user="other")
+
+    assert memory.clear(user="default", all_projects=True).cleared == 15
+
+    assert rows_in(memory, RECORDS) == 1
+    with memory._store.read() as tx:
+        assert not scopes.detached(tx)

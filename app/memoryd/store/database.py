@@ -125,12 +125,10 @@ class Store:
         if scope_ids is None:
             with self.read() as tx:
                 scope_ids = scopes.detached(tx)
-        for scope_id in scope_ids:
-            more = True
-            while more:
-                with self._step() as tx:
-                    is_merging = self.is_local and erasure.for_a_step(fts5.due_merges(driver_of(tx.connection)))
-                    more = is_merging or detached.remove_some(tx, scope_id)
+        while scope_ids:
+            with self._step() as tx:
+                if not (self.is_local and erasure.for_a_step(fts5.due_merges(driver_of(tx.connection)))):
+                    scope_ids = scope_ids[detached.remove_some(tx, scope_ids) :]
 
     def erase_deleted(self) -> None:
         """Remove what deleted records left behind in the index's old segments, in the pages and in the WAL."""

@@ -45,10 +45,14 @@ def detach(tx: Writing, scope: Scope, *, keeping: Sequence[int]) -> None:
         tx.pending.append(Pending("index", heir, seq, "", archived[seq], tx.now, 0, indexed=indexed))
 
 
-def remove_some(tx: Writing, scope_id: int) -> bool:
-    """Remove a few of a detached scope's records, and the scope with the last. True if there may be more."""
-    handles = [rows.Handle(*row) for row in tx.rows(_SOME, scope=scope_id, limit=STEP_RECORDS)]
-    rows.remove_detached(tx, handles)
-    if len(handles) < STEP_RECORDS:
+def remove_some(tx: Writing, scope_ids: Sequence[int]) -> int:
+    """Remove a few records of these detached scopes, and each scope with its last. Returns how many scopes went."""
+    room = STEP_RECORDS
+    for gone, scope_id in enumerate(scope_ids):
+        handles = [rows.Handle(*row) for row in tx.rows(_SOME, scope=scope_id, limit=room)]
+        rows.remove_detached(tx, handles)
+        if len(handles) == room:
+            return gone
         scopes.drop(tx, scope_id)
-    return len(handles) == STEP_RECORDS
+        room -= len(handles) + 1
+    return len(scope_ids)

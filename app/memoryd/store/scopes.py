@@ -36,6 +36,10 @@ _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _IS_GIVEN = SCOPES.c.id == bindparam("scope")
 _DETACH = Prepared(update(SCOPES).where(_IS_GIVEN).values(owner=_NOBODY, project=bindparam("names")))
 _FORMER_NAMES = Prepared(select(SCOPES.c.project).where(_IS_GIVEN))
+_DROP = [
+    Prepared(delete(column.table).where(column == bindparam("scope")))
+    for column in (FILES.c.scope_id, COUNTERS.c.scope_id, SCOPES.c.id)
+]
 _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindparam("project")).returning(SCOPES.c.id))
 
 
@@ -92,9 +96,8 @@ def drop_if_empty(tx: Writing, scope_id: int) -> None:
 
 
 def drop(tx: Writing, scope_id: int) -> None:
-    for table in (FILES, COUNTERS):
-        tx.rows(delete(table).where(table.c.scope_id == scope_id))
-    tx.rows(delete(SCOPES).where(SCOPES.c.id == scope_id))
+    for statement in _DROP:
+        tx.rows(statement, scope=scope_id)
     tx.scope_ids.clear()
 
 
