@@ -1,14 +1,14 @@
 """The rows about what deleting costs everyone else."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
 
 from benchmarks import full_disk
 from benchmarks.load import post_all
-from benchmarks.notes import notes
+from benchmarks.notes import Note, notes
 from benchmarks.speed.asking import Answers, percentile
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.results import Row, Target, figure, ratio
@@ -16,6 +16,7 @@ from benchmarks.speed.stores import Server
 
 _SECRET = "a secret called qzxjkvw"
 _INTERVAL = 0.04
+_MOST_IN_FLIGHT = 32
 _WRITERS = ("the same process", "a second process")
 
 
@@ -78,24 +79,25 @@ def _adds_while(bench: Bench, doing: str, delete: Callable[[Server, int], int], 
     return row
 
 
-def _adds(servers: Sequence[Server], count: int, until: Callable[[], bool] = lambda: True) -> list[Answers]:
-    """Another user adds to each server on a schedule: `count` times, or `until` that is true.
+def _adds(servers: Sequence[Server], least: int, until: Callable[[], bool] = lambda: True) -> list[Answers]:
+    """Other users add to each server on a schedule, `least` times and then `until` that is true.
 
-    An add is timed from when it was due, so that one long stall counts for all the adds that it held up.
+    No add waits for an earlier one's reply, so one long stall counts for all the adds that it holds up.
     """
-    bodies, start = [{**note, "dedup": False} for note in notes(100, projects=1, seed=1)], time.perf_counter()
 
-    def add(place: int) -> Answers:
-        seconds: list[float] = []
-        ended = math.inf
-        while (due := start + (len(seconds) + place / len(servers)) * _INTERVAL) < ended or len(seconds) < count:
+    def add(server: Server, note: Note, due: float) -> float:
+        run = post_all(f"{server.url}/v1/records", [{**note, "dedup": False}], connections=1)
+        if not set(run.statuses) <= {200, 201}:
+            sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
+        return time.perf_counter() - due
+
+    sent: list[Future[float]] = []
+    with ThreadPoolExecutor(_MOST_IN_FLIGHT) as pool:
+        some, start = list(notes(100, projects=1, seed=1)), time.perf_counter()
+        for server, note in zip(cycle(servers), cycle(some)):
+            if len(sent) >= least * len(servers) and until():
+                break
+            due = start + len(sent) * _INTERVAL / len(servers)
             time.sleep(max(due - time.perf_counter(), 0))
-            run = post_all(f"{servers[place].url}/v1/records", [bodies[len(seconds) % len(bodies)]], connections=1)
-            seconds.append(time.perf_counter() - due)
-            ended = min(ended, time.perf_counter() if until() else math.inf)
-            if not set(run.statuses) <= {200, 201}:
-                sys.exit(f"Expected every add to succeed, but got {dict(run.statuses)}.")
-        return Answers(seconds, found=1)
-
-    with ThreadPoolExecutor(len(servers)) as pool:
-        return list(pool.map(add, range(len(servers))))
+            sent.append(pool.submit(add, server, note, due))
+    return [Answers([one.result() for one in sent[place :: len(servers)]], found=1) for place in range(len(servers))]
