@@ -56,6 +56,12 @@ RETIRED = pytest.mark.parametrize(
         (SERVICE, {"deleted_at": 1772616600}),
         (PLAIN, {"isLatest": False}),
         (PLAIN, {"is_deleted": True}),
+        (PLAIN, {"is_superseded": True}),
+        (PLAIN, {"superseded_by_id": 7}),
+        (PLAIN, {"is_active": False}),
+        (PLAIN, {"active": "no"}),
+        (PLAIN, {"is_current": False}),
+        (PLAIN, {"isTrashed": True}),
         (PLAIN | {"id": "a"}, {"deleted": True}),
         (PLAIN | {"id": 1, "kind": "decision"}, {"status": "Deprecated"}),
         (PLAIN | {"id": 1}, {"status": "Superseded by 2"}),
@@ -87,7 +93,9 @@ def test_what_its_source_deleted_or_replaced_is_not_live(memory, entry, mark, wa
         {"deleted": ["a.py"]},
         {"deleted": 12},
         {"deleted_at": "0001-01-01T00:00:00Z"},
-        {"superseded_by": "N/A"},
+        *({"superseded_by": none} for none in ("N/A", "\u2014", "#N/A", "TBD", "None yet")),
+        {"status": "Superseded by NA"},
+        {"active": "unknown"},
         {"is_latest": True},
         {"status": "deprecated"},
         {"invalid_at": "2999-01-01"},
@@ -97,6 +105,47 @@ def test_a_mark_that_is_not_set_leaves_an_entry_live(memory, mark):
     load(memory, [PLAIN | mark])
 
     assert found(memory, "Porto") == ["Ana lives in Porto"]
+
+
+@pytest.mark.parametrize("entry", [{"id": "a", "text": "gone"}, {"memory": "gone", "hash": "h"}])
+@pytest.mark.parametrize("name", ["deleted", "trash", "archived_memories"])
+def test_a_list_of_what_is_gone_is_not_live(memory, name, entry):
+    report = load(memory, [{"memories": [entry | {"id": "b", "text": "here", "memory": "here"}], name: [entry]}])
+
+    assert (report.errors, listed(memory)) == ([], ["here"])
+
+
+@pytest.mark.parametrize(("later", "live"), [({"text": "new"}, ["new"]), ({"text": "old", "is_deleted": True}, [])])
+def test_of_two_lines_with_one_id_the_later_update_wins(memory, later, live):
+    lines = [later | {"updated_at": "2020-05-01"}, {"text": "old", "updated_at": "2020-04-01"}]
+    report = load(memory, [one | {"id": "a"} for one in lines])
+
+    assert listed(memory) == live
+    assert any(one.line == 2 and "later" in one.reason for one in report.remarks)
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "live"), [("decisionLog.md", "Shop", 1), ("log.md", "Decisions", 1), ("api.md", "API", 2)]
+)
+def test_in_a_list_of_decisions_any_retired_status_counts(memory, name, title, live):
+    load(memory, f"# {title}\n## Cookies\n**Status:** Rejected\n## Redis\nStatus: Accepted\n".encode(), name=name)
+
+    assert len(listed(memory)) == live
+
+
+def test_a_number_is_searchable_or_named(memory):
+    settings = [{"key": "timeout", "value": 30}, {"title": "Staging port", "value": 8080, "since": "2026-05-01"}]
+    [remark] = load(memory, [{"settings": settings}]).remarks
+
+    assert (found(memory, "30"), found(memory, "8080")) == (["value: 30"], ["value: 8080"])
+    assert remark.reason.endswith('lookup: "metadata.since".')
+
+
+def test_what_a_program_keeps_for_itself_gets_no_remark(memory):
+    kept = {"content_digest": "sha256:9f86d081884c", "parentId": "m-1", "access_count": 3, "embedding": [0.1, 0.2]}
+    report = load(memory, [{"content": [{"type": "text", "text": "hello there"}], **kept}])
+
+    assert (listed(memory), report.remarks) == (["hello there"], [])
 
 
 def test_an_entry_may_name_the_one_that_it_supersedes(memory):

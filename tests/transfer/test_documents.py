@@ -144,6 +144,14 @@ def test_two_projects_files_with_no_folder_are_both_kept(memory, template, name)
     assert [load(memory, one, name=name).skipped for one in (shop, blog)] == [report.imported] * 2
 
 
+@pytest.mark.parametrize("rest", ["## Next\nNone yet\n## Issues\nNone", "## Stage\nBeta\n## Health\nGreen"])
+def test_sections_that_say_little_do_not_make_two_files_one(memory, rest):
+    for done in ("The cart page shipped", "OAuth login for phones"):
+        report = load(memory, f"## Done\n{done}\n{rest}".encode(), name="progress.md")
+
+    assert (report.imported, report.updated) == (3, 0)
+
+
 def test_replace_takes_a_rewritten_file_with_no_folder_for_the_same_file(memory):
     load(memory, log(QUEUE), name="log.md")
 

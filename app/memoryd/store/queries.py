@@ -162,6 +162,9 @@ _NEXT_NUMBER = Prepared(
         "ON CONFLICT (scope_id, name) DO UPDATE SET value = counters.value + 1 RETURNING value"
     )
 )
+_MENTIONING = Prepared(
+    select(RECORDS.c.seq).where(*_IN_PARTITION, RECORDS.c.body.like(bindparam("pattern"))).order_by(RECORDS.c.seq)
+)
 ALL = 2**62
 
 
@@ -184,6 +187,14 @@ def of_kind(
         for archived in _partitions(archived_too)
         for row in statement.rows(tx, scope_ids, archived=archived, **values)
     )
+
+
+def with_metadata_key(tx: Reading, scope_id: int, name: str) -> Iterator[Record]:
+    """The archived ones, and then the live ones. It reads the whole scope."""
+    for archived in (True, False):
+        seqs = [row[0] for row in tx.rows(_MENTIONING, scope_id=scope_id, archived=archived, pattern=f'%"{name}":%')]
+        for some in chunks(seqs):
+            yield from (one.record for _, one in sorted(rows.by_seqs(tx, some).items()) if name in one.record.metadata)
 
 
 def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:

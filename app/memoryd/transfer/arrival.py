@@ -15,6 +15,7 @@ from memoryd.schemas.transfer import Import
 from memoryd.store import rows
 from memoryd.store.database import Store
 from memoryd.system.clock import DAY, from_micros, to_micros
+from memoryd.transfer.first_release import FormerRecords
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import (
     AT_SOURCE,
@@ -37,7 +38,7 @@ _REVISED_AT = "revised_at"
 _WORK_LOGS = (EXCHANGE, SESSION_KIND, "scratch", "iteration", "handoff")
 _SEARCHED = ("title", "content", "key", "tags", "paths")
 _NO_PROSE = {"id", "user", "project", "created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
-_OUR_METADATA = (AT_SOURCE, "id", "list", "original_status")
+_OUR_METADATA = (AT_SOURCE, "id", "list", "original_status", _REVISED_AT)
 _MOST_GATHERED = 1_000
 
 Fields = dict[str, Any]
@@ -51,6 +52,8 @@ class Arrivals:
             self._now = from_micros(tx.now)
         self._unsearched: Counter[str] = Counter()
         self._first_unsearched = 0
+        self._former = FormerRecords(store)
+        self._deleted_at: dict[str, datetime] = {}
         self._elsewhere: dict[str, dict[str, int]] = {"user": {}, "project": {}}
         self.skipped = 0
         """Entries of which the store holds a later revision."""
@@ -95,11 +98,18 @@ class Arrivals:
 
     def _entry(self, found: Found, *, keep_deleted: bool = False) -> Iterator[Settled]:
         number, fields = found.number, found.fields
-        known_by = retirement.unmarked(found.known_by or fields)
+        said, own_id = found.known_by or fields, fields.get("id")
+        known_by = retirement.unmarked(said)
+        stored_as = found.stored_as or self._former.with_id_of(self._scope(fields), fields)
+        if own_id is None and "key" not in fields and known_by != said:
+            stored_as = self._former.with_text_of(self._scope(fields), said)
         state = retirement.state_of(fields, self._now)
         is_gone = (state == DELETED and not keep_deleted) or (state and not _has_text(fields))
-        if is_gone and isinstance(fields.get("id"), str):
-            yield from self._deleted(number, fields["id"], fields)
+        if is_gone and isinstance(own_id, str):
+            yield from self._deleted(number, own_id, fields, stored_as)
+            return
+        if self._was_deleted_later(fields):
+            yield Remark(number, "It is not stored: an earlier line deletes it, at a later time.")
             return
         if state:
             yield Remark(number, f"It was {state} at its source, so it is in the archive.")
@@ -113,7 +123,13 @@ class Arrivals:
                 rule = f"Records of kind {some_of([_kind(fields)])} are archived after {span / DAY:g} days"
                 yield Remark(number, f"{rule}. This one is older, so its age counts from this import.")
         self._account_for(number, fields)
-        yield Found(number, fields, known_by=known_by)
+        yield Found(number, fields, known_by=known_by, stored_as=stored_as)
+
+    def _was_deleted_later(self, fields: Fields) -> bool:
+        """A merge may leave the lines of a file in any order."""
+        deleted = self._deleted_at.get(str(fields.get("id")))
+        written = deleted and times.parsed(fields.get("updated_at") or fields.get("created_at"))
+        return bool(deleted and written and written < deleted)
 
     def _account_for(self, number: int, fields: Fields) -> None:
         """Note what a lookup in the import's own scope will not find."""
@@ -135,29 +151,42 @@ class Arrivals:
         written = times.parsed(fields.get("updated_at") or fields.get("created_at"))
         return max(to_micros(self._now) - to_micros(written), 0) if written else 0
 
-    def _deleted(self, number: int, own_id: str, fields: Fields) -> Iterator[Settled]:
+    def _deleted(self, number: int, own_id: str, fields: Fields, stored_as: str | None = None) -> Iterator[Settled]:
         """Archive the record that an earlier import made from the entry. An import never deletes."""
-        if stored := self._stored(own_id, fields):
-            yield Found(number, self._archived(_fields_of(stored) | {"id": own_id}, DELETED))
+        if at := retirement.deleted_at(fields):
+            self._deleted_at[own_id] = at
+        if stored := self._stored(own_id, fields, stored_as):
+            yield Found(number, self._archived(_fields_of(stored) | {"id": own_id}, DELETED), stored_as=stored_as)
         else:
             yield Deletion(number, own_id)
             yield Remark(number, "It is a tombstone: the entry was deleted at its source.")
 
     def _revised(self, revision: Revision) -> Iterator[Settled]:
         """Its files may come in any order, so its time is kept with it, and a deletion leaves a record too."""
-        number, fields, _ = revision
+        number, fields = revision.number, revision.fields
         own_id, at = fields["id"], self._time_of(revision)
         # The tool names a project after its folder, which memoryd may know as `owner/name`.
         if str(fields.get("project")).casefold() == self._options.default_project.rpartition("/")[2].casefold():
             fields = fields | {"project": self._options.default_project}
-        stored = self._stored(own_id, fields)
+        fields, stored_as = self._as_formerly_stored(fields, revision.former)
+        stored = self._stored(own_id, fields, stored_as)
         if stored and (times.parsed(stored.metadata.get(_REVISED_AT)) or at) > at:
             self.skipped += 1
             return
         metadata = fields.get("metadata", {}) | ({_REVISED_AT: at.isoformat()} if times.parsed(revision.at) else {})
         if not _has_text(fields) and retirement.state_of(fields, self._now):
             fields = _fields_of(stored) | {"id": own_id} if stored else fields | {"title": own_id}
-        yield from self._entry(Found(number, fields | {"metadata": metadata}), keep_deleted=True)
+        yield from self._entry(Found(number, fields | {"metadata": metadata}, stored_as=stored_as), keep_deleted=True)
+
+    def _as_formerly_stored(self, fields: Fields, former: tuple[str, str | None] | None) -> tuple[Fields, str | None]:
+        """The record that the first release made from it, if any. That stays in the project where it was put."""
+        if former:
+            row, project = former
+            for one in (fields, fields | {"project": project}):
+                scope = self._scope(one)
+                if record_id := self._former.with_id_of(scope, one) or self._former.in_row(scope, row, one):
+                    return field_values.record(**one), record_id
+        return fields, None
 
     def _time_of(self, revision: Revision) -> datetime:
         return times.parsed(revision.at) or self._now
@@ -167,12 +196,14 @@ class Arrivals:
         marked = field_values.record(rest={AT_SOURCE: state}, **fields)
         return {"archived_at": self._now.isoformat()} | marked
 
-    def _stored(self, own_id: str, fields: Fields) -> Record | None:
+    def _scope(self, fields: Fields) -> tuple[str, str]:
         options = self._options
         user = options.user or str(fields.get("user") or options.default_user)
-        project = options.project or str(fields.get("project") or options.default_project)
+        return user, options.project or str(fields.get("project") or options.default_project)
+
+    def _stored(self, own_id: str, fields: Fields, stored_as: str | None) -> Record | None:
         with self._store.read() as tx:
-            stored = rows.by_id(tx, derived_id((user, project), name_for_id(own_id)))
+            stored = rows.by_id(tx, stored_as or derived_id(self._scope(fields), name_for_id(own_id)))
         return stored.record if stored else None
 
 
@@ -203,14 +234,18 @@ def _texts_outside_the_index(fields: Fields) -> Iterator[tuple[str, str]]:
     """A label in a field that is meant for one does not count."""
     metadata = fields.get("metadata")
     for name, value in metadata.items() if isinstance(metadata, dict) else ():
-        holds_a_label = name in _OUR_METADATA or retirement.is_a_mark(name)
-        texts = prose.texts_in(value, name)
-        yield from ((f"metadata.{name}", text) for key, text in texts if not holds_a_label or prose.is_prose(key, text))
+        became_relations = name == "dependencies" and "relations" in fields
+        holds_a_label = name in _OUR_METADATA or retirement.is_a_mark(name) or became_relations
+        for key, text in prose.texts_in(value, name):
+            if prose.is_prose(key, text) if holds_a_label else not prose.is_bookkeeping(key, text):
+                yield f"metadata.{name}", text
     for name, value in fields.items():
         is_searched = name in _SEARCHED and field_values.prose(value) is not None
-        if is_searched or name == "metadata" or (name in _NO_PROSE and isinstance(value, str)):
+        if is_searched or name == "metadata" or (name in _NO_PROSE and not isinstance(value, list | dict)):
             continue
         for key, text in prose.texts_in(value, name):
-            is_a_label = isinstance(value, str) or (name in ("links", "relations") and key in ("url", "type", "to"))
-            if not is_a_label or (key != "to" and prose.is_prose(key, text)):
+            is_a_label = not isinstance(value, list | dict) or (
+                name in ("links", "relations") and key in ("url", "type", "to")
+            )
+            if (key != "to" and prose.is_prose(key, text)) if is_a_label else not prose.is_bookkeeping(key, text):
                 yield name, text

@@ -13,7 +13,6 @@ from typing import Any
 
 from memoryd.recall.text.analyzer import LINK_NAMES
 from memoryd.records import details
-from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Import
 from memoryd.store import rows
 from memoryd.store.transaction import Reading
@@ -21,7 +20,7 @@ from memoryd.system.clock import from_micros
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Found, Passage, Remark
 from memoryd.transfer.formats.markdown import link_syntax
-from memoryd.transfer.formats.statuses import RETIRED, status_in
+from memoryd.transfer.formats.statuses import is_a_placeholder, is_retired, status_in
 from memoryd.transfer.links import Linker, Redirects
 from memoryd.transfer.pages import TOP, Page, Scope, Slots, Text, digest, imported_before
 
@@ -77,11 +76,9 @@ def identified(
             source=file or None,
             relations=relations or None,
         )
-        if _is_retired(fields.get("status")) and not _is_retired(record and record.status):
+        if is_retired(fields.get("status")) and not is_retired(record and record.status):
             fields["archived_at"] = from_micros(tx.now).isoformat()
             retired.append(passage)
-        elif _stays_archived(record, fields):
-            yield Remark(passage.number, "Its record was archived for its earlier status, and stays so. Restore it.")
         yield Found(passage.number, _vouched(_without_future_times(fields, tx), options.author))
     if retired:
         status = status_in(retired[0].fields["status"])
@@ -115,15 +112,6 @@ def _with_new_slots(
         taken.add(slot)
         slots[index] = slot
     return slots
-
-
-def _is_retired(status: object) -> bool:
-    return isinstance(status, str) and status_in(status) in RETIRED
-
-
-def _stays_archived(record: Record | None, fields: dict[str, Any]) -> bool:
-    """An import never takes a record out of the archive."""
-    return bool(record and record.archived_at and _is_retired(record.status) and not _is_retired(fields.get("status")))
 
 
 def _without_future_times(fields: dict[str, Any], tx: Reading) -> dict[str, Any]:
@@ -166,23 +154,28 @@ def _guessed_origin(known: dict[str, Slots], texts: list[Text], file: str, *, re
 
 
 def _likeness(before: list[Text], texts: list[Text]) -> float:
-    """The share of the earlier sections that are still there, more or less. Headings alone count for nothing."""
+    """The share of the earlier sections that are still there, more or less, or that of their words if it is lower.
+
+    Headings alone count for nothing, and nor does a section such as "None yet".
+    """
     if Counter(texts) <= Counter(before):
         return 2
     words = defaultdict[str, set[str]](set)
     for text in texts:
         words[text.title].update(text.content.split())
     contents = {text.content for text in texts}
-    kept = [
-        1 if old.content in contents else len(theirs & words[old.title]) / len(theirs)
-        for old in before
-        if (theirs := set(old.content.split()))
-    ]
-    if not kept:
+    said = [old for old in before if not is_a_placeholder(old.content)]
+    if not said:
         return set(before) <= set(texts)
+    theirs = [set(old.content.split()) for old in said]
+    kept = [
+        1 if old.content in contents else len(own & words[old.title]) / len(own)
+        for old, own in zip(said, theirs, strict=True)
+    ]
     if len(kept) > 1 and max(kept) < 1:  # one template, filled in differently throughout
         return 0
-    return sum(share >= _SAME_FILE for share in kept) / len(kept)
+    sizes = [len(own) for own, share in zip(theirs, kept, strict=True) if share >= _SAME_FILE]
+    return min(len(sizes) / len(kept), sum(sizes) / sum(map(len, theirs)))
 
 
 def _phrases(texts: Iterable[Text]) -> set[tuple[str, str]]:

@@ -5,6 +5,7 @@ import json
 import uuid
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 from memoryd.schemas.records import GLOBAL, Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
@@ -18,16 +19,28 @@ def name_for_id(own_id: str) -> str:
     return f"id:{json.dumps(own_id)}"
 
 
+def name_for_text(digest: str, occurrence: int) -> str:
+    return f"text:{digest}:{occurrence}"
+
+
+def text_digest(said: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:32]
+
+
 class Identities:
     def __init__(self, options: Import, staging: Staging) -> None:
         self._options = options
         self._staging = staging
+        self._stored_as: dict[tuple[str, str, str], str] = {}
 
     def staged(self, entry: Entry, found: Found) -> Staged:
         key = json.dumps([entry.kind, entry.key]) if entry.key is not None and entry.archived_at is None else None
         payload = entry.model_dump_json(exclude_unset=True, exclude={"history"})
         version = entry.version if entry.format_version is not None and entry.id is not None else 0
-        return Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload, version)
+        staged = Staged(*self.scope(entry), self._name(entry, found), key, found.number, payload, version)
+        if found.stored_as:
+            self._stored_as[staged.user, staged.project, staged.name] = found.stored_as
+        return staged
 
     def history(self, staged: Staged, versions: range) -> Iterator[EntryVersion]:
         """An entry's earlier versions, oldest first. They stay on disk until they are needed."""
@@ -43,8 +56,8 @@ class Identities:
             return name_for_id(entry.id)
         if entry.key is not None:
             return f"key:{json.dumps([*self.scope(entry), entry.kind, entry.key])}"
-        digest = hashlib.sha256(json.dumps(found.known_by or found.fields, sort_keys=True).encode()).hexdigest()[:32]
-        return f"text:{digest}:{self._staging.occurrence(digest)}"
+        digest = text_digest(found.known_by or found.fields)
+        return name_for_text(digest, self._staging.occurrence(digest))
 
     def scope(self, entry: EntryVersion) -> tuple[str, str]:
         options, named = self._options, entry.model_fields_set
@@ -61,6 +74,8 @@ class Identities:
 
     def choices(self, name: str, entry: Entry) -> Iterator[str]:
         """The ids that an entry may have. It takes the first that no other scope holds."""
+        if self._stored_as and (former := self._stored_as.get((*self.scope(entry), name))):
+            yield former
         if entry.id is not None and self._may_keep_id(entry):
             yield entry.id
         # A derived id is predictable, so another scope may already have imported a record under it.
@@ -106,6 +121,11 @@ def _is_free_for(tx: Reading, record_id: str, scope: tuple[str, str]) -> bool:
 
 def _fits_in_a_url(own_id: str) -> bool:
     return own_id.isprintable() and "/" not in own_id and own_id not in (".", "..")
+
+
+def is_derived(record_id: str) -> bool:
+    """Whether an import made the id. Those of records that were written here are of another UUID version."""
+    return record_id[13:15] == "-8"
 
 
 def derived_id(scope: tuple[str, str], name: str) -> str:

@@ -32,6 +32,7 @@ from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, name_for_id
 from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
+from memoryd.transfer.reimport import IMPORTED_FROM, Reimport
 from memoryd.transfer.transcript_projects import recorded_project
 from memoryd.verbs import Call, Verbs
 
@@ -83,6 +84,7 @@ def _import_file(
     report = ImportReport(format=reader.name)
     with temporary_staging() as staging:
         identities = Identities(options, staging)
+        reimport = Reimport(options, policy, staging, identities, has_local_ids=reader.has_local_ids)
         arrivals = Arrivals(store, policy, options)
         items = arrivals.settled(chain(reader.read(source), source.remarks()))
         for said in _stage(_placed(store, items, options, report), staging, identities, clean, source):
@@ -95,7 +97,7 @@ def _import_file(
 
         def write(tx: Writing, batch: _Batch) -> tuple[int, list[Outcome]]:
             with tx.undone() if options.dry_run else nullcontext():
-                return tx.now, merge_all(tx, batch, identities, options.on_conflict)
+                return tx.now, merge_all(tx, batch, identities, reimport)
 
         done, total = 0, staging.count()
         batches = _batches(staging, identities, store.analyze)
@@ -186,7 +188,7 @@ def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:
 def _stage(
     items: Iterable[_Placed], staging: Staging, identities: Identities, clean: Callable[[Entry], Entry], source: Source
 ) -> Iterator[BadLine | Remark]:
-    explained = set(PROVENANCE)
+    explained = {*PROVENANCE, IMPORTED_FROM}
     for item in items:
         if isinstance(item, Deletion):
             staging.drop(name_for_id(item.id))
@@ -208,12 +210,20 @@ def _stage(
 
 def _put(staging: Staging, staged: Staged, entry: Entry) -> Iterator[Remark]:
     earlier = staging.outdated_by(staged) if entry.id or entry.key else None
+    if earlier and _is_later(Entry.model_validate_json(earlier.payload), entry):  # as a union merge may leave them
+        yield Remark(staged.line, f"It is not stored: the entry at line {earlier.line} is a later update of it.")
+        return
     # In our own files a version is written again when it is verified or archived.
     if earlier and not (staged.version and _text_of(Entry.model_validate_json(earlier.payload)) == _text_of(entry)):
         yield Remark(earlier.line, f"It is not stored: the entry at line {staged.line} has its id or key.")
     staging.put(staged)
     for one in entry.history:
         staging.put_earlier(staged._replace(version=one.version, payload=one.model_dump_json(exclude_unset=True)))
+
+
+def _is_later(one: Entry, other: Entry) -> bool:
+    at, others = one.updated_at or one.created_at, other.updated_at or other.created_at
+    return bool(at and others and at > others)
 
 
 def _text_of(entry: Entry) -> tuple[str | None, str]:

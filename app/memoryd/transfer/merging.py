@@ -13,8 +13,13 @@ from memoryd.store.staging import Staged
 from memoryd.store.transaction import Document, Writing
 from memoryd.store.versions import Version, made_here
 from memoryd.transfer.identity import Identities
+from memoryd.transfer.reimport import Reimport
 
 _USE_REPLACE = "Import with on_conflict=replace to make the file's the next version."
+_OF_ANOTHER_FILE = (
+    "A record from another file has its id or key, so it is not stored. To keep both, give it another id or import it "
+    "into another project."
+)
 
 
 class Outcome(NamedTuple):
@@ -32,9 +37,7 @@ class PreparedEntry(NamedTuple):
     document: Document
 
 
-def merge_all(
-    tx: Writing, batch: Sequence[PreparedEntry], identities: Identities, on_conflict: OnConflict
-) -> list[Outcome]:
+def merge_all(tx: Writing, batch: Sequence[PreparedEntry], identities: Identities, reimport: Reimport) -> list[Outcome]:
     """Merge entries in order. Most are new and depend on no other record, and those are inserted together."""
     taken = set(rows.seqs_of(tx, [one.likely_id for one in batch]))
     outcomes: list[Outcome] = []
@@ -43,9 +46,9 @@ def merge_all(
         if record_id in taken or entry.key is not None or entry.relations or entry.version > 1:
             rows.add_all(tx, waiting)
             waiting = []
-            outcomes.append(_merge(tx, PreparedEntry(staged, entry, record_id, document), identities, on_conflict))
+            outcomes.append(_merge(tx, PreparedEntry(staged, entry, record_id, document), identities, reimport))
         else:
-            version = _version(tx, entry, entry, record_id, identities)
+            version = _latest(tx, entry, record_id, identities, reimport)
             waiting.append(rows.Addition(version, document, _unedited(entry)))
             outcomes.append(Outcome("imported", version.record))
         taken.add(outcomes[-1].record.id)
@@ -53,14 +56,14 @@ def merge_all(
     return outcomes
 
 
-def _merge(tx: Writing, prepared: PreparedEntry, identities: Identities, on_conflict: OnConflict) -> Outcome:
+def _merge(tx: Writing, prepared: PreparedEntry, identities: Identities, reimport: Reimport) -> Outcome:
     staged, entry, _, document = prepared
     record_id = identities.record_id(tx, staged.name, entry)
 
     def history(numbers: range) -> Iterator[Version]:
         return (_version(tx, one, entry, record_id, identities) for one in identities.history(staged, numbers))
 
-    incoming = _version(tx, entry, entry, record_id, identities)
+    incoming = _latest(tx, entry, record_id, identities, reimport)
     record, stored = incoming.record, rows.by_id(tx, record_id)
     holder = key_holder(tx, record) if record.archived_at is None else None
     if stored is None:
@@ -70,13 +73,31 @@ def _merge(tx: Writing, prepared: PreparedEntry, identities: Identities, on_conf
         if identities.shares_its_key(staged) and not _says_the_same(record, holder.record, same_lineage=False):
             return Outcome("conflict", holder.record, "Another entry of the file has its kind and key; rename one.")
         under_its_id = incoming._replace(record=record.model_copy(update={"id": holder.record.id}))
-        return _merge_into(tx, holder, under_its_id, entry, on_conflict, history=None)
+        return _merge_by_source(tx, holder, under_its_id, entry, reimport)
     if holder is not None and holder.seq != stored.seq:
-        if _as_stored(record, stored.record, entry).says_the_same_as(stored.record) and on_conflict != "replace":
+        if (
+            _as_stored(record, stored.record, entry).says_the_same_as(stored.record)
+            and reimport.on_conflict != "replace"
+        ):
             return Outcome("skipped", stored.record)
         return Outcome("conflict", holder.record, "Its key now names this other record; rename or delete one of them.")
-    is_ours = entry.format_version is not None
-    return _merge_into(tx, stored, incoming, entry, on_conflict, history=history if is_ours else None)
+    if entry.format_version is None:
+        return _merge_by_source(tx, stored, incoming, entry, reimport)
+    return _merge_into(tx, stored, incoming, entry, reimport.on_conflict, history=history)
+
+
+def _merge_by_source(tx: Writing, stored: Stored, version: Version, entry: Entry, reimport: Reimport) -> Outcome:
+    """For an entry whose version numbers, if it has any, do not count those of the stored record."""
+    current, incoming = stored.record, version.record
+    may_update = reimport.on_conflict == "newer" and stored.imported
+    differs = may_update and not _says_the_same(_as_stored(incoming, current, entry), current, same_lineage=False)
+    if differs and reimport.is_of_another_file(tx, stored, entry):
+        return Outcome("conflict", current, f"{_OF_ANOTHER_FILE} {_USE_REPLACE}")
+    if is_back := reimport.brings_back(stored, incoming, entry):
+        state = {"archived_at": None, "verified_at": incoming.verified_at or current.verified_at}
+        stored = rows.replace(tx, stored, current.model_copy(update=state))
+    outcome = _merge_into(tx, stored, version, entry, reimport.on_conflict, history=None)
+    return outcome._replace(result="updated") if is_back else outcome
 
 
 def _merge_into(
@@ -171,6 +192,12 @@ def _was_verified_past(record: Record, expiry: datetime | None) -> bool:
 
 def _unedited(entry: Entry) -> bool:
     return entry.format_version is None or entry.version == 1
+
+
+def _latest(tx: Writing, entry: Entry, record_id: str, identities: Identities, reimport: Reimport) -> Version:
+    version = _version(tx, entry, entry, record_id, identities)
+    provenance = reimport.provenance(entry) if entry.format_version is None else None
+    return Version(version.record, {**version.extra, **provenance}) if provenance else version
 
 
 def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, identities: Identities) -> Version:

@@ -119,6 +119,14 @@ def test_any_objects_are_read_back_from_any_layout(objects, indent, in_array):
         ),
         ({"facts": [{"id": 1, "text": "a"}], "rules": [{"id": 1, "text": "b"}]}, {"a": "fact", "b": "rule"}),
         ({"description": "x", "facts": ["a"]}, {"a": "fact"}),
+        ({"summary": "a", "facts": ["b", "c"]}, {"a": "note", "b": "fact", "c": "fact"}),
+        ({"description": "x", "documents": ["a", "b"]}, {"a": "note", "b": "note"}),
+        ({"description": "x", "files": [{"content": "a"}, {"content": "b"}]}, {"a": "note", "b": "note"}),
+        ({"title": "x", "history": [{"id": "1", "content": "a"}]}, {"a": "note"}),
+        ({"id": "e", "description": "a", "history": [{"content": "b"}]}, {"a\nb": "note"}),
+        ({"ids": ["1", "2"], "documents": ["a", "b"], "metadatas": None}, {"a": "note", "b": "note"}),
+        ({"ids": [["1", "2"]], "documents": [["a", "b"]], "distances": [[0.1, 0.2]]}, {"a": "note", "b": "note"}),
+        ({"result": [{"id": 1, "score": 0.5, "payload": {"page_content": "a"}}]}, {"a": "note"}),
         ({"summary": "a", "documents": [{"content": "b"}]}, {"a": "note", "b": "note"}),
         ({"tags": ["x"], "metadata": {"summary": "y"}, "items": ["a"]}, {"a": "note"}),
     ],
@@ -128,6 +136,15 @@ def test_entries_are_found_wherever_a_wrapper_keeps_them(memory, document, expec
 
     assert {one["content"]: one["kind"] for one in stored(memory)} == expected
     assert load(memory, [document]).skipped == len(expected)
+
+
+def test_a_vector_store_keeps_its_metadata_and_says_when_it_has_more(memory):
+    load(memory, [{"ids": ["c1"], "documents": ["a"], "metadatas": [{"city": "Oslo"}], "embeddings": [[0.1]]}])
+    points = [{"id": 1, "payload": {"data": "b", "city": "Faro"}, "vector": [0.1]}]
+    report = load(memory, [{"result": {"points": points, "next_page_offset": 2}, "status": "ok"}])
+
+    assert [(one["content"], one["metadata"]["city"]) for one in stored(memory)] == [("a", "Oslo"), ("b", "Faro")]
+    assert any("one page" in one.reason for one in report.remarks)
 
 
 def test_the_name_of_a_list_or_an_entry_is_kept(memory):

@@ -76,11 +76,23 @@ def test_commas_that_were_not_quoted_stay_in_the_last_column(memory, header):
     assert listed(memory) == ["red, green, and blue"]
 
 
-@pytest.mark.parametrize(("row", "reason"), [('"never closed,', "quote"), ("b,03/04/2026", "ambiguous")])
-def test_a_bad_row_costs_only_itself(memory, row, reason):
-    report = load(memory, f"note,date\na,\n{row}\nc,\n".encode(), name="a.csv")
+def test_an_ambiguous_date_is_kept_as_text(memory):
+    report = load(memory, b"Date,Decision\n3/4/2026,Bill in euros\n", name="a.csv")
 
-    assert [(one.line, reason in one.reason) for one in report.errors] == [(3, True)]
+    assert (report.errors, listed(memory)) == ([], ["Bill in euros\nDate as written: 3/4/2026"])
+    assert [(one.line, "ambiguous" in one.reason) for one in report.remarks] == [(2, True)]
+
+
+def test_numbers_and_dates_are_searchable(memory):
+    load(memory, b"Decision,Limit,Effective,Order\nCap refunds,500,2026-05-01,12345678\n", name="a.csv")
+
+    assert found(memory, "500") == ["Cap refunds\nLimit: 500\nEffective: 2026-05-01\nOrder: 12345678"]
+
+
+def test_a_bad_row_costs_only_itself(memory):
+    report = load(memory, b'note,date\na,\n"never closed,\nc,\n', name="a.csv")
+
+    assert [(one.line, "quote" in one.reason) for one in report.errors] == [(3, True)]
     assert sorted(listed(memory)) == ["a", "c"]
 
 

@@ -36,6 +36,8 @@ class Found(NamedTuple):
     """The record that memoryd wrote this entry from. Where that record is, the entry adds nothing."""
     known_by: dict[str, Any] | None = None
     """The fields that identify an entry with no id or key, if not all of them do."""
+    stored_as: str | None = None
+    """The record that an earlier release made from this entry, if it knew the entry by something else."""
 
 
 class Revision(NamedTuple):
@@ -44,6 +46,8 @@ class Revision(NamedTuple):
     number: int
     fields: dict[str, Any]
     at: Any
+    former: tuple[str, str | None] | None = None
+    """Its id and project as they are when it is read as JSON of no known tool."""
 
 
 class Passage(NamedTuple):
@@ -97,6 +101,8 @@ class Format(NamedTuple):
     recognises: Callable[["Source"], bool]
     """Whether a file is in this format. It should look only at the start of the file."""
     read: Callable[["Source"], Iterable[Item]]
+    has_local_ids: bool = False
+    """Whether unrelated files may use the same ids and keys."""
 
 
 def some_of(names: Sequence[str]) -> str:

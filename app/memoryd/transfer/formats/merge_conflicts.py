@@ -56,11 +56,11 @@ def _both_sides(conflict: list[Line], remarks: dict[int, str]) -> list[Line]:
     shared = our_ranks.keys() & their_ranks.keys()
     won = {one for one in shared if our_ranks[one] > their_ranks[one]}
     lost = [*(row for row in ours if row.id in shared - won), *(row for row in theirs if row.id in won)]
-    remarks[conflict[0].number] = (
-        f"{named} Both sides were read{', but not their common ancestor' * bool(ancestor)}."
-        + f" The other side has a later update of the entry at line {_listed([row.line.number for row in lost])}."
-        * bool(lost)
-    )
+    said = [named, "Both sides were read, but not their common ancestor." if ancestor else "Both sides were read."]
+    if lost:
+        numbers = _listed([row.line.number for row in lost])
+        said.append(f"The other side has a later update of the entry at line {numbers}.")
+    remarks[conflict[0].number] = " ".join(said)
     # Of two lines with one id, the import takes the last.
     return [row.line for row in (*(r for r in ours if r.id not in won), *theirs, *(r for r in ours if r.id in won))]
 

@@ -9,24 +9,39 @@ from memoryd.transfer.formats import field_values
 _PROSE_FIELDS = {
     *("content", "text", "memory", "fact", "summary", "description", "details", "body", "note", "notes", "comment"),
     *("decision", "reason", "reasoning", "rationale", "why", "context", "consequences", "alternatives", "answer"),
+    "value",
 }
-_LETTER = re.compile(r"[^\W\d_]")
+_WORD = re.compile(r"[^\W_]")
 # Three words, or a run of a script that is written without spaces.
 _SENTENCE = re.compile(r"[^\W\d_]\S{0,40}\s+\S{1,40}\s+\S|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{6}")
-_ID_OR_TIME = re.compile(r"(?:[a-z]{1,8}[-_:])?(?=\D*\d)[\da-f-]{8,}|\d{4}-\d\d-\d\d[\dT :.Z+-]*", re.IGNORECASE)
+_HASH = re.compile(r"(?:\w{1,8}[-_:])?(?=\D*\d)(?=[\d-]*[a-f])[\da-f-]{8,}", re.IGNORECASE)
+# The last word of a key, as in `content_hash` or `lastAccessedAt`.
+_KEPT_BY_A_PROGRAM = re.compile(
+    r"(?:^|[\s_-]|(?<=[a-z])(?=[A-Z]))(?i:u?u?ids?|hash|checksum|at|count|score|embedding|vector)$"
+)
 
 
 def texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each text that has a word, after the nearest key above it. Ids, hashes and times do not count."""
+    """Each text and number, after the nearest key above it. True and false count only as a `value` or an `answer`."""
     ahead = [(name, value)]
     while ahead:
         name, value = ahead.pop()
         if isinstance(value, dict):
             ahead += reversed(value.items())
         elif isinstance(value, list):
-            ahead += [(name, one) for one in reversed(value)]
-        elif isinstance(value, str) and _LETTER.search(value) and not _ID_OR_TIME.fullmatch(value):
-            yield name, value.strip()
+            if not all(type(one) is float for one in value) or not _KEPT_BY_A_PROGRAM.search(name):  # an embedding
+                ahead += [(name, one) for one in reversed(value)]
+        elif isinstance(value, str):
+            if _WORD.search(value):
+                yield name, value.strip()
+        elif value is not None and (not isinstance(value, bool) or name.lower() in ("value", "answer")):
+            yield name, str(value).lower()
+
+
+def is_bookkeeping(name: str, text: str) -> bool:
+    """What nobody would look up: an id, a hash, a counter, or the `type` of a part that is `text`."""
+    is_for_a_program = _KEPT_BY_A_PROGRAM.search(name) or _HASH.fullmatch(text) or (name, text) == ("type", "text")
+    return bool(is_for_a_program) and not is_prose(name, text)
 
 
 def is_prose(name: str, text: str) -> bool:
@@ -39,7 +54,7 @@ def labelled_lines(values: Mapping[str, Any], *, besides: str, labels_too: bool 
     return [
         text if name in ("text", "content") else f"{name}: {text}"
         for name, text in dict.fromkeys(texts_in(dict(values)))
-        if (labels_too or is_prose(name, text)) and not holds(besides, text)
+        if ((labels_too and name.lower() != "uuid") or is_prose(name, text)) and not holds(besides, text)
     ]
 
 

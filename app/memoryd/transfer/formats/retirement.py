@@ -1,46 +1,66 @@
 """How other tools mark an entry that they have deleted or replaced, but still export."""
 
+import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from memoryd.transfer.formats import statuses, times
 from memoryd.transfer.formats.entries import AT_SOURCE, DELETED, REPLACED
 from memoryd.transfer.formats.field_values import spelling
 
-_ARCHIVED = "archived"
-# Names are as `spelling` gives them.
-_FLAGS = {
-    **dict.fromkeys(("deleted", "isdeleted", "deletedat", "forgotten", "isforgotten"), DELETED),
-    **dict.fromkeys(("superseded", "supersededat"), REPLACED),
-    **dict.fromkeys(("archived", "isarchived"), _ARCHIVED),
+_ARCHIVED, _INACTIVE = "archived", "inactive"
+_STATES = {
+    **dict.fromkeys((DELETED, "forgotten", "trash", "trashed"), DELETED),
+    **dict.fromkeys((REPLACED, statuses.SUPERSEDED), REPLACED),
+    _ARCHIVED: _ARCHIVED,
 }
-_SUCCESSORS = ("supersededby", "replacedby")
-_ENDS = ("invalidat", "invalidatedat", "expiredat", "validto", "validuntil")
 _STATE_FIELDS = ("status", "state", "lifecyclestate", spelling(AT_SOURCE))
-_STATES = {DELETED: DELETED, _ARCHIVED: _ARCHIVED, REPLACED: REPLACED, statuses.SUPERSEDED: REPLACED}
-_IS_LATEST = "islatest"
-_MARKS = {*_FLAGS, *_SUCCESSORS, *_ENDS, _IS_LATEST}
-# As a spreadsheet, SQL and Go write "not set".
-_FALSE = ("", "0", "false", "no", "n", "none", "null", "n/a", "-", "0001-01-01t00:00:00z")
+# Of a name as `spelling` gives it.
+_MARK = re.compile(
+    rf"""(?:is|in)?(?P<flag>{"|".join(_STATES)})(?:at|on)?
+    | (?P<successor>(?:superseded|replaced)by(?:u?u?ids?)?)
+    | (?P<current>is(?:latest|current))
+    | (?P<active>(?:is)?active)
+    | (?P<end>(?:invalid|invalidated|expired)at|valid(?:to|until))""",
+    re.VERBOSE,
+)
+_RETIRED_LIST = re.compile(rf"({'|'.join(_STATES)})(?:[a-z]+s)?")
+
+
+@lru_cache(maxsize=4_096)
+def _mark(name: str) -> tuple[str | None, str]:
+    """Which kind of mark a field is, if any, and the word that makes it one."""
+    said = _MARK.fullmatch(spelling(name))
+    return (said.lastgroup, said[said.lastgroup]) if said and said.lastgroup else (None, "")
 
 
 def is_a_mark(name: str) -> bool:
-    return spelling(name) in _MARKS
+    return _mark(name)[0] is not None
+
+
+def of_list(name: str) -> dict[str, str]:
+    """The mark for the entries of a list such as `trash` or `archived_notes`. Empty for any other list."""
+    said = _RETIRED_LIST.fullmatch(spelling(name))
+    return {AT_SOURCE: _STATES[said[1]]} if said else {}
 
 
 def state_of(fields: dict[str, Any], now: datetime) -> str | None:
     """Such as `deleted` or `replaced`. None for an entry that is current."""
     states: set[str | None] = set()
     for name, value in _candidates(fields):
-        if name in _FLAGS and _is_true(value):
-            states.add(_FLAGS[name])
+        mark, word = _mark(name)
+        if mark == "flag" and _is_true(value):
+            states.add(_STATES[word])
+        elif (mark == "successor" and _is_set(value)) or (mark == "current" and _is_false(value)):
+            states.add(REPLACED)
+        elif mark == "active" and _is_false(value):
+            states.add(_INACTIVE)
         elif name in _STATE_FIELDS and isinstance(value, str):
             states.add(_state_called(value, is_a_decision=fields.get("kind") == "decision"))
-        elif (name in _SUCCESSORS and _is_set(value)) or (name == _IS_LATEST and not _is_set(value)):
-            states.add(REPLACED)
     if (end := end_of(fields)) and end <= now:
         states.add(REPLACED)
-    return next((one for one in (DELETED, REPLACED, *statuses.RETIRED) if one in states), None)
+    return next((one for one in (DELETED, REPLACED, *statuses.RETIRED, _INACTIVE) if one in states), None)
 
 
 def _state_called(status: str, *, is_a_decision: bool) -> str | None:
@@ -51,8 +71,14 @@ def _state_called(status: str, *, is_a_decision: bool) -> str | None:
 
 def end_of(fields: dict[str, Any]) -> datetime | None:
     """When the entry stops being true."""
-    ends = (times.parsed(value) for name, value in _candidates(fields) if name in _ENDS and _is_set(value))
+    ends = (times.parsed(value) for name, value in _candidates(fields) if _mark(name)[0] == "end" and _is_set(value))
     return min(filter(None, ends), default=None)
+
+
+def deleted_at(fields: dict[str, Any]) -> datetime | None:
+    """When an entry that is deleted last changed, if it says so."""
+    flags = [value for name, value in _candidates(fields) if _mark(name)[0] == "flag" and times.looks_like_one(value)]
+    return max(filter(None, map(times.parsed, (*flags, fields.get("updated_at")))), default=None)
 
 
 def unmarked(fields: dict[str, Any]) -> dict[str, Any]:
@@ -77,5 +103,9 @@ def _is_true(value: Any) -> bool:
     return is_a_time or str(value).strip().casefold() in ("true", "yes", "y", "x", "1")
 
 
+def _is_false(value: Any) -> bool:
+    return str(value).strip().casefold() in ("false", "no", "n", "0")
+
+
 def _is_set(value: Any) -> bool:
-    return value.strip().casefold() not in _FALSE if isinstance(value, str) else bool(value)
+    return not statuses.is_a_placeholder(value) if isinstance(value, str) else bool(value)

@@ -20,6 +20,7 @@ _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _TEXT_COLUMNS = {*unwrap.TEXT_FIELDS, *unwrap.KEPT_KINDS, *unwrap.LESSER_TEXT_FIELDS, "title", "notes"}
 _TIME_COLUMNS = {*map(field_values.spelling, (*times.CREATED, *times.UPDATED, "expires_at", "verified_at"))}
 _KNOWN_COLUMNS = {*_TEXT_COLUMNS, *_TIME_COLUMNS, "id", "kind", "type", "category", "tags", "status", "author"}
+_UNCLEAR_DATE = "Its date is ambiguous or not valid, so it is kept only as text; write it like 2026-03-04."
 _ROWS_SEARCHED = 20
 # A date whose cell has lost its format is a count of days. These are the years 1982 to 2064.
 _SERIAL_DATE = re.compile(r"[345][0-9]{4}(?:[.,][0-9]+)?")
@@ -126,11 +127,20 @@ def _read(source: Source) -> Iterator[Item]:
     names = _unique(header.cells)
     objects = [_by_name(names, row.cells, layout.delimiter) for row in rows]
     for name in (one for one in names if field_values.spelling(one) in _TIME_COLUMNS):
-        dated = [one for one in objects if name in one]
-        for one, time in zip(dated, times.in_one_order([_as_date(one[name]) for one in dated]), strict=True):
-            one[name] = time
+        yield from _settle_dates(name, [(row, one) for row, one in zip(rows, objects, strict=True) if name in one])
     for row, one in zip(rows, objects, strict=True):
         yield jsonl.row_entry(row.number, one, source.name)
+
+
+def _settle_dates(name: str, dated: list[tuple[_Row, dict[str, str]]]) -> Iterator[Remark]:
+    """Respell a column's dates. One that is still unclear moves to a name under which it is only text."""
+    column = times.in_one_order([_as_date(one[name]) for _, one in dated])
+    for (row, one), time in zip(dated, column, strict=True):
+        if not times.parsed(time) and times.looks_like_one(time):
+            one[f"{name} as written"] = one.pop(name)
+            yield Remark(row.number, _UNCLEAR_DATE)
+        else:
+            one[name] = time
 
 
 def _as_date(cell: str) -> str:
@@ -153,4 +163,4 @@ def _by_name(names: list[str], cells: list[str], delimiter: str) -> dict[str, st
     return {name: cell for name, cell in zip(names, cells, strict=False) if cell}
 
 
-FORMAT = Format("csv", _recognises, _read)
+FORMAT = Format("csv", _recognises, _read, has_local_ids=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from memoryd.schemas.tasks import Stage
 from memoryd.system.json_text import parse_if_json
-from memoryd.transfer.formats import field_values
+from memoryd.transfer.formats import field_values, retirement
 from memoryd.transfer.formats.entries import Format, Found, Item, header_remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import jsonl, unwrap
@@ -64,11 +64,13 @@ class Dialect:
         yield from page_remark(number, wrapper)
         lists = {name: one for name, one in wrapper.items() if one is inner or field_values.holds_objects(one)}
         user = Fields(wrapper).peek("user_id") or _only_user(inner)
-        for line, one in (pair for items in lists.values() for pair in numbered(number, items)):
-            if not isinstance(one, dict):
-                yield from jsonl.listed_entries([(line, one)], "facts")
-            else:
-                yield from self._entry(line, one if not user or _user_of(one) else one | {"user_id": user})
+        for name, items in lists.items():
+            for line, one in numbered(number, items):
+                if not isinstance(one, dict):
+                    yield from jsonl.listed_entries([(line, one)], "facts")
+                else:
+                    owner = {"user_id": user} if user and not _user_of(one) else {}
+                    yield from self._entry(line, one | owner | retirement.of_list(name))
         yield from header_remark(number, [name for name, one in wrapper.items() if one and name not in lists])
 
     def _entry(self, number: int, value: dict[str, Any]) -> Iterable[Item]:

@@ -7,7 +7,7 @@ from memoryd.schemas.records import GLOBAL, SUPERSEDES
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats.entries import Format, Item, Remark, Revision, header_remark
 from memoryd.transfer.formats.field_values import Fields
-from memoryd.transfer.formats.json import base, json_values
+from memoryd.transfer.formats.json import base, json_values, jsonl
 from memoryd.transfer.formats.json.base import take_text, token, word
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
@@ -53,9 +53,11 @@ def _read(source: Source) -> Iterator[Item]:
         elif _is_about_the_folder(item.value):
             yield Remark(item.number, "It describes engram's folder. The memory is in the chunks beside it.")
         elif _is_a_store(item.value):
-            yield from _store(*item)
+            yield from _store(*item, source.name)
         else:
-            yield _observation(item.number, Fields(item.value), {})
+            yield _observation(item.number, Fields(item.value), {})._replace(
+                former=_former(Fields(item.value), source.name, "")
+            )
 
 
 def _parts(number: int, store: dict[str, Any]) -> Iterator[tuple[int, str, Fields] | BadLine]:
@@ -69,7 +71,7 @@ def _parts(number: int, store: dict[str, Any]) -> Iterator[tuple[int, str, Field
                 yield line, _LISTS[name], Fields(one)
 
 
-def _store(number: int, store: dict[str, Any]) -> Iterator[Item]:
+def _store(number: int, store: dict[str, Any], file: str) -> Iterator[Item]:
     found = list(_parts(number, store))
     yield from (one for one in found if isinstance(one, BadLine))
     parts = [one for one in found if not isinstance(one, BadLine)]
@@ -78,18 +80,24 @@ def _store(number: int, store: dict[str, Any]) -> Iterator[Item]:
         if role == "relation" and _is_a_replacement(fields):
             replaces.setdefault(word(fields.peek("source_id")), []).append(fields.peek("target_id"))
     for line, role, fields in parts:
+        former = _former(fields, file, f"{role}s")
         if role == "observation":
-            yield _observation(line, fields, replaces)
+            yield _observation(line, fields, replaces)._replace(former=former)
         elif role == "prompt":
-            yield _revision(line, "prompt", fields, kind="message", author="user")
+            yield _revision(line, "prompt", fields, kind="message", author="user")._replace(former=former)
         elif role != "session":
             yield Remark(line, "Of engram's relations only `supersedes` is kept, and without its reasons.")
         elif summary := take_text(fields, "summary"):
             started, ended = fields.take("started_at"), fields.take("ended_at")
             about = {"title": "Session summary", "session": word(fields.peek("id")), "updated_at": ended}
-            yield _revision(line, "session", fields, kind="document", content=summary, created_at=started, **about)
+            session = _revision(line, "session", fields, kind="document", content=summary, created_at=started, **about)
+            yield session._replace(former=former)
     others = [name for name, one in store.items() if one and name not in (*_LISTS, _MUTATIONS)]
     yield from header_remark(number, others)
+
+
+def _former(fields: Fields, file: str, listed_in: str) -> tuple[str, str | None]:
+    return str(jsonl.id_in_list(file, listed_in, fields.peek("id"))), word(fields.peek("project"))
 
 
 def _after(mutation: dict[str, Any]) -> dict[str, Any]:
@@ -121,7 +129,7 @@ def _observation(number: int, fields: Fields, replaces: dict[str | None, list[An
 def _revision(number: int, role: str, fields: Fields, **mapped: Any) -> Revision:
     # `id` counts the rows of one database, so it does not tell those of two machines apart.
     row = "/".join(str(one or "") for one in (role, fields.take("id"), fields.peek("created_at")))
-    own = base.own_id("engram", fields.take("sync_id") or row)
+    own = base.own_id("engram", fields.peek("sync_id") or row)
     project = take_text(fields, "project")
     mapped.setdefault("content", take_text(fields, "content"))
     mapped["project"] = GLOBAL if token(fields.take("scope")) in ("personal", GLOBAL) else project

@@ -9,7 +9,7 @@ from memoryd.schemas.records import SUPERSEDES
 from memoryd.schemas.values import MAX_CONTENT
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import Deletion, Format, Found, Item, Remark, some_of
-from memoryd.transfer.formats.json import native, unwrap
+from memoryd.transfer.formats.json import native, unwrap, vector_stores
 from memoryd.transfer.formats.json.unwrap import KEPT_KINDS, LESSER_TEXT_FIELDS, TEXT_FIELDS, Unwrapped
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
@@ -30,12 +30,17 @@ _OTHER_NAMES = {
 
 def entries(number: int, value: dict[str, Any], file: str = "") -> Iterator[Item]:
     """What one JSON object stands for: an entry, or those that it wraps. `file` is the name of its file."""
-    return _converted(unwrap.objects_in(number, value, _stem(file)))
+    return _converted(unwrap.objects_in(number, vector_stores.plain(value), _stem(file)))
 
 
 def row_entry(number: int, cells: dict[str, str], file: str) -> Item:
     """A row of a table. All its words go into the text, since a table has no place for metadata."""
     return _entry(number, cells, None, _stem(file), labels_too=True)
+
+
+def id_in_list(file: str, name: str, own_id: Any) -> Any:
+    """The id of an entry in a wrapper's list, or at the top of its file if `name` is empty."""
+    return field_values.text(_within(f"{_stem(file)}/{name}" if name else _stem(file), own_id))
 
 
 def _stem(file: str) -> str:
@@ -65,6 +70,9 @@ def _entry(number: int, value: dict[str, Any], kind: str | None, place: str, *, 
     has_text = found.get("content") or _is_text(found.get("title"))
     if not has_text and not ("id" in found and any(map(retirement.is_a_mark, value))):
         return BadLine(number, _why_no_text(list(value)))
+    for key in place.split("/")[1:]:
+        if mark := retirement.of_list(key):
+            found = field_values.record(rest=mark, **found)
     # What is inferred may change from one release to the next, and must not make an entry a new one.
     return Found(number, found, known_by=plain)
 
@@ -170,4 +178,4 @@ def _read(source: Source) -> Iterator[Item]:
         yield from [item] if isinstance(item, BadLine) else entries(*item, source.name)
 
 
-FORMAT = Format("jsonl", _recognises, _read)
+FORMAT = Format("jsonl", _recognises, _read, has_local_ids=True)

@@ -13,12 +13,15 @@ from memoryd.transfer.formats.lines import BadLine
 TEXT_FIELDS = ("content", "text", "memory", "fact", "summary")
 _KEPT_LISTS = ("memories", "facts", "decisions", "learnings", "lessons", "preferences", "rules")
 _WRAPPERS = ("records", "results", "items", "entries", "notes", "data", "messages", *_KEPT_LISTS)
+_LISTS_OF_TEXTS = (*_WRAPPERS, "documents", "texts")
 _ABOUT_THE_FILE = ("metadata", "meta", "exportmetadata", "tags", "labels")
 # Under an entry these belong to it, even if they have texts of their own.
 _PARTS_OF_AN_ENTRY = (
-    *("content", "comments", "replies", "history", "versions", "links", "relations", "attachments", "files"),
-    *("evidence", "sources", "citations", "references", "options", "alternatives", "steps", "entities"),
+    *("content", "comments", "replies", "links", "relations"),
+    *("evidence", "citations", "references", "options", "alternatives", "steps"),
 )
+# So do these, but under a header they hold the entries.
+_PARTS_OR_ENTRIES = ("history", "versions", "attachments", "files", "sources", "entities")
 _DEEPEST_WRAPPER = 4
 LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "observation", "value")
 # A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
@@ -74,7 +77,29 @@ def _has_text(value: dict[str, Any]) -> bool:
     if says_something(value) or is_ours(value):
         return True
     fields = field_values.Fields(value)
-    return any(field_values.prose(fields.peek(name)) for name in ("title", *KEPT_KINDS, *LESSER_TEXT_FIELDS))
+    texts = (field_values.prose(fields.peek(name)) for name in ("title", *KEPT_KINDS, *LESSER_TEXT_FIELDS))
+    return any(texts) or fields.has("key", "value")
+
+
+def _is_a_header(value: dict[str, Any]) -> bool:
+    """Whether all that an object says may be about the entries that it lists."""
+    return not field_values.Fields(value).has("id") and not _has_text(
+        {name: one for name, one in value.items() if field_values.spelling(name) not in ("description", "summary")}
+    )
+
+
+def _lists_below_a_header(name: str, value: Any, parent: dict[str, Any]) -> bool:
+    spelled = field_values.spelling(name)
+    if not isinstance(value, list) or not value:
+        return False
+    if spelled in _LISTS_OF_TEXTS:
+        return bool(field_values.prose(value)) and _is_a_header(parent)
+    entries = [one for one in value if isinstance(one, dict) and says_something(one)]
+    if spelled not in _PARTS_OR_ENTRIES or not entries:
+        return False
+    return _is_a_header(parent) or (
+        not _stands_alone(parent) and all(field_values.Fields(one).has("id") for one in entries)
+    )
 
 
 def _stands_alone(value: dict[str, Any]) -> bool:
@@ -91,7 +116,7 @@ def _is_wrapper(value: dict[str, Any], depth: int = 0) -> bool:
     lists_memory = any(field_values.spelling(name) in _KEPT_LISTS and one for name, one in value.items())
     is_more_than_a_header = _stands_alone(value) if lists_memory else _has_text(value)
     holds = _holds_other_entries if is_more_than_a_header else _holds_entries
-    return any(holds(name, one, depth) for name, one in value.items())
+    return any(holds(name, one, depth) or _lists_below_a_header(name, one, value) for name, one in value.items())
 
 
 def _holds_entries(name: str, value: Any, depth: int) -> bool:
@@ -106,7 +131,7 @@ def _holds_entries(name: str, value: Any, depth: int) -> bool:
 def _holds_other_entries(name: str, value: Any, depth: int) -> bool:
     """The same for a field of an object that has text itself, where it takes more to show it."""
     spelled = field_values.spelling(name)
-    if depth > _DEEPEST_WRAPPER or spelled in (*_ABOUT_THE_FILE, *_PARTS_OF_AN_ENTRY):
+    if depth > _DEEPEST_WRAPPER or spelled in (*_ABOUT_THE_FILE, *_PARTS_OF_AN_ENTRY, *_PARTS_OR_ENTRIES):
         return False
     if isinstance(value, dict):
         entries = [one for one in value.values() if isinstance(one, dict) and _stands_alone(one)]
@@ -123,7 +148,11 @@ def _holds_other_entries(name: str, value: Any, depth: int) -> bool:
 
 def _unwrapped(number: int, wrapper: dict[str, Any], place: str, depth: int = 0) -> _Objects:
     if _stands_alone(wrapper):
-        others = {name: one for name, one in wrapper.items() if _holds_other_entries(name, one, depth)}
+        others = {
+            name: one
+            for name, one in wrapper.items()
+            if _holds_other_entries(name, one, depth) or _lists_below_a_header(name, one, wrapper)
+        }
         yield Unwrapped(number, {name: one for name, one in wrapper.items() if name not in others}, None, place)
         wrapper = others
     yield from page_remark(number, wrapper)

@@ -30,6 +30,7 @@ _LABEL = re.compile(
 _SUCCESSOR = re.compile(r"[\W_]{0,8}super[sc]ee?ded[ _-]by\b", re.IGNORECASE)
 _ABOUT_THE_PARENT = re.compile(r"\W{0,8}(status|date|metadata|relations|links)\W{0,8}?(?::(.*))?", re.IGNORECASE)
 _DECISION = re.compile(r"\W{0,8}(?:adr|decision)(?![a-z])", re.IGNORECASE)
+_OF_DECISIONS = re.compile(r"decisions|decision[ _-]?log|\badrs\b", re.IGNORECASE)
 _FIRST_LINES = 15
 _AMBIGUOUS = "The date is ambiguous, so it dates nothing; write it like 2026-03-04."
 
@@ -39,7 +40,7 @@ class Stated(NamedTuple):
     status: str | None = None
 
 
-def of_sections(sections: Sequence[Section]) -> tuple[list[Stated], list[Remark]]:
+def of_sections(sections: Sequence[Section], file: str) -> tuple[list[Stated], list[Remark]]:
     """For each section, what it or the nearest one above it states. The first is the text before any heading."""
     parents = list(_parents(sections))
     named = Counter((parent, one.heading.lower()) for parent, one in zip(parents, sections, strict=True))
@@ -54,7 +55,7 @@ def of_sections(sections: Sequence[Section]) -> tuple[list[Stated], list[Remark]
         if not date and len(said["date"]) == 1 and times.looks_like_one(said["date"][0]):
             remarks.append(Remark(section.number, _AMBIGUOUS))
         status = status_in("\n".join(said["status"]))
-        if is_page or _DECISION.match(sections[owner].heading):
+        if is_page or _is_a_decision(sections[owner], file):
             status = SUPERSEDED if status_in("\n".join(said["successor"])) else status
         elif status != SUPERSEDED:
             status = None  # `Status: deprecated` under the name of an API is itself the news
@@ -64,6 +65,11 @@ def of_sections(sections: Sequence[Section]) -> tuple[list[Stated], list[Remark]
         date = own[index].date or (front_matter.time_in(in_heading[1]) if in_heading else None)
         own[index] = Stated(date or own[parent].date, own[index].status or own[parent].status)
     return own, remarks
+
+
+def _is_a_decision(section: Section, file: str) -> bool:
+    """By its heading, or because it stands in a list of them."""
+    return bool(_DECISION.match(section.heading)) or any(map(_OF_DECISIONS.search, (file, *section.path[:-1])))
 
 
 def _parents(sections: Sequence[Section]) -> Iterator[int]:

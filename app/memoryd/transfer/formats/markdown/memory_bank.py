@@ -48,7 +48,7 @@ def read(source: Source) -> Iterator[Item]:
     shared, remarks = front_matter.as_fields(front, field_values.Fields(front.values))
     file = file_name(source)
     sections = list(outline.sections([""] * len(front.lines) + lines[len(front.lines) :]))
-    stated, unclear = labels.of_sections(sections)
+    stated, unclear = labels.of_sections(sections, file)
     yield from (*remarks, *unclear)
     found: list[Passage] = []
     for section, (date, status) in zip(sections, stated, strict=True):

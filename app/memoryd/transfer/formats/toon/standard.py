@@ -25,7 +25,7 @@ _TOP_KEY = re.compile(r'"?([^"\[:]*)')
 
 
 def reader(json_dialects: Sequence[Format]) -> Format:
-    return Format("toon", _recognises, partial(_read, json_dialects))
+    return Format("toon", _recognises, partial(_read, json_dialects), has_local_ids=True)
 
 
 def _recognises(source: Source) -> bool:
