@@ -144,3 +144,12 @@ def test_an_entry_with_a_mark_keeps_the_record_of_the_first_release(memory, is_a
 
     assert load(memory, [{"text": "Porto", "is_active": is_active}]).imported == 0
     assert len(listed(memory)) == is_active
+
+
+def test_a_summary_that_had_swallowed_its_facts_keeps_its_record(memory):
+    said = {"content": "About Bob", "metadata": {"facts": ["Likes tea"]}}
+    as_the_first_release_did(memory, name_for_text(text_digest(said), 1), **said)
+
+    load(memory, [{"summary": "About Bob", "facts": ["Likes tea"]}])
+
+    assert sorted(listed(memory)) == ["About Bob", "Likes tea"]

@@ -11,7 +11,7 @@ from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
 from memoryd.store.scope_sets import ByScopes, is_listed, listed
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
-from memoryd.store.transaction import ByList, Prepared, Reading, Writing
+from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
 
 class Summary(NamedTuple):

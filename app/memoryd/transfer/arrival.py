@@ -101,8 +101,8 @@ class Arrivals:
         said, own_id = found.known_by or fields, fields.get("id")
         known_by = retirement.unmarked(said)
         stored_as = found.stored_as or self._former.with_id_of(self._scope(fields), fields)
-        if own_id is None and "key" not in fields and known_by != said:
-            stored_as = self._former.with_text_of(self._scope(fields), said)
+        if own_id is None and "key" not in fields and (found.whole or known_by != said):
+            stored_as = self._former.with_text_of(self._scope(fields), found.whole or said)
         state = retirement.state_of(fields, self._now)
         is_gone = (state == DELETED and not keep_deleted) or (state and not _has_text(fields))
         if is_gone and isinstance(own_id, str):

@@ -1,7 +1,7 @@
 """Find the records that the first release made from entries that are now known by something else.
 
-It read engram's export as any JSON, took no `uuid` for an id, and counted marks such as `is_active` as part of what an
-entry says. Importing such a file again must update those records, and not add to them.
+It read engram's export as any JSON and took no `uuid` for an id. It counted marks such as `is_active`, and the entries
+listed under a summary, as part of what an entry says. Importing such a file again must not double them.
 """
 
 from typing import Any

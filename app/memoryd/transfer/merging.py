@@ -12,6 +12,7 @@ from memoryd.store.rows import Stored
 from memoryd.store.staging import Staged
 from memoryd.store.transaction import Document, Writing
 from memoryd.store.versions import Version, made_here
+from memoryd.transfer.formats.entries import AT_SOURCE
 from memoryd.transfer.identity import Identities
 from memoryd.transfer.reimport import Reimport
 
@@ -96,8 +97,15 @@ def _merge_by_source(tx: Writing, stored: Stored, version: Version, entry: Entry
     if is_back := reimport.brings_back(stored, incoming, entry):
         state = {"archived_at": None, "verified_at": incoming.verified_at or current.verified_at}
         stored = rows.replace(tx, stored, current.model_copy(update=state))
+    elif may_update and _is_from_before_its_retirement(entry, current):
+        return Outcome("skipped", current)
     outcome = _merge_into(tx, stored, version, entry, reimport.on_conflict, history=None)
     return outcome._replace(result="updated") if is_back else outcome
+
+
+def _is_from_before_its_retirement(entry: Entry, record: Record) -> bool:
+    is_retired = record.archived_at is not None and AT_SOURCE in record.metadata
+    return is_retired and entry.archived_at is None and (entry.title, entry.content) == (record.title, record.content)
 
 
 def _merge_into(

@@ -36,6 +36,8 @@ class Found(NamedTuple):
     """The record that memoryd wrote this entry from. Where that record is, the entry adds nothing."""
     known_by: dict[str, Any] | None = None
     """The fields that identify an entry with no id or key, if not all of them do."""
+    whole: dict[str, Any] | None = None
+    """If other entries were taken out of this one, its fields with them."""
     stored_as: str | None = None
     """The record that an earlier release made from this entry, if it knew the entry by something else."""
 

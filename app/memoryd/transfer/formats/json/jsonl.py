@@ -56,7 +56,15 @@ def _converted(objects: Iterable[Unwrapped | BadLine | Remark]) -> Iterator[Item
     return (_entry(*one) if isinstance(one, Unwrapped) else one for one in objects)
 
 
-def _entry(number: int, value: dict[str, Any], kind: str | None, place: str, *, labels_too: bool = False) -> Item:
+def _entry(
+    number: int,
+    value: dict[str, Any],
+    kind: str | None,
+    place: str,
+    whole: dict[str, Any] | None = None,
+    *,
+    labels_too: bool = False,
+) -> Item:
     fields = field_values.Fields(value)
     own_id, is_bare = fields.peek("id"), len(value) == 2 or fields.has("format_version")
     if fields.peek("deleted") is True and isinstance(own_id, str) and is_bare:
@@ -64,7 +72,11 @@ def _entry(number: int, value: dict[str, Any], kind: str | None, place: str, *, 
     if fields.peek("format_version"):
         return native.item(number, value)
     plain = _with_ids_within(place, native.coerced(_foreign(fields, kind)))
-    found = _with_text_of(fields.rest(), plain, labels_too=labels_too) | _inferred(fields, plain, place)
+    found, rest = plain, fields.rest()
+    if plain.get("history") and "version" not in plain:  # another tool's history is no list of our versions
+        rest["history"] = plain["history"]
+        found = field_values.record(rest={"history": plain["history"]}, **(plain | {"history": None}))
+    found = _with_text_of(rest, found, labels_too=labels_too) | _inferred(fields, plain, place)
     if found.get("content") and isinstance(name := fields.peek("name"), str) and _describes(value):
         found.setdefault("title", name)
     has_text = found.get("content") or _is_text(found.get("title"))
@@ -74,7 +86,9 @@ def _entry(number: int, value: dict[str, Any], kind: str | None, place: str, *, 
         if mark := retirement.of_list(key):
             found = field_values.record(rest=mark, **found)
     # What is inferred may change from one release to the next, and must not make an entry a new one.
-    return Found(number, found, known_by=plain)
+    return Found(
+        number, found, known_by=plain, whole=whole and native.coerced(_foreign(field_values.Fields(whole), kind))
+    )
 
 
 def _with_text_of(rest: dict[str, Any], found: dict[str, Any], *, labels_too: bool) -> dict[str, Any]:

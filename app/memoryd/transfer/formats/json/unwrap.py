@@ -40,6 +40,8 @@ class Unwrapped(NamedTuple):
     """The kind that the name of its list implies."""
     place: str
     """Its file, and the keys that lead to it."""
+    whole: dict[str, Any] | None = None
+    """If other entries were taken out of it, the object with them."""
 
 
 _Objects = Iterator[Unwrapped | BadLine | Remark]
@@ -153,7 +155,9 @@ def _unwrapped(number: int, wrapper: dict[str, Any], place: str, depth: int = 0)
             for name, one in wrapper.items()
             if _holds_other_entries(name, one, depth) or _lists_below_a_header(name, one, wrapper)
         }
-        yield Unwrapped(number, {name: one for name, one in wrapper.items() if name not in others}, None, place)
+        yield Unwrapped(
+            number, {name: one for name, one in wrapper.items() if name not in others}, None, place, wrapper
+        )
         wrapper = others
     yield from page_remark(number, wrapper)
     header = []
