@@ -37,7 +37,7 @@ class FormerRecords:
     def with_text_of(self, scope: Scope, said: dict[str, Any]) -> str | None:
         """The record of an entry that had no id, and said just this."""
         record = self._named(scope, name_for_text(text_digest(said), 1))
-        return record and record.id
+        return record.id if record else None
 
     def in_row(self, scope: Scope, row: str, fields: dict[str, Any]) -> str | None:
         """The record of a numbered row. Another database has a row of that number too, so the two must agree."""

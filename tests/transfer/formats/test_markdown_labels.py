@@ -123,7 +123,7 @@ def test_a_later_status_archives_what_was_imported_and_a_restored_record_stays(m
 
     memory.restore(memory.list(archived=True).records[0].id)
     assert (put("Deprecated").skipped, len(listed(memory))) == (3, 1)
-    assert ["Restore it" in one.reason for one in put("Accepted").remarks] == [True, True]
+    assert (put("Accepted").updated, len(listed(memory))) == (3, 3)
 
 
 @pytest.mark.parametrize("more", ["", "type: note\n"])
