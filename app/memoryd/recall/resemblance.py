@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from memoryd.recall.signals.bm25 import holders_of_any_form
 from memoryd.recall.signals.strength import information
 from memoryd.recall.text.change_words import CHANGED, LEFT
 from memoryd.recall.text.function_words import is_english
-from memoryd.recall.text.terms import fold, query_terms
+from memoryd.recall.text.terms import document_terms, fold, query_terms
 from memoryd.schemas.records import EXCHANGE, Record, RecordFields
 from memoryd.system.clock import to_micros
+from memoryd.system.memo import Memo
 
 _WORK_LOG_KINDS = ("scratch", "session", "iteration", "phase", "handoff", "run", EXCHANGE)
 TRANSCRIPT_KINDS = ("message", *_WORK_LOG_KINDS)
@@ -27,6 +29,8 @@ LEAST_HELD = 0.2
 RESTATED = 0.6
 """The share of its terms that one must hold to be about the same thing, if it tells of no change."""
 _LONGEST_READ = 4_000
+# Each word is tried after "no", to find the one phrase of two words as well.
+_IS_OF_CHANGE = Memo(lambda word: bool(CHANGED.search(f"no {fold(word).lower()}")), longest=60, most=10_000)
 
 
 class Bearing(IntEnum):
@@ -80,8 +84,11 @@ def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bear
     """
     if stated_at(later) <= stated_at(statement):
         return Bearing.NONE
-    old_text, new_text = (fold(text_of(one)).lower() for one in (statement, later))
-    old, new = (list(query_terms(CHANGED.sub(" ", text))) for text in (old_text, new_text))
+    old_text, old = _as_compared(text_of(statement))
+    if not (_may_tell_of_change(text_of(later)) or _may_restate(text_of(later), old)):
+        return Bearing.NONE
+    new_text = fold(text_of(later)).lower()
+    new = list(query_terms(CHANGED.sub(" ", new_text)))
     shared = [term for term in old if _is_among(term, new)]
     changed = CHANGED.search(new_text)
     if not shared or (later.kind == "message" and not changed):  # people repeat themselves without correcting anything
@@ -103,7 +110,24 @@ def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bear
     return Bearing.SAME_SUBJECT if len(shared) > 1 else Bearing.NONE
 
 
-def _is_about(new_text: str, changed: re.Match[str], old_text: str, old: list[str]) -> bool:
+@lru_cache(maxsize=16)
+def _as_compared(statement: str) -> tuple[str, tuple[str, ...]]:
+    """Its text and its terms. A lookup compares it with several later records."""
+    text = fold(statement).lower()
+    return text, tuple(query_terms(CHANGED.sub(" ", text)))
+
+
+def _may_tell_of_change(text: str) -> bool:
+    """With `_may_restate`, a quick test that spares most later records a full reading."""
+    return any(map(_IS_OF_CHANGE.__getitem__, text.split()))
+
+
+def _may_restate(text: str, old: Collection[str]) -> bool:
+    beginnings = {term[:-1] for term in document_terms(text)}
+    return sum(term[:-1] in beginnings for term in old) >= RESTATED * len(old)
+
+
+def _is_about(new_text: str, changed: re.Match[str], old_text: str, old: Collection[str]) -> bool:
     """Whether whoever or whatever has changed is named in the statement, or neither names anyone."""
     start = min([changed.start(), *(found.start() for found in LEFT.finditer(new_text))])
     subject = [term for term, weight in query_terms(new_text[:start], or_little_words=False).items() if weight == 1]

@@ -39,7 +39,8 @@ def dedup_key(record: Record | ScopedFields) -> bytes | None:
 def is_said_twice(one: Record, other: Record) -> bool:
     """Whether the two are one statement, stored as a note and as a fact: the kinds that REST and MCP default to."""
     return (
-        {one.kind, other.kind} == {"note", "fact"}
+        (one.kind, other.kind) in (("note", "fact"), ("fact", "note"))
+        and len(one.content.split()) == len(other.content.split())  # far quicker than the last test
         and all(getattr(one, name) == getattr(other, name) for name in ("project", "fingerprint", "sha", "pr_number"))
         and (one.key == other.key or None in (one.key, other.key))
         and normalised_text(one) == normalised_text(other)

@@ -7,8 +7,10 @@ words that it holds, and only that language's are set aside. In a language with 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from memoryd.recall.english import words as english
+from memoryd.system.memo import Memo
 
 _LISTS = {
     "ar": """
@@ -156,8 +158,8 @@ def is_english(words: set[str]) -> bool:
 
 def word_weights(words: Sequence[str]) -> list[float]:
     """For each word of a text: 0 if it is a little word, 1 if it is not, and `DOUBTFUL` if it may be."""
-    listed = [_languages_of(word.casefold()) for word in words]
-    votes = Counter(language for languages in listed for language in languages)
+    listed = [*map(_LANGUAGES_OF.__getitem__, words)]
+    votes = Counter(chain.from_iterable(listed))
     likeliest = max(votes, key=lambda language: (votes[language], language == "en"), default="en")
 
     def weight(word: str, languages: set[str]) -> float:
@@ -172,7 +174,11 @@ def word_weights(words: Sequence[str]) -> list[float]:
 
 def _languages_of(word: str) -> set[str]:
     """Those in which it is a little word. French joins several into one: qu'est-ce, a-t-il."""
+    word = word.casefold()
     if word in _LANGUAGES or ("'" not in word and "-" not in word):
         return _LANGUAGES.get(word, set())
     parts = [part for part in re.split("['-]", word) if part not in _ELIDED]
     return {"fr"} if parts and all("fr" in _LANGUAGES.get(part, ()) for part in parts) else set()
+
+
+_LANGUAGES_OF = Memo(_languages_of, longest=60, most=10_000)
