@@ -16,6 +16,7 @@ from memoryd.records.clear import Clears
 from memoryd.records.core import Core, handles
 from memoryd.records.lifetimes import Policy
 from memoryd.records.read import Reads
+from memoryd.schemas.events import News
 from memoryd.schemas.records import (
     AddResult,
     NewRecord,
@@ -133,7 +134,7 @@ class Memory(Verbs[Blocking]):
             problems=problems,
         )
 
-    def _news(self, after: int) -> events.News:
+    def _news(self, after: int) -> News:
         """For the server's event streams."""
         with self._store.read() as tx:
             return events.news(tx, after)

@@ -13,7 +13,7 @@ from tests.contents import exported, listed, parsed
 
 def copy_over(source, target):
     """In another process: closing the file here would drop SQLite's locks on it."""
-    subprocess.run(["cp", source, target], check=True)
+    subprocess.run(["cp", "-a", source, target], check=True)
 
 
 HARM = {
@@ -58,6 +58,18 @@ def test_an_earlier_copy_of_the_same_database_is_noticed(memory, state_dir, tmp_
 
 
 @pytest.mark.sqlite
+def test_an_earlier_copy_of_the_whole_folder_is_noticed(memory, state_dir, tmp_path):
+    memory.add("one")
+    copy_over(state_dir, tmp_path / "earlier")
+    memory.add("two")
+
+    copy_over(f"{tmp_path / 'earlier'}/.", state_dir)
+
+    with pytest.raises(StorageError, match="copied over"):
+        memory.add("three")
+
+
+@pytest.mark.sqlite
 def test_a_folder_that_goes_during_a_write_fails_that_write(memory, state_dir):
     with pytest.raises(StorageError, match="removed or replaced"):
         memory._store.write(lambda tx: shutil.rmtree(state_dir))
@@ -74,7 +86,6 @@ def test_a_database_whose_content_is_now_another_stores_is_not_written(memory):
 @pytest.mark.sqlite
 def test_the_records_can_still_be_exported_and_the_folder_is_not_brought_back(memory, state_dir):
     memory.add_batch([{"content": f"{number}" + " " * 900_000} for number in range(3)])
-    memory.list()
     shutil.rmtree(state_dir)
 
     assert len(parsed(exported(memory))) == 3
@@ -116,10 +127,11 @@ def test_a_new_store_in_the_same_place_is_left_alone(open_memory, state_dir):
 def test_a_server_that_stops_leaves_the_address_of_the_one_in_the_new_folder(tmp_path):
     (folder := tmp_path / "state").mkdir()
     old = announced(folder, Server("http://127.0.0.1:1", None))
-    old.__enter__()
+    address = old.__enter__()
     shutil.rmtree(folder)
     folder.mkdir()
 
     with announced(folder, new := Server("http://127.0.0.1:2", None)):
+        address.withdraw()  # as it stops listening
         old.__exit__(None, None, None)
         assert running_server(folder) == new

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from memoryd.errors import MemorydError
-from memoryd.store.events import News
+from memoryd.schemas.events import News
 from memoryd.system.threads import in_thread
 
 _POLL_SECONDS = 0.1

@@ -29,6 +29,7 @@ class AddressFile:
     def __init__(self, state_dir: Path, name: str) -> None:
         self.path = state_dir / f"{name}.json"
         self.lock_path = state_dir / f"{name}.lock"
+        self._held: os.stat_result | None = None
 
     def read(self) -> dict[str, Any] | None:
         """What the living holder has posted: `url`, `api_key` and any more."""
@@ -55,14 +56,12 @@ class AddressFile:
         if not self.is_held():
             with suppress(TimeoutError):
                 lock.acquire(timeout=0.2)  # a command may be testing the lock at this instant
-        held = self.lock_path.stat() if lock.is_locked else None
+        self._held = self.lock_path.stat() if lock.is_locked else None
         try:
             yield lock.is_locked
         finally:
-            if held:
-                with suppress(OSError):
-                    if os.path.samestat(held, self.lock_path.stat()):  # in a new folder, the address is another's
-                        self.withdraw()
+            if lock.is_locked:
+                self.withdraw()
                 lock.release()
 
     def post(self, server: Server, more: Mapping[str, Any]) -> None:
@@ -71,7 +70,9 @@ class AddressFile:
 
     def withdraw(self) -> None:
         with suppress(OSError):  # gone already, or on Windows being read; without the lock it is not believed
-            self.path.unlink()
+            # If the folder has been replaced since the lock was taken, the address is another server's.
+            if self._held is None or os.path.samestat(self._held, self.lock_path.stat()):
+                self.path.unlink()
 
     def _posted(self) -> dict[str, Any] | None:
         with suppress(OSError, ValueError):

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -63,3 +63,17 @@ class EventPage(Reply):
     position: int
     """Pass this as `after` to go on."""
     more: bool
+
+
+class News(NamedTuple):
+    """Enough to tell which listeners need to read the log."""
+
+    floor: int
+    head: int
+    latest: dict[str, int]
+    """By user, the position of the last change."""
+    keys: tuple[int, ...]
+    """Differs whenever a key is made or revoked."""
+
+    def concerns(self, user: str, position: int) -> bool:
+        return not self.floor <= position <= self.head or self.latest.get(user, 0) > position

@@ -1,11 +1,11 @@
 """The change log as events, and the events that callers publish into it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import and_, bindparam, delete, func, insert, select
 
-from memoryd.schemas.events import EventsRequest, NewEvent
+from memoryd.schemas.events import EventsRequest, NewEvent, News
 from memoryd.schemas.records import GLOBAL
 from memoryd.store import changes, scopes
 from memoryd.store.tables import CHANGES, KEYS, NOTICES, RECORDS, SCOPES, VERSIONS
@@ -35,20 +35,6 @@ _LATEST_BY_USER = Prepared(
     .group_by(SCOPES.c.owner)
 )
 _KEY_COUNTS = Prepared(select(func.count(), func.count(KEYS.c.revoked_at)))
-
-
-class News(NamedTuple):
-    """Enough to tell which listeners need to read the log."""
-
-    floor: int
-    head: int
-    latest: dict[str, int]
-    """By user, the position of the last change."""
-    keys: tuple[int, ...]
-    """Differs whenever a key is made or revoked."""
-
-    def concerns(self, user: str, position: int) -> bool:
-        return not self.floor <= position <= self.head or self.latest.get(user, 0) > position
 
 
 def news(tx: Reading, after: int) -> News:

@@ -138,6 +138,8 @@ class Sqlite:
             connection.exec_driver_sql("PRAGMA schema_version").close()  # a read, which makes the WAL
             self._files = FileWatch(self.path)
             self._files.check_content()
+            with self._engine.connect() as reader:  # it stays in the pool, and can save the records if the files go
+                reader.exec_driver_sql("PRAGMA schema_version").close()
 
     def open_reader(self) -> Connection:
         return self._engine.connect()
@@ -150,10 +152,13 @@ class Sqlite:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         assert self._writer is not None
+        assert self._files is not None
         with translating(self), self.exclusive():
-            with _transaction(self._writer, "BEGIN IMMEDIATE"):
+            with _transaction(self._writer, "BEGIN IMMEDIATE") as driver:
+                self._files.check_log(driver)
                 yield self._writer
-            self.require_in_place()  # the files may have gone during the write
+            self._files.check()  # they may have gone during the write
+            self._files.check_log(driver)
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
@@ -306,11 +311,11 @@ def driver_of(connection: Connection) -> sqlite3.Connection:
 
 
 @contextmanager
-def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+def _transaction(connection: Connection, begin: str) -> Iterator[sqlite3.Connection]:
     driver = driver_of(connection)
     driver.execute(begin)
     try:
-        yield
+        yield driver
         driver.commit()
     except BaseException:
         driver.rollback()

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from memoryd.store.backend import store_gone
 
-_STATE = (
-    "SELECT (SELECT value FROM meta WHERE name = 'store_id'), (SELECT seq FROM sqlite_sequence WHERE name = 'changes')"
-)
+_LAST_CHANGE = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'changes'"
+_STATE = f"SELECT (SELECT value FROM meta WHERE name = 'store_id'), ({_LAST_CHANGE})"
 
 
 class FileWatch:
@@ -21,7 +20,7 @@ class FileWatch:
         self._opened = _inode(database), _inode(self._wal)
         self._written: tuple[int, int] | None = None
         self._store_id: str | None = None
-        self._changes = 0
+        self._checkpointed = self._committed = 0
         self.was_overwritten = False
 
     @property
@@ -37,9 +36,16 @@ class FileWatch:
         if _inode(self._wal) != self._opened[1]:
             raise store_gone("The database's -wal file was removed or replaced while memoryd had it open")
 
+    def check_log(self, connection: sqlite3.Connection) -> None:
+        """Notice an earlier copy of the whole folder, copied over this one: changes that were committed are gone."""
+        [committed] = connection.execute(_LAST_CHANGE).fetchone()
+        if committed < self._committed:
+            self.was_overwritten = True
+            self.check()
+        self._committed = committed
+
     def check_content(self) -> None:
-        """Also notice `cp other.db memory.db`, which keeps the inode. The caller keeps checkpoints away meanwhile."""
-        self.check()
+        """Notice `cp other.db memory.db`, which keeps the inode. The caller keeps checkpoints away meanwhile."""
         status = self._database.stat()
         if (written := (status.st_size, status.st_mtime_ns)) == self._written:
             return
@@ -52,8 +58,8 @@ class FileWatch:
         except sqlite3.Error:
             return
         if store_id is not None:
-            self.was_overwritten = self._store_id not in (None, store_id) or (changes or 0) < self._changes
-            self._store_id, self._changes = store_id, changes or 0
+            self.was_overwritten = self._store_id not in (None, store_id) or changes < self._checkpointed
+            self._store_id, self._checkpointed = store_id, changes
         self.check()
 
 
