@@ -96,9 +96,9 @@ class Staging:
 
     def occurrence(self, name: str) -> int:
         """1 the first time a name is given, then 2, and so on."""
-        statement = (
-            "INSERT INTO occurrences VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET count = count + 1 RETURNING count"
-        )
+        if self._db.execute("INSERT OR IGNORE INTO occurrences VALUES (?, 1)", (name,)).rowcount:
+            return 1
+        statement = "UPDATE occurrences SET count = count + 1 WHERE name = ? RETURNING count"
         return int(self._db.execute(statement, (name,)).fetchone()[0])
 
     def count(self) -> int:

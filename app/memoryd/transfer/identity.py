@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import uuid
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -14,6 +13,8 @@ from memoryd.store.staging import Staged, Staging
 from memoryd.store.transaction import Reading
 from memoryd.transfer.formats.entries import Found
 
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
 
 def name_for_id(own_id: str) -> str:
     return f"id:{json.dumps(own_id)}"
@@ -24,13 +25,14 @@ def name_for_text(digest: str, occurrence: int) -> str:
 
 
 def text_digest(said: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(said).encode()).hexdigest()[:32]
 
 
 class Identities:
     def __init__(self, options: Import, staging: Staging) -> None:
         self._options = options
         self._staging = staging
+        self._is_confined = options.is_confined
         self._stored_as: dict[tuple[str, str, str], str] = {}
 
     def staged(self, entry: Entry, found: Found) -> Staged:
@@ -67,7 +69,8 @@ class Identities:
         )
 
     def check_target(self, entry: Entry) -> None:
-        self._options.check_target(*self.scope(entry))
+        if self._is_confined:
+            self._options.check_target(*self.scope(entry))
 
     def record_id(self, tx: Reading, name: str, entry: Entry) -> str:
         return next(one for one in self.choices(name, entry) if _is_free_for(tx, one, self.scope(entry)))
@@ -133,4 +136,5 @@ def derived_id(scope: tuple[str, str], name: str) -> str:
     digest = bytearray(hashlib.sha256(json.dumps([*scope, name]).encode()).digest()[:16])
     digest[6] = digest[6] & 0x0F | 0x80
     digest[8] = digest[8] & 0x3F | 0x80
-    return str(uuid.UUID(bytes=bytes(digest)))
+    text = digest.hex()
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"

@@ -16,6 +16,11 @@ def spelling(name: str) -> str:
     return _NOT_A_LETTER.sub("", name.strip()).casefold()
 
 
+@lru_cache(maxsize=256)
+def _spellings(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(spelling, names))
+
+
 class Fields:
     """Gives out an object's values by name, in any letter case, and keeps track of what is left."""
 
@@ -24,7 +29,7 @@ class Fields:
         self._names = {spelling(name): name for name in reversed(self._left)}
 
     def has(self, *names: str) -> bool:
-        return all(self._find(name) is not None for name in names)
+        return None not in map(self._find, names)
 
     def peek(self, name: str) -> Any:
         found = self._find(name)
@@ -32,14 +37,18 @@ class Fields:
 
     def take(self, *names: str) -> Any:
         """Remove and return the first of these fields that is not empty. Later ones stay, for `rest`."""
-        for name in names:
+        for name in () if self._names.keys().isdisjoint(_spellings(names)) else names:
             if (found := self._find(name)) is not None and (value := self._left.pop(found)) not in (None, ""):
                 return value
         return None
 
     def take_time(self, name: str, *guesses: str) -> Any:
         """What is under `name`, or else under the first of `guesses` that holds something like a time."""
-        return self.take(name, *(one for one in guesses if self.has(one) and times.looks_like_one(self.peek(one))))
+        return self.take(name, *[one for one in self.among(guesses) if times.looks_like_one(self.peek(one))])
+
+    def among(self, names: tuple[str, ...]) -> list[str]:
+        """Those that it has. Most entries have none, which one step can tell."""
+        return [] if self._names.keys().isdisjoint(_spellings(names)) else [one for one in names if self.has(one)]
 
     def rest(self) -> dict[str, Any]:
         """What has no field of its own, for metadata."""

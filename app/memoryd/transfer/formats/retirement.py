@@ -47,8 +47,10 @@ def of_list(name: str) -> dict[str, str]:
 
 def state_of(fields: dict[str, Any], now: datetime) -> str | None:
     """Such as `deleted` or `replaced`. None for an entry that is current."""
+    if not (candidates := _candidates(fields)):
+        return None
     states: set[str | None] = set()
-    for name, value in _candidates(fields):
+    for name, value in candidates:
         mark, word = _mark(name)
         if mark == "flag" and _is_true(value):
             states.add(_STATES[word])

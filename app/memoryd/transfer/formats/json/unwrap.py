@@ -23,6 +23,7 @@ _PARTS_OF_AN_ENTRY = (
 # So do these, but under a header they hold the entries.
 _PARTS_OR_ENTRIES = ("history", "versions", "attachments", "files", "sources", "entities")
 _DEEPEST_WRAPPER = 4
+_OUR_MARK = field_values.spelling("format_version")
 LESSER_TEXT_FIELDS = ("description", "details", "body", "message", "note", "observation", "value")
 # A key that holds the text, or a `type`, and the kind that it shows the entry to be. None of these ages out.
 KEPT_KINDS = {
@@ -188,7 +189,7 @@ def _by_name(name: str, value: Any) -> dict[str, Any]:
 
 
 def is_ours(value: dict[str, Any]) -> bool:
-    return field_values.Fields(value).has("format_version")
+    return _OUR_MARK in map(field_values.spelling, value)
 
 
 def says_something(value: dict[str, Any]) -> bool:
