@@ -45,7 +45,7 @@ class Staging:
                 user, project, name, key, line, payload, version, UNIQUE (name, user, project, version)
             );
             CREATE INDEX entries_by_key ON entries (key, user, project) WHERE key IS NOT NULL;
-            CREATE TABLE occurrences (name TEXT PRIMARY KEY, count) WITHOUT ROWID;
+            CREATE TABLE repeats (name TEXT PRIMARY KEY, count) WITHOUT ROWID;
             """
         )
 
@@ -94,11 +94,14 @@ class Staging:
         statement = "SELECT 1 FROM entries WHERE key = ? AND user = ? AND project = ? AND name != ? LIMIT 1"
         return bool(self._db.execute(statement, (entry.key, entry.user, entry.project, entry.name)).fetchone())
 
-    def occurrence(self, name: str) -> int:
-        """1 the first time a name is given, then 2, and so on."""
-        if self._db.execute("INSERT OR IGNORE INTO occurrences VALUES (?, 1)", (name,)).rowcount:
-            return 1
-        statement = "UPDATE occurrences SET count = count + 1 WHERE name = ? RETURNING count"
+    def has(self, name: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM entries WHERE name = ?", (name,)).fetchone())
+
+    def repeat(self, name: str) -> int:
+        """2 the first time a name is given, then 3, and so on."""
+        statement = (
+            "INSERT INTO repeats VALUES (?, 2) ON CONFLICT (name) DO UPDATE SET count = count + 1 RETURNING count"
+        )
         return int(self._db.execute(statement, (name,)).fetchone()[0])
 
     def count(self) -> int:

@@ -59,7 +59,8 @@ class Identities:
         if entry.key is not None:
             return f"key:{json.dumps([*self.scope(entry), entry.kind, entry.key])}"
         digest = text_digest(found.known_by or found.fields)
-        return name_for_text(digest, self._staging.occurrence(digest))
+        first = name_for_text(digest, 1)
+        return name_for_text(digest, self._staging.repeat(digest)) if self._staging.has(first) else first
 
     def scope(self, entry: EntryVersion) -> tuple[str, str]:
         options, named = self._options, entry.model_fields_set
