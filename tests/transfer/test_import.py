@@ -24,7 +24,7 @@ def by_content(memory, **extent):
 @pytest.mark.parametrize(
     ("entries", "stored"),
     [
-        pytest.param([{"content": "yes"}, {"content": "yes"}], 2, id="equal lines"),
+        pytest.param([{"content": "yes"}] * 4, 4, id="equal lines"),
         pytest.param([{"id": "1", "content": "a"}, {"id": "1", "content": "b"}], 1, id="one id twice"),
         pytest.param([{"key": "k", "content": "a"}, {"key": "k", "content": "b"}], 1, id="one key twice"),
         pytest.param([{"id": text, "key": "k", "content": text} for text in "ab"], 1, id="two ids with one key"),
