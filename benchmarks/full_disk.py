@@ -35,12 +35,13 @@ def _try(disk: Path, records: int) -> Outcome:
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={16 + records // 100}m", "tmpfs", disk], check=True)
     database, ballast = disk / "state/memory.db", disk / "ballast"
     with Memory(state_dir=database.parent, database_url=None, background=False, keep_files=False) as memory:
-        secret = memory.upsert(_SECRET, key="secret").id
+        memory.add(_SECRET, session="second")
         for _ in range(records // 500):
             memory.add_batch([{**note, "dedup": False} for note in notes(500, projects=1)])
-        memory.delete(memory.upsert("deleted, so that the WAL is emptied", key="other").id)
+        memory.add("deleted, so that compaction empties the WAL", session="first")
+        memory.clear(user="default", project="global", session="first")
         memory.compact()
-        memory.delete(secret)
+        memory.clear(user="default", project="global", session="second")
         ballast.write_bytes(bytes(shutil.disk_usage(disk).free - database.stat().st_size // 3))
         code, message, before = None, "", shutil.disk_usage(disk).free
         try:
