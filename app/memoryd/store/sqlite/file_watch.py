@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memoryd.store.backend import store_gone
 
-_LAST_CHANGE = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'changes'"
+_LAST_CHANGE = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'changes'"
 _STATE = f"SELECT (SELECT value FROM meta WHERE name = 'store_id'), ({_LAST_CHANGE})"
 
 
@@ -38,7 +38,7 @@ class FileWatch:
 
     def check_log(self, connection: sqlite3.Connection) -> None:
         """Notice an earlier copy of the whole folder, copied over this one: changes that were committed are gone."""
-        [committed] = connection.execute(_LAST_CHANGE).fetchone()
+        committed = connection.execute(_LAST_CHANGE).fetchone()[0] or 0
         if committed < self._committed:
             self.was_overwritten = True
             self.check()
@@ -50,14 +50,15 @@ class FileWatch:
         if (written := (status.st_size, status.st_mtime_ns)) == self._written:
             return
         self._written = written
-        # Read the file without its WAL. Between checkpoints that is no consistent database, and may not even open. But
-        # each of these values is in one page, which only ever gives way to a later one.
+        # Read the file without its WAL. Between checkpoints that is no consistent database: it may not open, or a table
+        # may lead to another's page. But a value that is found is in one page, which only gives way to a later one.
         try:
             with closing(sqlite3.connect(f"{self._database.as_uri()}?mode=ro&immutable=1", uri=True)) as alone:
                 store_id, changes = alone.execute(_STATE).fetchone()
         except sqlite3.Error:
             return
         if store_id is not None:
+            changes = self._checkpointed if changes is None else changes
             self.was_overwritten = self._store_id not in (None, store_id) or changes < self._checkpointed
             self._store_id, self._checkpointed = store_id, changes
         self.check()
