@@ -17,7 +17,7 @@ class FileWatch:
     def __init__(self, database: Path) -> None:
         self._database = database
         self._wal = Path(f"{database}-wal")
-        self._opened = _inode(database), _inode(self._wal)
+        self._opened = database.stat().st_ino, self._wal.stat().st_ino
         self._written: tuple[int, int] | None = None
         self._store_id: str | None = None
         self._checkpointed = self._committed = 0
@@ -25,7 +25,7 @@ class FileWatch:
 
     @property
     def is_in_place(self) -> bool:
-        return _inode(self._database) == self._opened[0]
+        return not _is_gone(self._database, self._opened[0])
 
     def check(self) -> None:
         """Raise if the database or its WAL has been removed, moved or replaced."""
@@ -33,7 +33,7 @@ class FileWatch:
             raise store_gone("Another file was copied over the database while memoryd had it open")
         if not self.is_in_place:
             raise store_gone("The database, or its folder, was removed or replaced while memoryd had it open")
-        if _inode(self._wal) != self._opened[1]:
+        if _is_gone(self._wal, self._opened[1]):
             raise store_gone("The database's -wal file was removed or replaced while memoryd had it open")
 
     def check_log(self, connection: sqlite3.Connection) -> None:
@@ -64,8 +64,8 @@ class FileWatch:
         self.check()
 
 
-def _inode(path: Path) -> int | None:
+def _is_gone(path: Path, inode: int) -> bool:
     try:
-        return path.stat().st_ino
-    except OSError:
-        return None
+        return path.stat().st_ino != inode
+    except OSError as error:  # any other fault is reported by the write that meets it
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
