@@ -10,11 +10,17 @@ from tests.databases import SERVER_VARIABLE
 # The interfaces' own code and the parsers, which never see which database it is. tests/contract covers each one.
 _LEFT_OUT = (
     *("cli", "client", "config", "transfer/formats", "agents", "mcp", "project", "system/test_redaction.py"),
-    *("capture", "release/test_programs.py", "release/test_surface.py"),
+    *(
+        "capture",
+        "platforms",
+        "recall/embeddings/test_endpoints.py",
+        "release/test_programs.py",
+        "release/test_surface.py",
+    ),
     *(f"test_{name}.py" for name in ("benchmarks", "docs", "package", "examples")),
     *(
         f"api/test_{name}.py"
-        for name in ("fuzzing", "generated_key", "guard", "limits", "request_log", "problems", "server")
+        for name in ("fast_path", "fuzzing", "generated_key", "guard", "limits", "request_log", "problems", "server")
     ),
 )
 

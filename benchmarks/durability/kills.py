@@ -28,6 +28,7 @@ KILLS_PER_STORE = 10
 CUES = ["begin open {}", "end add {}.0", "end add {}.5", "end batch {}.2", "end import {}.0", "end compact {}.0"]
 LONGEST_DELAY_SECONDS = 0.5
 SIZES = {"add": 1, "batch": 10, "import": 260}
+OLD = {"created_at": "2020-01-01T00:00:00Z", "format_version": 2}  # another tool's entry would age from its import
 
 
 def _texts(verb: str, name: str) -> list[str]:
@@ -37,7 +38,7 @@ def _texts(verb: str, name: str) -> list[str]:
 def _import(memory: Memory, name: str) -> None:
     """A third of it is old enough for the archive."""
     lines = (
-        {"content": text, "project": f"p{place % 2}", "created_at": None if place % 3 else "2020-01-01T00:00:00Z"}
+        {"content": text, "project": f"p{place % 2}", **({} if place % 3 else OLD)}
         for place, text in enumerate(_texts("import", name))
     )
     memory.import_(io.BytesIO("\n".join(map(json.dumps, lines)).encode()))

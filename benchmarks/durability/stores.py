@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,7 +38,7 @@ def without_timers(settings: Settings) -> Settings:
 
 def exported(memory: Memory) -> Lines:
     with memory.export() as file:
-        return {line["id"]: line for line in map(json.loads, file)}
+        return {line["id"]: line for line in map(_parsed, file)}
 
 
 def in_files(settings: Settings) -> Lines:
@@ -45,12 +46,30 @@ def in_files(settings: Settings) -> Lines:
     lines: Lines = {}
     for path in settings.state_dir.glob("files/*/*/*.jsonl"):
         with path.open("rb") as file:
-            last = {line["id"]: line for line in map(json.loads, file)}
-        held = {name: line for name, line in last.items() if not line.get("deleted")}
+            held = _records(map(_parsed, file))
         assert not held.keys() & lines.keys(), f"{path} holds a record that another file holds too"
         assert all(("archived_at" in line) == ("archived" in path.name) for line in held.values()), path
         lines |= held
     return lines
+
+
+def _parsed(text: bytes) -> dict[str, Any]:
+    return {name: value for name, value in json.loads(text).items() if name != "format_version"}
+
+
+def _records(lines: Iterable[dict[str, Any]]) -> Lines:
+    """As in an export: the last line for an id is the record, and those before it are its history."""
+    last: Lines = {}
+    versions: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+    for line in lines:
+        last[line["id"]] = line
+        if line.get("deleted"):
+            del last[line["id"]]
+            versions.pop(line["id"], None)
+        else:
+            versions[line["id"]][line["version"]] = line
+    histories = {name: [one for one in versions[name].values() if one is not line] for name, line in last.items()}
+    return {name: line | {"history": histories[name]} if histories[name] else line for name, line in last.items()}
 
 
 def assert_consistent(settings: Settings) -> None:

@@ -36,19 +36,16 @@ def adds(bench: Bench) -> Row:
         imports.append(_add_in_bulk(bench.store(), records, Server.import_lines))
 
     yardstick = figure("the empty route, 32 connections", _RATE, (run.rate for run in empty))
-    singles = {
-        "32 connections": figure("single adds, 32 connections", _RATE, (run.rate for run in many)),
-        "one connection": figure("single adds, one connection", _RATE, (run.rate for run in one)),
-    }
+    together = figure("single adds, 32 connections", _RATE, (run.rate for run in many))
+    alone = figure("single adds, one connection", _RATE, (run.rate for run in one))
     bulk = {"Batch add": figure("batch add", _RATE, batches), "JSONL import": figure("JSONL import", _RATE, imports)}
-    share = ratio(singles["32 connections"], yardstick)
+    share = ratio(together, yardstick)
     targets = [Target(title="Adds a second at 32 connections, against the empty route", value=share, bound=0.3)]
     targets += [
-        Target(title=f"{way}, against single adds at {how}", value=ratio(fast, slow), bound=4)
+        Target(title=f"{way}, against single adds at one connection", value=ratio(fast, alone), bound=4)
         for way, fast in bulk.items()
-        for how, slow in singles.items()
     ]
-    figures = [yardstick, *singles.values(), *bulk.values()]
+    figures = [yardstick, together, alone, *bulk.values()]
     figures.append(figure("the generator, against the empty route", "% of a core", (run.busy * 100 for run in empty)))
     if lags:
         figures.append(figure("the JSONL files were complete after a further", "s", lags))

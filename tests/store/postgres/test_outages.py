@@ -45,7 +45,7 @@ def test_a_statement_that_is_only_slow_is_waited_for(memory):
 def test_the_event_loop_never_waits_for_the_database_to_check_a_key(memory, monkeypatch, headers):
     threads = []
     monkeypatch.setattr(memory._store.keys, "_ask", lambda *_: threads.append(threading.current_thread()) or [])
-    asyncio.run(Authenticator(memory, api_key=None, owner_key=None).visitor({"headers": headers}))
+    asyncio.run(Authenticator(memory, api_key=None, owner_key=None).principal({"headers": headers}))
     assert threads
     assert threading.current_thread() not in threads
 
