@@ -20,7 +20,7 @@ def test_search_as_you_type_marks_matches_says_why_and_survives_a_reload(page, v
 
     page.get_by_label("Search").press_sequentially("deploys migr")
     expect(page.locator("mark")).to_have_text(["Deploying", "migration", "deployed"])
-    expect(rows.first).to_contain_text("words in the text 1.00")
+    expect(rows.first).to_contain_text("words in the text 0.63 · another form of a word 0.32")
     page.get_by_label("Kind").select_option("note")
     expect(rows).to_contain_text(["Friday"])
 

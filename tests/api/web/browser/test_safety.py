@@ -20,10 +20,10 @@ def test_markup_stays_text_and_fits_a_phone_in_every_view(page, visit, agent):
         links=[{"url": url, "type": MARKUP} for url in LINKS],
         relations=[{"type": MARKUP, "to": task.id}],
     ).id
-    agent.patch(record_id, content=f"[click]({LINKS[0]}) {MARKUP}")
+    agent.patch(record_id, content=f"[click]({LINKS[0]}) {MARKUP}", user=MARKUP)
     session = agent.sessions.start(task=MARKUP, ticket=MARKUP, **scope).session_id
-    agent.sessions.iterate(session, summary=MARKUP, decisions=[MARKUP])
-    agent.sessions.finalize(session, changes_made=MARKUP, pr_url=LINKS[0])
+    agent.sessions.iterate(session, summary=MARKUP, decisions=[MARKUP], user=MARKUP)
+    agent.sessions.finalize(session, changes_made=MARKUP, pr_url=LINKS[0], user=MARKUP)
     agent.events.publish("agent_invoke", name=MARKUP, **scope)
 
     page.set_viewport_size({"width": 360, "height": 700})
