@@ -11,7 +11,10 @@ _PASSING = Phrases(
     "in|on|for this commit|change|function|file|test",
 )
 _DOUBT = Phrases("maybe|perhaps|wonder|wondering|suppose|imagine, what if, i am not sure, i guess, never mind")
-_REPORTED = Phrases("says|wrote|suggests|recommends|claims, he|she|they|it|who|someone|reviewer said")
+_REPORTED = Phrases(
+    "says|wrote|suggests|recommends|claims, he|she|they|it|who|someone|reviewer said",
+    "telling|asking|reminding the_team|them|him|her|everyone|people|users|contributors to|not|that",
+)
 _QUESTION = Phrases(
     "what|whats|why|which|who|is|are|does|did|should|shall|was|were, how|where|when do|does|is|are|can|would|should",
     "do|can|could|would|will|have we|i|you|they",
@@ -24,7 +27,7 @@ _THE_WHOLE = Phrases(
 _SAY_NOTHING = word_set("""
     a the it this that these those them one way like so again ever always never not do doing stop quit use remember
     forget keep in mind i you we to is be prefer want please every time from now on anymore more no thing same other
-    here there of for future reference thanks ok okay
+    here there of for future reference thanks ok okay second third fourth last am have told telling said saying
 """)
 
 _SAYS_IT_LASTS = Phrases(

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from memoryd.capture import languages
 from memoryd.capture.features import Features, features_of
 from memoryd.capture.gates import is_marked, is_ruled_out
-from memoryd.capture.passages import LONGEST, passages_of
+from memoryd.capture.passages import LONGEST, is_remedy, leans_on, passages_of
 from memoryd.capture.subjects import replaces
 from memoryd.capture.typed import typed_paragraphs
 
@@ -89,13 +89,18 @@ def _rules_in(paragraph: list[Passage], model: Model) -> list[str]:
     margins = [model.score(passage) - model.threshold for passage in paragraph]
     rules = {at: passage.text for at, passage in enumerate(paragraph) if margins[at] > 0}
     for at, passage in enumerate(paragraph):
-        if not -_NEARLY < margins[at] <= 0:
+        if not -math.inf < margins[at] <= 0:
             continue
         # Only a whole sentence joins another, so that the rule reads as it was typed.
-        if at - 1 in rules and rules[at - 1].endswith((".", "!")):
+        is_near, before = margins[at] > -_NEARLY, rules.get(at - 1, "")
+        if before.endswith((".", "!")) and (is_near or is_remedy(passage.text, after=before)):
             rules[at - 1] += f" {passage.text}"
-        elif at + 1 in rules and passage.text.endswith((".", "!")):
+        elif is_near and at + 1 in rules and passage.text.endswith((".", "!")):
             rules[at + 1] = f"{passage.text} {rules[at + 1]}"
+    if first := min(rules, default=0):
+        earlier = [passage.text for passage in paragraph[:first]]
+        if len(whole := " ".join([*earlier, rules[first]])) <= LONGEST and leans_on(rules[first], earlier=earlier):
+            rules[first] = whole
     return list(rules.values())
 
 

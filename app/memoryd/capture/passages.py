@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memoryd.capture.clauses import OBJECTION, bare
 from memoryd.capture.phrases import Phrases, words_of
+from memoryd.capture.vocabulary import VERBS
 
 LONGEST = 300
 
@@ -30,11 +31,27 @@ _ABOUT_THE_LAST = Phrases(
 )
 _GOES_ON = Phrases("not|instead|use|just_use|only_use|we_use|stick|ask|they_are|they_get|it_is")
 _FORBIDS = frozenset({"not", "never", "stop", "no"})
+_BANS = Phrases("not|never|stop|banned|forbidden|avoid, hands off, off limits")
+_POINTS_BACK = frozenset({"one", "ones", "it", "them", "that", "those"})
 
 
 def passages_of(sentences: list[str]) -> list[str]:
     """Sentences, cut at "..., and from now on", and joined where one needs the other: "No. Use pnpm."."""
     return [part for joined in _joined(sentences) for part in _parts(joined)]
+
+
+def is_remedy(passage: str, *, after: str) -> bool:
+    """Whether it says what to do in place of what the sentence before it forbids."""
+    words = bare(words_of(passage))
+    offers_another = 0 < len(words) <= 12 and (words[0] == "use" or "instead" in (words[0], words[-1]))
+    return offers_another and _BANS.within(words_of(after))
+
+
+def leans_on(passage: str, *, earlier: list[str]) -> bool:
+    """Whether only the earlier sentences name its subject, as with "always make a new one". None may be an order."""
+    words = bare(words_of(passage))
+    has_no_subject = 0 < len(words) <= 5 and words[-1] in _POINTS_BACK
+    return has_no_subject and not any(word in VERBS for text in earlier for word in bare(words_of(text))[:1])
 
 
 def _joined(sentences: list[str]) -> Iterator[str]:
