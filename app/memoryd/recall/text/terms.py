@@ -63,8 +63,8 @@ def document_terms(text: str) -> list[str]:
 
 def query_terms(text: str, *, or_little_words: bool = True) -> dict[str, float]:
     """The terms of a query, each with a weight of up to 1. Little words count only if nothing else is left."""
-    written = _pieces_of(text)
-    weights = function_words.word_weights([piece[0] for piece in written])
+    written = [*chain.from_iterable(map(_KNOWN_PIECES.__getitem__, text.split()))]
+    weights = function_words.word_weights(written)
     terms = _weighted(zip(written, weights, strict=True))
     return terms if terms or not or_little_words else _weighted(((piece, 1.0) for piece in written), whole=True)
 
@@ -74,17 +74,19 @@ def as_typed(text: str) -> dict[str, str]:
     return {_stem(word): word.lower() for word in _ASCII_WORD.findall(text)}
 
 
-def _pieces_of(text: str) -> list[regex.Match[str]]:
+def _pieces_of(chunk: str) -> list[str]:
     """With their accents, by which little words are told from others."""
-    return [
-        *_PIECE.finditer(_OPTIONAL_MARKS.sub("", _normalised("NFKC", text)[: 4 * len(text) + 20]).translate(_JOINERS))
-    ]
+    text = _OPTIONAL_MARKS.sub("", _normalised("NFKC", chunk)[: 4 * len(chunk) + 20]).translate(_JOINERS)
+    return [piece[0] for piece in _PIECE.finditer(text)]
 
 
-def _weighted(written: Iterable[tuple[regex.Match[str], float]], *, whole: bool = False) -> dict[str, float]:
+_KNOWN_PIECES = Memo(_pieces_of, longest=60, most=10_000)
+
+
+def _weighted(written: Iterable[tuple[str, float]], *, whole: bool = False) -> dict[str, float]:
     terms: dict[str, float] = {}
     for word, weight in written:
-        for term, share in (_query_word(word[0], whole=True) if whole else _QUERY_WORDS[word[0]]) if weight else ():
+        for term, share in (_query_word(word, whole=True) if whole else _QUERY_WORDS[word]) if weight else ():
             terms[term] = max(terms.get(term, 0), weight * share)
     return terms
 
