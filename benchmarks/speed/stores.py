@@ -24,6 +24,14 @@ from benchmarks.server import Process, configured, serving_in
 BATCH = 1_000
 
 _PATIENCE = 900
+# A process's peak memory starts from that of its parent, so the parent has to be small.
+_LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[2:], stdout=open(sys.argv[1], "wb"))
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+sys.exit(status)
+"""
 _TABLE_SIZES = """
     SELECT relname, pg_table_size(relid), pg_indexes_size(relid) FROM pg_stat_user_tables
     ORDER BY pg_total_relation_size(relid) DESC
@@ -134,12 +142,11 @@ class Store:
     def command(self, *arguments: str, output: Path = Path(os.devnull)) -> Usage:
         """Run `memoryd` on the store, which is not being served."""
         environment, started = configured(self._folder, self._settings), time.perf_counter()
-        with output.open("wb") as file:
-            process = subprocess.Popen([sys.executable, "-m", "memoryd", *arguments], env=environment, stdout=file)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
+        launcher = [sys.executable, "-c", _LAUNCHER, str(output), sys.executable, "-m", "memoryd", *arguments]
+        process = subprocess.run(launcher, env=environment, capture_output=True, text=True)
         if process.returncode:
-            sys.exit(f"memoryd {arguments[0]} failed.")
-        return Usage(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+            sys.exit(f"memoryd {arguments[0]} failed: {process.stderr}")
+        return Usage(time.perf_counter() - started, *map(float, process.stdout.split()))
 
     def discard(self, part: str = "") -> None:
         """Delete the state folder, or a folder in it."""
@@ -202,7 +209,6 @@ def wait_until(done: Callable[[], bool], what: str, *, every: float) -> None:
 
 
 def _count_lines(path: Path) -> int:
-    """A piece at a time, since a command's peak memory starts from that of this process."""
     with path.open("rb") as file:
         return sum(piece.count(b"\n") for piece in iter(lambda: file.read(2**20), b""))
 
