@@ -53,6 +53,16 @@ def test_writes_and_exports_have_no_limit(open_memory):
         found(memory, "walrus")
 
 
+def test_a_batch_is_stored_though_the_time_for_finding_similar_records_runs_out(open_memory):
+    memory = open_memory(read_timeout_seconds=1e-9)
+
+    asked, plain = memory.add_batch([{"content": "the walrus", "similar": True}, {"content": "a seal"}]).results
+
+    assert (asked.added, asked.similar, plain.warnings) == (True, None, None)
+    assert asked.warnings == ["No time was left to look for similar records. Ask for them in a smaller batch."]
+    assert b"the walrus" in exported(memory)
+
+
 def test_a_client_does_not_repeat_a_read_that_timed_out():
     asked = []
 

@@ -24,6 +24,7 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _CAUSES = {
     "busy": "The store is busy; try again shortly.",
     "overloaded": "Too many requests are waiting; try again shortly.",
+    "timed_out": "The read took too long, and was stopped. Ask for less.",
     "database_unavailable": (
         "The database does not answer. A write may have been stored, so retry it under the same Idempotency-Key."
     ),

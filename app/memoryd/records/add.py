@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
-from memoryd.errors import ConflictError, InvalidInputError
+from memoryd.errors import ConflictError, InvalidInputError, UnavailableError
 from memoryd.records import dedup, near_misses, repeats, task_rules
 from memoryd.records.change import Changes, closed_session, first_version, named_by, with_plain_kind
 from memoryd.records.core import Core, Service, handles
@@ -16,8 +16,11 @@ from memoryd.schemas.tasks import TASK
 from memoryd.store import dedup_keys, rows
 from memoryd.store.transaction import Document, Writing
 from memoryd.store.writer import Waiter
+from memoryd.system import deadline
 from memoryd.system.clock import SECOND
 from memoryd.verbs import Call, Verbs
+
+_NO_TIME_FOR_SIMILAR = "No time was left to look for similar records. Ask for them in a smaller batch."
 
 
 class Draft(NamedTuple):
@@ -52,7 +55,18 @@ class Adds(Service):
     def add_batch(self, call: Call[Batch]) -> BatchResult:
         drafts = [*map(self.draft, call.request.records)]
         results = self._core.write(call, BatchResult, partial(self._add_batch, drafts=drafts)).results
-        return BatchResult(results=[*map(self._with_similar, results, call.request.records)])
+        with deadline.limited(self._core.settings.read_timeout_seconds, call.is_abandoned):
+            return BatchResult(results=[*map(self._with_similar_in_time, results, call.request.records)])
+
+    def _with_similar_in_time(self, result: AddResult, new: NewRecord) -> AddResult:
+        """The searches of a batch share the time limit of one read. It is stored already, so it must not fail."""
+        try:
+            return self._with_similar(result, new)
+        except UnavailableError as error:
+            if error.code != "timed_out":
+                raise
+            result.warnings = [*(result.warnings or ()), _NO_TIME_FOR_SIMILAR]
+            return result
 
     def _with_similar(self, result: AddResult, new: NewRecord) -> AddResult:
         if new.similar:

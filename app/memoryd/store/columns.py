@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from memoryd.schemas.records import Record
@@ -20,6 +21,11 @@ def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
     texts = [f"t{tag}" for tag in tags]
     texts += [f"m{name}\0{_canonical(_whole_if_possible(value))}" for name, value in metadata.items()]
     return [f"<{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}>" for text in texts]
+
+
+@lru_cache(maxsize=64)
+def label_of_entry(name: str, value: str | bool) -> str:
+    return labels((), {name: value})[0]
 
 
 def plain_tag(tag: str) -> str:

@@ -37,7 +37,7 @@ class Summary(NamedTuple):
 
     def has(self, name: str, value: str | bool | None) -> bool:
         """Whether its metadata holds this entry."""
-        return value is not None and columns.labels((), {name: value})[0] in self.labels
+        return value is not None and columns.label_of_entry(name, value) in self.labels
 
 
 class Member(NamedTuple):

@@ -163,12 +163,18 @@ def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
 
 def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
     statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, tuple(ages.items())))
-    total: int = tx.value(within(statement, extent), now=tx.now)
+    # Given a join, SQLite would read every scope's records.
+    in_extent = RECORDS.c.scope_id.in_(_of_extent(select(SCOPES.c.id), extent))
+    total: int = tx.value(statement.where(in_extent), now=tx.now)
     return total
 
 
 def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
-    statement = statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id)).where(IS_ATTACHED)
+    return _of_extent(statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id)), extent)
+
+
+def _of_extent(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
+    statement = statement.where(IS_ATTACHED)
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)
     if extent.projects is not None:

@@ -1,7 +1,7 @@
 """Sets of records: what a request's scope and filters select."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ StaleAges = Mapping[tuple[str, str | None], int]
 """The age at which a (kind, category) goes stale. A category of None stands for any other."""
 
 _SHAPES_KEPT = 128
+_FEW_KINDS = 4
 _LATER = VERSIONS.alias("later")
 
 _SUPERSEDED = ByScopes(
@@ -138,8 +139,18 @@ def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str])
 
 
 def newest(tx: Reading, selection: Selection, *, limit: int, before: Place | None = None) -> list[Listed]:
-    shape, values = selection.query
-    return _placed(tx.rows(_newest(shape, paged=before is not None), **values, **_paging(limit, before)))
+    found: list[Any] = []
+    for shape, values in (part.query for part in _kind_by_kind(selection)):
+        found += tx.rows(_newest(shape, paged=before is not None), **values, **_paging(limit, before))
+    return _placed(sorted(found, reverse=True)[:limit])
+
+
+def _kind_by_kind(selection: Selection) -> list[Selection]:
+    """Asked for several kinds in order of time, the database would walk past the records of all other kinds."""
+    filters = selection.filters
+    if not 1 < len(kinds := set(filters.kinds)) <= _FEW_KINDS:
+        return [selection]
+    return [replace(selection, filters=filters.model_copy(update={"kinds": [kind]})) for kind in kinds]
 
 
 def newest_as_of(

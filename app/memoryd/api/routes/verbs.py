@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from inspect import Parameter, Signature
 from types import NoneType
@@ -38,7 +38,7 @@ async def answer(memory: KeyScoped, call: Call[Any], http: Request) -> Response:
     if call.verb is Verbs.add and not call.request.similar and _characters(call.request) <= _LONGEST_ON_THE_LOOP:
         reply = await outcome_of(partial(memory.unlimited._submit_add, memory.confined(call)))
         return _response(call, reply)
-    with nullcontext() if call.verb.writes else _watching(http) as call.is_abandoned:
+    with _watching(http) as call.is_abandoned:
         return await in_thread(lambda: _response(call, memory.run(call)), writes=call.verb.writes)
 
 
