@@ -16,7 +16,7 @@ from memoryd.store.transaction import Partition, Reading
 from memoryd.system.sized_cache import SizedCache
 
 ROWS_KEPT = 500_000
-"""About 25 MB."""
+"""Up to 25 MB."""
 REACH = 4
 """How many turns away a neighbour can be."""
 
@@ -65,7 +65,14 @@ class Catalog:
     @classmethod
     def of(cls, pages: Iterable[Sequence[Any]]) -> "Catalog":
         tables = [_table(()), *map(_table, pages)]
-        return cls({name: np.concatenate([table[name] for table in tables]) for name in _COLUMNS.names or ()})
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in _COLUMNS.names or ()}
+        # Many scopes have no conversations, severities or edits, and those columns then need no memory of their own.
+        columns |= {
+            name: np.broadcast_to(one.dtype.type(0), len(one)) for name, one in columns.items() if not one.any()
+        }
+        if np.array_equal(columns["written_at"], columns["created_at"]):
+            columns["written_at"] = columns["created_at"]
+        return cls(columns)
 
     def __len__(self) -> int:
         return len(self.seq)

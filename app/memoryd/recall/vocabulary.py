@@ -4,10 +4,10 @@ Inflections, compounds and attached articles all leave a long stretch of a word 
 stored words needs no setting and no grammar, and unlike an index of letter groups it costs a write nothing.
 """
 
+import sys
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 from operator import eq
 from typing import NamedTuple
 
@@ -18,8 +18,8 @@ from memoryd.store import changes, postings, reindex, scans
 from memoryd.store.transaction import Partition, Reading
 from memoryd.system.sized_cache import SizedCache
 
-WORDS_KEPT = 300_000
-"""About 40 MB."""
+WORDS_KEPT = 200_000
+"""About 7 MB."""
 SHORTEST_SHARED = 3
 TYPO = 0.7
 """The similarity of a word that is one slip of the finger away."""
@@ -27,6 +27,7 @@ TYPO = 0.7
 _LONGEST_WORD = 40
 _WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+")
 _MOST_CHANGES = 20_000
+_START = 2  # letters
 _PARTITION_OVERHEAD_WORDS = 20
 _LEAST_SIMILARITY = 0.35
 # What a letter outside the shared stretch takes from the similarity. Most languages inflect at the end of a word.
@@ -45,25 +46,31 @@ class Form(NamedTuple):
 
 
 class Vocabulary:
-    """Words are only ever added. One that no record holds any more finds nothing in the index, and so does no harm."""
+    """Words are only ever added. One that no record holds any more finds nothing in the index, and so does no harm.
+
+    They are kept as lines of text, which take a fifth of the memory of a set.
+    """
 
     def __init__(self) -> None:
         self.position = 0
         self.outdated_below = 0
         self.lock = threading.Lock()
-        self._words: set[str] = set()
-        self._by_start: defaultdict[str, list[str]] = defaultdict(list)
+        self._count = 0
+        self._by_start: dict[str, str] = {}
         self._lines = "\n"
         self._letters: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
-        return len(self._words)
+        return self._count
+
+    def __contains__(self, word: str) -> bool:
+        return f"\n{word}\n" in self._by_start.get(word[:_START], "")
 
     def add(self, tokens: Iterable[str]) -> None:
-        new = [token for token in set(tokens) - self._words if can_have_forms(token)]
-        for word in new:
-            self._by_start[word[:SHORTEST_SHARED]].append(word)
-        self._words.update(new)
+        new = sorted(token for token in set(tokens) if can_have_forms(token) and token not in self)
+        for start, words in groupby(new, key=lambda word: word[:_START]):
+            self._by_start[sys.intern(start)] = self._by_start.get(start, "\n") + "\n".join(words) + "\n"
+        self._count += len(new)
         self._letters = self._letters.union(*new)
         self._lines += "".join(f"{word}\n" for word in new)
 
@@ -74,7 +81,7 @@ class Vocabulary:
             rest = word[start:]
             at_front = start <= _LONGEST_PREFIX * prefixing
             least = rest[: SHORTEST_SHARED + (not at_front)]
-            places = [(one, 0) for one in self._by_start.get(rest[:SHORTEST_SHARED], ()) if one.startswith(least)]
+            places = [(one, 0) for one in self._starting(least)]
             if at_front and len(rest) >= (shortest := SHORTEST_SHARED + (not prefixing)):
                 places += self._holding(rest[: max(shortest, len(rest) - 2)])
             for other, at in places:
@@ -94,7 +101,12 @@ class Vocabulary:
             head, tail = word[:place], word[place:]
             edits.update((head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]))
             edits.update([head + letter + rest for letter in letters for rest in (tail, tail[1:])])
-        return [Form(TYPO, other, 0) for other in self._words.intersection(stems(edits))]
+        return [Form(TYPO, other, 0) for other in set(stems(edits)) if other in self]
+
+    def _starting(self, stretch: str) -> Iterator[str]:
+        lines, end = self._by_start.get(stretch[:_START], ""), 0
+        while start := lines.find(f"\n{stretch}", end) + 1:
+            yield lines[start : (end := lines.index("\n", start))]
 
     def _holding(self, stretch: str) -> Iterator[tuple[str, int]]:
         """Each word that has the stretch after its first letter, and where."""
