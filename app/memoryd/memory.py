@@ -35,12 +35,14 @@ from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
 from memoryd.upkeep.mirror import Mirror
+from memoryd.upkeep.users import Users
 from memoryd.verbs import Blocking, Call, Verbs
 from memoryd.work.events import Events
 from memoryd.work.project_files import ProjectFiles
 from memoryd.work.scratch import Scratchpads
 from memoryd.work.sessions import Sessions
 from memoryd.work.tasks import Tasks
+from memoryd.work.threads import Threads
 
 
 class Memory(Verbs[Blocking]):
@@ -87,10 +89,10 @@ class Memory(Verbs[Blocking]):
         )
         core.register(
             *(self._adds, changes, Reads(core, pending_embeddings=embedder.pending if embedder else None)),
-            *(Clears(core), search, contexts),
+            *(Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
-            *(self._compactor, self._keys, self),
+            *(self._compactor, self._keys, Users(core), self),
         )
 
         self._jobs = [

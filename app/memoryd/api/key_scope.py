@@ -12,7 +12,7 @@ from memoryd.errors import ForbiddenError, InvalidInputError, NotFoundError
 from memoryd.memory import Memory
 from memoryd.schemas.base import Request, shown
 from memoryd.schemas.keys import Rights
-from memoryd.schemas.queries import Extent, View
+from memoryd.schemas.queries import Extent, Lookup, View
 from memoryd.schemas.records import GLOBAL
 from memoryd.schemas.transfer import Import
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
@@ -97,6 +97,8 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
         request._only = request.default_user, rights.project
         return
     _user(user, rights)
+    if isinstance(request, Lookup) and request.shared:
+        raise ForbiddenError("This key has no grant to read a shared scope.")
     if isinstance(request, Extent):
         request._with_global = project is None
     if rights.project is not None and request.named("all_projects"):

@@ -29,6 +29,7 @@ from memoryd.system.json_text import parse_json
 MAX_QUERY = 10_000
 MAX_MATCHES = 200
 MAX_FILTER_VALUES = 100
+MAX_SHARED = 20
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -109,7 +110,17 @@ class Filters(View):
         return bool(self.tags or self.metadata) or any(value is not None for value in values)
 
 
+class SharedScope(Request):
+    user: Name
+    project: Name = GLOBAL
+
+
+SharedScopes = Annotated[list[SharedScope], Field(max_length=MAX_SHARED)]
+
+
 class Lookup(Filters):
+    shared: SharedScopes = Field(default_factory=list)
+    """Other users' projects to rank together with the caller's own. A key needs a grant for each."""
     query: Annotated[str, Field(max_length=MAX_QUERY), AfterValidator(storable)] | None = None
     """Plain text, never query syntax. One matching term is enough."""
     paths: Labels = Field(default_factory=list)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
+from memoryd.schemas.kinds import plain_kind
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Content,
@@ -33,7 +34,7 @@ SESSION_KIND = "session"
 OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"
 _COMPUTED = {"stale", "superseded_by"}
 MAX_BATCH = 1_000
-BLANK_RECORD = "at least one of content and title must not be blank"
+BLANK_RECORD = "at least one of content and title must not be blank, except in a message that has metadata"
 
 
 def _number_or_word(value: Any, validate: Any) -> Any:
@@ -203,7 +204,9 @@ class Record(Reply):
 
 
 def is_blank(record: RecordFields | Record) -> bool:
-    return not record.content.strip() and not (record.title or "").strip()
+    """A turn in which the model only calls a tool has no text, and the call is in its metadata."""
+    has_text = record.content.strip() or (record.title or "").strip()
+    return not has_text and not (record.metadata and plain_kind(record.kind) == "message")
 
 
 def same_json(one: Any, other: Any) -> bool:

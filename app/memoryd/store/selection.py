@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
 from memoryd.schemas.kinds import other_spellings, plain_kind
-from memoryd.schemas.queries import Filters
+from memoryd.schemas.queries import Filters, Lookup
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, scopes
 from memoryd.store.conditions import (
@@ -122,6 +122,9 @@ def choose(
 ) -> Selection:
     """Resolve a request's scope and filters. An `equal` of None is no filter."""
     seen = scopes.visible(tx, filters)
+    if isinstance(filters, Lookup) and filters.shared:
+        others = (scopes.find(tx, one.user, one.project) for one in filters.shared)
+        seen = list(dict.fromkeys([*seen, *filter(None, others)]))
     if filters.kinds:
         filters = filters.model_copy(update={"kinds": kinds_as_stored(tx, seen, filters.kinds)})
     # Leaving `global` out of a read must not bring back what a record there has replaced.

@@ -5,6 +5,8 @@ from functools import cached_property
 from memoryd.verbs.base import VERBS, Blocking, Call, Mode, Reach, Verb
 from memoryd.verbs.records import RecallVerbs, RecordVerbs
 from memoryd.verbs.store import KeyVerbs, TransferVerbs, UpkeepVerbs
+from memoryd.verbs.threads import ThreadVerbs
+from memoryd.verbs.users import UserVerbs
 from memoryd.verbs.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
 
 __all__ = ["VERBS", "Blocking", "Call", "Reach", "Verb", "Verbs"]
@@ -29,6 +31,14 @@ class Verbs(RecordVerbs[Mode], RecallVerbs[Mode], TransferVerbs[Mode], UpkeepVer
     @cached_property
     def events(self) -> EventVerbs[Mode]:
         return EventVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def threads(self) -> ThreadVerbs[Mode]:
+        return ThreadVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def users(self) -> UserVerbs[Mode]:
+        return UserVerbs(self._run)
 
     @cached_property
     def keys(self) -> KeyVerbs[Mode]:

@@ -114,6 +114,7 @@ class ListingFields(FiltersFields, total=False):
 
 
 class LookupFields(FiltersFields, total=False):
+    shared: list[Mapping[str, str]] | None
     min_strength: float | None
     paths: list[str] | None
 

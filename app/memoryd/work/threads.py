@@ -1,0 +1,7 @@
+"""Conversations: the messages that share a session."""
+
+from memoryd.records.core import Service
+
+
+class Threads(Service):
+    pass
