@@ -14,6 +14,7 @@ from memoryd.records.add import Adds
 from memoryd.records.change import Changes
 from memoryd.records.clear import Clears
 from memoryd.records.core import Core, handles
+from memoryd.records.counts import Counting
 from memoryd.records.lifetimes import Policy
 from memoryd.records.read import Reads
 from memoryd.schemas.events import News
@@ -88,7 +89,8 @@ class Memory(Verbs[Blocking]):
             core, steps=CompactionSteps(sessions.close_idle, project_files.erase, self._mirror.tidy, tidy_backups)
         )
         core.register(
-            *(self._adds, changes, Reads(core, pending_embeddings=embedder.pending if embedder else None)),
+            *(self._adds, changes, Reads(core)),
+            Counting(core, pending_embeddings=embedder.pending if embedder else None),
             *(Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),

@@ -1,22 +1,21 @@
-"""Reading records: by id, by page, by relation, and as counts."""
+"""Reading records: by id, by page and by relation."""
 
 import base64
 import struct
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Iterator
 
 from memoryd.errors import InvalidInputError, NotFoundError
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
-from memoryd.schemas.queries import Extent, Filters, Listing, Page, StatsRequest, View
+from memoryd.schemas.queries import Filters, Listing, Page, View
 from memoryd.schemas.records import GLOBAL, History, HistoryRequest, Record
-from memoryd.schemas.reports import Counts, PolicyReport, Project, Projects, Stats
+from memoryd.schemas.reports import PolicyReport
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
-from memoryd.store import meta, queries, rows, scans, scopes, selection
+from memoryd.store import queries, rows, scopes, selection
 from memoryd.store.selection import Place
 from memoryd.store.transaction import Reading
-from memoryd.system.clock import from_micros, to_micros
+from memoryd.system.clock import to_micros
 from memoryd.verbs import Call, Verbs
 
 PAGE_CHARACTERS = 16 * 2**20
@@ -26,10 +25,9 @@ _CURSOR = struct.Struct(">qq")
 
 
 class Reads(Service):
-    def __init__(self, core: Core, *, pending_embeddings: Callable[[Reading, Extent], int] | None) -> None:
+    def __init__(self, core: Core) -> None:
         super().__init__(core)
         self._policy = core.policy
-        self._pending_embeddings = pending_embeddings
 
     @reads(Verbs.get)
     def get(self, tx: Reading, call: Call[None]) -> Record:
@@ -55,27 +53,6 @@ class Reads(Service):
     @reads(Verbs.related)
     def related(self, tx: Reading, call: Call[RelatedRequest]) -> Related:
         return _neighbourhood(tx, self._policy, require(tx, call.id, user=call.user).record, call.request)
-
-    @reads(Verbs.stats)
-    def stats(self, tx: Reading, call: Call[StatsRequest]) -> Stats:
-        extent, last_compaction = call.request, meta.number(tx, meta.COMPACTED_AT)
-        return Stats(
-            **_summed(scans.count_by_kind(tx, extent)).model_dump(),
-            stale=scans.count_stale(tx, extent, self._policy.stale_ages),
-            pending_embeddings=self._pending_embeddings(tx, extent) if self._pending_embeddings else 0,
-            compacted_at=from_micros(last_compaction) if last_compaction else None,
-            by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
-        )
-
-    @reads(Verbs.projects)
-    def projects(self, tx: Reading, call: Call[Extent]) -> Projects:
-        by_scope = groupby(scans.count_by_kind(tx, call.request), key=lambda count: (count.user, count.project))
-        return Projects(
-            projects=[
-                Project(user=user, project=project, **_summed([*counts]).model_dump())
-                for (user, project), counts in by_scope
-            ]
-        )
 
     @handles(Verbs.policy)
     def policy(self, _: Call[None]) -> PolicyReport:
@@ -133,15 +110,6 @@ def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) ->
         if len(some) < limit:
             return
         before = some[-1].place
-
-
-def _summed(counts: list[scans.KindCount]) -> Counts:
-    kinds: dict[str, int] = {}
-    for count in sorted(counts, key=lambda count: count.kind):
-        if not count.archived:
-            kinds[count.kind] = kinds.get(count.kind, 0) + count.records
-    archived = sum(count.records for count in counts if count.archived)
-    return Counts(records=sum(kinds.values()), archived=archived, kinds=kinds)
 
 
 def _cursor(place: Place) -> str:

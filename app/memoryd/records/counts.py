@@ -1,0 +1,49 @@
+"""Counting records: in all, and by project."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+from memoryd.records.core import Core, Service, reads
+from memoryd.schemas.queries import Extent, StatsRequest
+from memoryd.schemas.reports import Counts, Project, Projects, Stats
+from memoryd.store import meta, scans
+from memoryd.store.transaction import Reading
+from memoryd.system.clock import from_micros
+from memoryd.verbs import Call, Verbs
+
+
+class Counting(Service):
+    def __init__(self, core: Core, *, pending_embeddings: Callable[[Reading, Extent], int] | None) -> None:
+        super().__init__(core)
+        self._policy = core.policy
+        self._pending_embeddings = pending_embeddings
+
+    @reads(Verbs.stats)
+    def stats(self, tx: Reading, call: Call[StatsRequest]) -> Stats:
+        extent, last_compaction = call.request, meta.number(tx, meta.COMPACTED_AT)
+        return Stats(
+            **_summed(scans.count_by_kind(tx, extent)).model_dump(),
+            stale=scans.count_stale(tx, extent, self._policy.stale_ages),
+            pending_embeddings=self._pending_embeddings(tx, extent) if self._pending_embeddings else 0,
+            compacted_at=from_micros(last_compaction) if last_compaction else None,
+            by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
+        )
+
+    @reads(Verbs.projects)
+    def projects(self, tx: Reading, call: Call[Extent]) -> Projects:
+        by_scope = groupby(scans.count_by_kind(tx, call.request), key=lambda count: (count.user, count.project))
+        return Projects(
+            projects=[
+                Project(user=user, project=project, **_summed([*counts]).model_dump())
+                for (user, project), counts in by_scope
+            ]
+        )
+
+
+def _summed(counts: list[scans.KindCount]) -> Counts:
+    kinds: dict[str, int] = {}
+    for count in sorted(counts, key=lambda count: count.kind):
+        if not count.archived:
+            kinds[count.kind] = kinds.get(count.kind, 0) + count.records
+    archived = sum(count.records for count in counts if count.archived)
+    return Counts(records=sum(kinds.values()), archived=archived, kinds=kinds)
