@@ -1,9 +1,10 @@
-"""The prefilled examples of /docs. They all stay inside one project, so trying them harms nothing."""
+"""The prefilled examples of /docs. They all stay inside one project or user, so trying them harms nothing."""
 
 import json
 from typing import Any
 
 PROJECT = "docs-example"
+USER = "docs-example-user"
 RECORD_ID = "01900000-0000-7000-8000-000000000001"
 SESSION_ID, ENDED_SESSION_ID, TASK_ID, BACKLOG_TASK_ID = (RECORD_ID[:-1] + digit for digit in "2345")
 SCRATCH_KEY = "branch"

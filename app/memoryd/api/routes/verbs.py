@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, Path, Query, Request, Response
 from fastapi.openapi.models import Example
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from memoryd.api.key_scope import KeyScoped
 from memoryd.api.loop_bridge import outcome_of
@@ -31,6 +32,15 @@ _LONGEST_ON_THE_LOOP = 4_000
 _SLOW_SECONDS = 1.0
 
 _Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
+
+
+class _AnyText(PathConvertor):
+    """Starlette's `path` drops a last line break, so that `ann%0A` would name `ann`."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 async def answer(memory: KeyScoped, call: Call[Any], http: Request) -> Response:
@@ -82,7 +92,7 @@ def _add_route(verb: Verb[..., Any, Any]) -> None:
         ]
     )
     routes.add_api_route(
-        verb.path.replace("{key}", "{key:path}"),
+        verb.path.replace("{key}", "{key:any_text}").replace("{user}", "{user:any_text}"),
         endpoint,
         methods=[verb.http_method],
         name=verb.operation,
@@ -110,7 +120,9 @@ def _parameters(verb: Verb[..., Any, Any]) -> dict[str, tuple[Any, Any]]:
         found["request"] = Annotated[model, Body(openapi_examples=_example(rules.example))], default
     elif verb.request is not NoneType:
         found["request"] = Annotated[verb.request, Query()], required
-    if verb.reach is Reach.ID and "user" not in getattr(verb.request, "model_fields", ()):
+    if "{user}" in verb.path:
+        found["user"] = Annotated[Name, Path(openapi_examples=_example(examples.USER))], required
+    elif verb.reach is Reach.ID and "user" not in getattr(verb.request, "model_fields", ()):
         found["user"] = _Owner, None
     if verb.writes:
         found["idempotency_key"] = IdempotencyKey, None
