@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-slow test-postgres test-semantic test-platforms test-browser test-hosts lint format openapi bench
+.PHONY: run test test-slow test-postgres test-semantic test-platforms test-browser test-hosts test-adapters test-typescript lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
@@ -15,7 +15,7 @@ test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n $(WORKERS) -m "slow and not postgres" $(ARGS)
 
 test-postgres: $(INSTALLED)
-	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser and not hosts" $(ARGS)
+	$(BIN)/python -m tests.on_postgres -n $(WORKERS) -m "not sqlite and not model and not browser and not hosts and not adapters and not typescript and not image" $(ARGS)
 
 test-semantic: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[semantic]" onnx
@@ -30,6 +30,13 @@ test-browser: $(INSTALLED)
 
 test-hosts: $(INSTALLED)
 	$(BIN)/python -m tests.hosts $(ARGS)
+
+test-adapters: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[langgraph,openai-agents,anthropic]"
+	$(BIN)/python -m pytest -m adapters tests/adapters $(ARGS)
+
+test-typescript: $(INSTALLED)
+	$(BIN)/python -m pytest -m typescript tests/contract $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
