@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 from fastapi import Body, Path, Query, Request, Response
 from fastapi.openapi.models import Example
-from starlette.convertors import PathConvertor, register_url_convertor
 
 from memoryd.api.key_scope import KeyScoped
 from memoryd.api.loop_bridge import outcome_of
@@ -32,15 +31,6 @@ _LONGEST_ON_THE_LOOP = 4_000
 _SLOW_SECONDS = 1.0
 
 _Owner = Annotated[Name | None, Query(description="If given, another user's record is not found.")]
-
-
-class _AnyText(PathConvertor):
-    """Starlette's `path` drops a last line break, so that `ann%0A` would name `ann`."""
-
-    regex = "(?s:.*)"
-
-
-register_url_convertor("any_text", _AnyText())
 
 
 async def answer(memory: KeyScoped, call: Call[Any], http: Request) -> Response:
@@ -92,7 +82,7 @@ def _add_route(verb: Verb[..., Any, Any]) -> None:
         ]
     )
     routes.add_api_route(
-        verb.path.replace("{key}", "{key:any_text}").replace("{user}", "{user:any_text}"),
+        verb.path.replace("{key}", "{key:path}").replace("{user}", "{user:path}"),
         endpoint,
         methods=[verb.http_method],
         name=verb.operation,
