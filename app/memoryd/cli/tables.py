@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from memoryd.cli.output import print_table, say
+from memoryd.system.text import or_metadata
 
 if TYPE_CHECKING:
     from memoryd.schemas.records import Record
@@ -15,7 +16,8 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 
 
 def gist(record: "Record", longest: int = 160) -> str:
-    text = " ".join(": ".join(filter(None, (record.title, record.content[: 4 * longest].strip()))).split())
+    said = ": ".join(filter(None, (record.title, record.content.strip())))
+    text = " ".join(or_metadata(said, record.metadata)[: 4 * longest].split())
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 

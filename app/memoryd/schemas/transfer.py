@@ -13,6 +13,10 @@ from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
 from memoryd.schemas.values import Count, JsonObject, Name, OptionalKey, OptionalText, OptionalTimestamp
 
+AT_SOURCE = "at_source"
+"""The key in metadata that says why an entry arrived in the archive."""
+DELETED, REPLACED, ARCHIVED = "deleted", "replaced", "archived"
+
 Source = str | os.PathLike[str] | IO[bytes]
 """A file to import: its path, or the file opened in binary mode."""
 OnProgress = Callable[[int, int], None]

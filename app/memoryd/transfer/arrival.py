@@ -11,15 +11,13 @@ from typing import Any
 
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import EXCHANGE, GLOBAL, RECORD_FIELDS, SESSION_KIND, Record
-from memoryd.schemas.transfer import Import
+from memoryd.schemas.transfer import AT_SOURCE, DELETED, Import
 from memoryd.store import rows
 from memoryd.store.database import Store
 from memoryd.system.clock import DAY, from_micros, to_micros
 from memoryd.transfer.first_release import FormerRecords
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import (
-    AT_SOURCE,
-    DELETED,
     Deletion,
     Found,
     Item,

@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 from memoryd.records.change import first_version, key_holder, store_version
 from memoryd.schemas.records import Record
-from memoryd.schemas.transfer import Entry, EntryVersion, OnConflict
+from memoryd.schemas.transfer import AT_SOURCE, Entry, EntryVersion, OnConflict
 from memoryd.store import rows
 from memoryd.store.rows import Stored
 from memoryd.store.staging import Staged
 from memoryd.store.transaction import Document, Writing
 from memoryd.store.versions import Version, made_here
-from memoryd.transfer.formats.entries import AT_SOURCE
 from memoryd.transfer.identity import Identities
 from memoryd.transfer.reimport import Reimport
 

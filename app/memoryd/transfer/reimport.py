@@ -6,14 +6,13 @@ from itertools import islice
 
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import Record
-from memoryd.schemas.transfer import Entry, Import
+from memoryd.schemas.transfer import AT_SOURCE, DELETED, Entry, Import
 from memoryd.store import rows
 from memoryd.store.rows import Stored
 from memoryd.store.staging import Staging
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import to_micros
 from memoryd.transfer.formats import retirement, statuses
-from memoryd.transfer.formats.entries import AT_SOURCE, DELETED
 from memoryd.transfer.identity import Identities
 from memoryd.transfer.pages import digest
 

@@ -10,13 +10,15 @@ from memoryd.recall.lookup import Search
 from memoryd.records.core import Core, Service, handles
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
-from memoryd.store import queries, rows, selection
+from memoryd.schemas.threads import MESSAGE
+from memoryd.store import queries, rows, scopes, selection, threads
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
 from memoryd.verbs import Call, Verbs
 
 # For an agent in a session these are chosen by rule. By their words, last month's would come up as well.
 _CHOSEN_BY_RULE = ("iteration", "handoff", "phase")
+_SHARE_OF_THREAD = 0.4
 
 
 class ContextBuilder(Service):
@@ -37,7 +39,10 @@ class ContextBuilder(Service):
         shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
         position = position or _position(tx, request, chosen)
         unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if position else ()))
-        found = self._search.matches(tx, request, without_seqs=shown_before, without_kinds=unwanted)
+        turns = [] if request.matches_only else _turns(tx, chosen, position, unseen)
+        # An early turn may come up as a match, but not for being recent.
+        left_out = shown_before if request.asks else {*shown_before, *turns}
+        found = self._search.matches(tx, request, without_seqs=left_out, without_kinds=unwanted)
         most = most_entries(request)
         wanted: set[int] = set()
 
@@ -50,13 +55,22 @@ class ContextBuilder(Service):
         pinned, rules, preferences = ([], [], []) if request.matches_only else _standing(tx, chosen, unseen, best)
         stale = [] if request.matches_only else _stale_research(tx, chosen, unseen)
         # When something was asked for, a long list of these must leave room for the answer.
+        for_rules, for_preferences = (0.25, 0.15) if turns else (0.45, 0.2) if best else (1, 1)
         sections = [
             section("Pinned and rules", pinned),
-            section("Pinned and rules", rules, share=0.45 if best else 1),
-            section("Preferences", preferences, share=0.2 if best else 1),
+            section("Pinned and rules", rules, share=for_rules),
+            section("Preferences", preferences, share=for_preferences),
+            section(
+                "This conversation",
+                turns,
+                share=_SHARE_OF_THREAD,
+                from_the_start=True,
+                is_thread=True,
+                limit=request.limit if request.session and not request.asks else None,
+            ),
         ]
         if position and not request.matches_only:
-            left = CarryOver(tx, chosen.scope_ids, position, unseen)
+            left = CarryOver(tx, scopes.visible(tx, request), position, unseen)
             phases = left.phases(self._core.settings.phases)
             sections += [
                 section(title, seqs, share=share, from_the_start=True)
@@ -71,12 +85,14 @@ class ContextBuilder(Service):
                     ("Earlier runs", left.runs(found.on_paths(position.paths, kind="run") if found else []), 0.12),
                 )
             ]
-        placed = {seq for one in sections for seq in one.seqs}
-        ranked = found.first_seqs((request.limit or most) + len(placed)) if found else []
+        placed = {seq for one in sections if not one.is_thread for seq in one.seqs}
+        # Only packing shows which turns fit, and those that do must not use up the limit on matches.
+        enough = (request.limit or most) + len(turns[:most])
+        ranked = found.first_seqs(enough + len(placed)) if found else []
         matches = [seq for seq in ranked if seq not in placed]
         sections += [
             section("Stale research to re-check", stale, share=0.12, titles_only=True),
-            Section("Relevant" if request.asks else "Recent", matches[: request.limit or most]),
+            Section("Relevant" if request.asks else "Recent", matches[:enough], limit=request.limit or most),
         ]
         return pack(
             sections,
@@ -94,6 +110,29 @@ def _position(tx: Reading, request: ContextRequest, chosen: Selection) -> Positi
     known = stored is not None and stored.record.kind == SESSION_KIND and stored.scope_id in chosen.scope_ids
     position = Position.of(stored) if stored and known else Position(session=request.current_session)
     return replace(position, phase=request.current_phase or position.phase, paths=[*request.paths, *position.paths])
+
+
+def _turns(tx: Reading, chosen: Selection, position: Position | None, unseen: set[int]) -> list[int]:
+    """The messages of the caller's thread that pass the filters, newest first."""
+    filters, current = chosen.filters, position.session if position else None
+    session = current or filters.session
+    if not session or filters.term == "long" or (filters.kinds and MESSAGE not in filters.kinds):
+        return []
+    # A thread that is taken up again has its earlier turns in the archive until the next compaction.
+    partitions = {filters.archived, filters.archived or current is not None}
+    by_scope = {
+        scope_id: sorted(one for part in partitions for one in threads.turns(tx, scope_id, session, archived=part))
+        for scope_id in scopes.visible(tx, filters)
+    }
+    # Several projects may have a thread of this name: the request's own counts, or else the latest.
+    own = by_scope.get(scopes.find(tx, filters.user, filters.project) or 0)
+    places = own or max(by_scope.values(), key=lambda places: places[-1:], default=[])
+    seqs = [place.seq for place in reversed(places) if place.seq not in unseen]
+    if not filters.tests_fields:
+        return seqs
+    views = (replace(chosen, filters=filters.model_copy(update={"archived": part})) for part in partitions)
+    passing = {seq for view in views for seq in selection.among(tx, view, seqs)}
+    return [seq for seq in seqs if seq in passing]
 
 
 def _standing(tx: Reading, chosen: Selection, unseen: set[int], best: Sequence[int]) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """Fit sections of records into a budget."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -41,6 +42,10 @@ class Section:
     titles_only: bool = False
     from_the_start: bool = False
     """Cut a long record to its beginning, and not to the passage that matches."""
+    limit: int | None = None
+    """The most entries to show."""
+    is_thread: bool = False
+    """`seqs` are turns, newest first. They are taken with no gap, repeats too, and shown last, in the order said."""
 
 
 class Size(NamedTuple):
@@ -87,7 +92,7 @@ def pack(
     terms: Collection[str],
     total: int,
 ) -> Context:
-    """Sections are filled in the order given, and shown in it too, except that lists of titles come last."""
+    """Sections are filled in the order given, and shown in it too, but lists of titles and a thread come last."""
     packer = _Packer(request, cache(load), terms, total)
     for section in sections:
         packer.fill(section, section.share)
@@ -95,13 +100,16 @@ def pack(
         if section.share < 1:
             packer.fill(section, 1)
     packer.widen()
-    shown = [
+    kept = [
         packer.entries[seq]
         for section in sorted(sections, key=lambda section: section.titles_only)
         for seq in section.seqs
         if seq in packer.entries and packer.entries[seq].section == section.title
     ]
+    of_threads = {section.title for section in sections if section.is_thread}
     while True:
+        shown = [one for one in kept if one.section not in of_threads]
+        shown += [one for one in reversed(kept) if one.section in of_threads]
         omitted = total - len(shown) - len(packer.repeats)
         text = rendering.block(LAYOUTS[request.format], shown, omitted=omitted)
         size = Size.of(text)
@@ -109,7 +117,7 @@ def pack(
             return Context(
                 text=text, tokens=int(size.tokens), record_ids=[one.record.id for one in shown], omitted=omitted
             )
-        shown.pop()
+        kept.pop()
 
 
 class _Packer:
@@ -126,7 +134,7 @@ class _Packer:
         self._usual_for_turns = self._whole.times(SHARE_OF_ONE_TURN).at_least(_TURN_NEVER_CUT)
         self._said: set[tuple[str, str]] = set()
         self._cut: dict[int, Section] = {}
-        self._headed: set[str] = set()
+        self._counts = Counter[str]()
         self.entries: dict[int, Entry] = {}
         self.repeats: set[int] = set()
 
@@ -134,21 +142,26 @@ class _Packer:
         allowed = self._whole.times(share)
         misses = 0
         for seq in section.seqs:
-            heading = Size.of("" if section.title in self._headed else self._layout.heading(section.title))
-            room = (allowed.at_most(self._room) if section.title in self._headed else self._room).minus(heading)
-            if misses == _MOST_MISSES or room.is_under(_SMALLEST_ENTRY / 2):
+            if section.is_thread and seq in self.entries:
+                self._move(seq, section)
+                continue
+            count = self._counts[section.title]
+            heading = Size.of("" if count else self._layout.heading(section.title))
+            room = (allowed.at_most(self._room) if count else self._room).minus(heading)
+            if misses == _MOST_MISSES or count == section.limit or room.is_under(_SMALLEST_ENTRY / 2):
                 return
             if seq in self.entries or (record := self._load(seq)) is None:
                 continue
-            if self._is_told(record):
+            if not section.is_thread and self._is_told(record):
                 self.repeats.add(seq)
             elif entry := self._entry(section, seq, record, room):
                 size = Size.of(self._layout.line(entry)).plus(heading)
                 allowed, self._room = allowed.minus(size), self._room.minus(size)
                 self.entries[seq] = entry
+                self.repeats.discard(seq)
                 self._said.add(normalised_text(record))
-                self._headed.add(section.title)
-            elif room.is_under(2 * _SMALLEST_ENTRY):
+                self._counts[section.title] += 1
+            elif section.is_thread or room.is_under(2 * _SMALLEST_ENTRY):
                 return  # a lesser record should not get in just for being a few tokens shorter
             else:
                 misses += 1
@@ -165,8 +178,14 @@ class _Packer:
                 self.entries[seq] = wider
                 self._room = room.minus(Size.of(self._layout.line(wider)))
 
+    def _move(self, seq: int, section: Section) -> None:
+        """A turn that got in as a match, or for being pinned, must not leave a gap in its thread."""
+        before = self.entries[seq]
+        self.entries[seq] = after = before._replace(section=section.title)
+        self._room = self._room.plus(Size.of(self._layout.line(before))).minus(Size.of(self._layout.line(after)))
+
     def _is_told(self, record: Record) -> bool:
-        if normalised_text(record) in self._said:
+        if any(text := normalised_text(record)) and text in self._said:
             return True
         return record.session is not None and is_repeat(
             record, [one for one in self.entries.values() if one.record.session == record.session]
@@ -175,12 +194,14 @@ class _Packer:
     def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
         whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))
         line = self._layout.line(whole)
-        usual = self._usual_for_turns if record.kind == "message" and self._terms else self._usual
+        is_a_matched_turn = record.kind == "message" and self._terms and not section.is_thread
+        usual = self._usual_for_turns if is_a_matched_turn else self._usual
         short = usual.holds(line)
         if short and room.holds(line):
             return whole
-        # Only the very first entry is worth showing as a scrap.
-        if section.titles_only or (self.entries and (short or room.is_under(_SHORTEST_CUT))):
+        # Only the very first entry, or a thread's last turn, is worth showing as a scrap.
+        is_first = not (self._counts[section.title] if section.is_thread else self.entries)
+        if section.titles_only or (not is_first and (short or room.is_under(_SHORTEST_CUT))):
             return None
         if cut := self._passage(section, whole, room.at_most(usual)):
             self._cut[seq] = section
@@ -189,7 +210,7 @@ class _Packer:
     def _passage(self, section: Section, whole: Entry, room: Size) -> Entry | None:
         record, prefix = whole.record, rendering.title_prefix(whole.record)
         text = passage(
-            record.content.strip() or (record.title or "").strip(),
+            rendering.text_of(record),
             () if section.from_the_start else self._terms,
             fits=lambda text: room.holds(self._layout.line(whole._replace(text=prefix + text))),
         )
@@ -197,7 +218,7 @@ class _Packer:
 
 
 def _whole_text(record: Record) -> str:
-    return rendering.title_prefix(record) + (record.content.strip() or (record.title or "").strip())
+    return rendering.title_prefix(record) + rendering.text_of(record)
 
 
 def is_repeat(record: Record, shown: Sequence[Entry]) -> bool:

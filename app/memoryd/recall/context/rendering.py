@@ -8,6 +8,7 @@ import toon_format
 from memoryd.schemas.queries import ContextFormat
 from memoryd.schemas.records import Record
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
+from memoryd.system.text import or_metadata
 
 _LONGEST_LABEL = 160
 _LONGEST_OPENING = 60
@@ -79,6 +80,10 @@ def block(layout: Layout, entries: Sequence[Entry], *, omitted: int) -> str:
 
 def footer(omitted: int) -> str:
     return (f"{omitted} more left out.\n" if omitted else "") + CLOSE
+
+
+def text_of(record: Record) -> str:
+    return or_metadata(record.content.strip() or record.title or "", record.metadata)
 
 
 def headline(record: Record) -> str:

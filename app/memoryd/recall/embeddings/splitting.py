@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from memoryd.recall.text.passages import pieces
 from memoryd.schemas.records import Record
+from memoryd.system.text import or_metadata
 
 PASSAGE_CHARACTERS = 1_000
 MOST_PASSAGES = 32
@@ -31,7 +32,8 @@ def passages_of(record: Record, *, fits: Callable[[str], bool]) -> list[str]:
             for half in _halves(text):
                 yield from cut(half)
 
-    parts = (part for stretch in _stretches(record.content) for part in cut(stretch))
+    content = record.content if title or record.content.strip() else or_metadata(record.title or "", record.metadata)
+    parts = (part for stretch in _stretches(content) for part in cut(stretch))
     return [titled(part) for part in parts if part.strip()] or [title or record.kind]
 
 

@@ -15,10 +15,6 @@ from memoryd.transfer.formats.lines import BadLine
 if TYPE_CHECKING:
     from memoryd.transfer.formats.source import Source
 
-AT_SOURCE = "at_source"
-"""The key in metadata that says why an entry arrived in the archive."""
-DELETED, REPLACED = "deleted", "replaced"
-
 _TIMES = {"created_at", "updated_at", "verified_at", "expires_at", "archived_at"}
 # An invalid value in one of these refuses the entry. In any other field, it is moved to metadata.
 _ESSENTIAL = {"content", "user", "project", "metadata", *_TIMES}

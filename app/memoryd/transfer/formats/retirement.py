@@ -5,8 +5,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from memoryd.schemas.transfer import AT_SOURCE, DELETED, REPLACED
 from memoryd.transfer.formats import statuses, times
-from memoryd.transfer.formats.entries import AT_SOURCE, DELETED, REPLACED
 from memoryd.transfer.formats.field_values import spelling
 
 _ARCHIVED, _INACTIVE = "archived", "inactive"

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from memoryd.schemas.transfer import AT_SOURCE, REPLACED
 from memoryd.schemas.values import MAX_CONTENT, MAX_NAME, MAX_TEXT
 from memoryd.transfer.formats import times
-from memoryd.transfer.formats.entries import AT_SOURCE, REPLACED, Format, Found, Item, Remark, some_of
+from memoryd.transfer.formats.entries import Format, Found, Item, Remark, some_of
 from memoryd.transfer.formats.json.base import own_id
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source

@@ -1,0 +1,112 @@
+"""The queries about threads. A thread has no row of its own: it is the messages that share a session in a scope."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, ColumnElement, FromClause, and_, bindparam, exists, false, func, select, true, tuple_
+
+from memoryd.schemas.threads import MESSAGE
+from memoryd.schemas.transfer import AT_SOURCE, DELETED, REPLACED
+from memoryd.store import columns
+from memoryd.store.scope_sets import ByScopes, InScopes
+from memoryd.store.selection import Place
+from memoryd.store.tables import RECORDS
+from memoryd.store.transaction import Prepared, Reading
+
+_OTHER = RECORDS.alias("other_turn")
+_ARCHIVED = bindparam("archived")
+
+
+class Head(NamedTuple):
+    """A thread, by its last message."""
+
+    created_at: int
+    seq: int
+    scope_id: int
+    session: str
+
+
+def _is_turn_of(table: FromClause, scope_id: Any, session: Any, archived: Any) -> ColumnElement[bool]:
+    # Joined to nothing, so that the database follows the index of sessions and not that of kinds.
+    is_a_message = table.c.kind + "" == MESSAGE
+    return and_(table.c.scope_id == scope_id, table.c.archived == archived, table.c.session == session, is_a_message)
+
+
+def _heads(within: InScopes) -> Any:
+    """Walks back through the messages, so a page costs as many steps as its threads have messages."""
+    place = tuple_(RECORDS.c.created_at, RECORDS.c.seq)
+    is_followed = exists().where(
+        _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _ARCHIVED),
+        tuple_(_OTHER.c.created_at, _OTHER.c.seq) > place,
+    )
+    return (
+        select(*(RECORDS.c[name] for name in Head._fields))
+        .where(within(RECORDS.c.scope_id), RECORDS.c.archived == _ARCHIVED, RECORDS.c.kind == MESSAGE)
+        .where(place < tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields)))
+        .where(RECORDS.c.session + "" != "", ~is_followed)
+        .order_by(RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
+        .limit(bindparam("limit"))
+    )
+
+
+_IN_THREAD = _is_turn_of(RECORDS, bindparam("scope_id"), bindparam("session"), _ARCHIVED)
+_PLACES = select(RECORDS.c.created_at, RECORDS.c.seq).where(_IN_THREAD)
+# Not a turn that set its own end, or that was deleted or regenerated in the chat that it was imported from.
+_ONLY_AGED = and_(
+    RECORDS.c.expires_at.is_(None),
+    *(~RECORDS.c.labels.contains(columns.label_of_entry(AT_SOURCE, why)) for why in (DELETED, REPLACED)),
+)
+
+_HEADS = ByScopes(_heads)
+_TURNS = Prepared(_PLACES)
+_AGED_TURNS = Prepared(_PLACES.where(_ONLY_AGED))
+_FIRST_TURNS = Prepared(
+    select(RECORDS.c.seq).where(_IN_THREAD).order_by(RECORDS.c.created_at, RECORDS.c.seq).limit(bindparam("limit"))
+)
+_SIZE = Prepared(select(func.count(), func.min(RECORDS.c.created_at)).where(_IN_THREAD))
+_ANY_SINCE = Prepared(_PLACES.where(RECORDS.c.created_at > bindparam("since")).limit(1))
+_RESUMED = Prepared(
+    select(RECORDS.c.scope_id, RECORDS.c.session)
+    .where(RECORDS.c.archived_at.is_(None), RECORDS.c.kind == MESSAGE, RECORDS.c.touched_at > bindparam("written"))
+    .where(RECORDS.c.created_at > bindparam("since"))
+    .where(exists().where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, true())))
+    .distinct()
+)
+
+
+def heads(tx: Reading, scope_ids: Sequence[int], *, archived: bool, limit: int, before: Place | None) -> list[Head]:
+    """Latest first."""
+    before = before or Place(2**63 - 1, 0)
+    found = _HEADS.rows(tx, scope_ids, archived=archived, limit=limit, **before._asdict())
+    return sorted(map(Head._make, found), reverse=True)[:limit]
+
+
+def size(tx: Reading, scope_id: int, session: str, *, archived: bool) -> tuple[int, int]:
+    """How many messages it has, and the time of the first."""
+    count, first_at = tx.rows(_SIZE, scope_id=scope_id, session=session, archived=archived)[0]
+    return count, first_at
+
+
+def first_turns(tx: Reading, scope_id: int, session: str, *, archived: bool, limit: int) -> list[int]:
+    return [row[0] for row in tx.rows(_FIRST_TURNS, scope_id=scope_id, session=session, archived=archived, limit=limit)]
+
+
+def turns(tx: Reading, scope_id: int, session: str, *, archived: bool) -> list[Place]:
+    """In no order. Of the archived ones, only those that would be live had the thread stayed in use."""
+    found = tx.rows(_AGED_TURNS if archived else _TURNS, scope_id=scope_id, session=session, archived=archived)
+    return [*map(Place._make, found)]
+
+
+def has_turn_since(tx: Reading, scope_id: int, session: str, since: int) -> bool:
+    return bool(tx.rows(_ANY_SINCE, scope_id=scope_id, session=session, archived=False, since=since))
+
+
+def thread_has_turn_since(since: int) -> ColumnElement[bool]:
+    """`has_turn_since` as a condition on a record. It costs one seek in an index, however long the thread."""
+    same_thread = _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, false())
+    return exists().where(same_thread, _OTHER.c.created_at > since)
+
+
+def resumed(tx: Reading, *, since: int, written: int) -> list[tuple[int, str]]:
+    """The threads with messages in the archive, and a live one said after `since` and written after `written`."""
+    return [(scope_id, session) for scope_id, session in tx.rows(_RESUMED, since=since, written=written)]
