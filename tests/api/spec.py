@@ -58,11 +58,13 @@ def _example(holder):
     return holder["example"] if "example" in holder else holder["examples"]["example"]["value"]
 
 
-OPERATIONS = [
+ALL_OPERATIONS = [
     Operation(method.upper(), path, description)
     for path, methods in SPEC["paths"].items()
     for method, description in methods.items()
 ]
+OPERATIONS = [operation for operation in ALL_OPERATIONS if not operation.path.startswith("/v1/keys")]
+"""Without the routes for keys, whose examples are not meant to succeed."""
 JSON_OPERATIONS = [operation for operation in OPERATIONS if operation.takes_json]
 
 

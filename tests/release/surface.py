@@ -83,7 +83,8 @@ def _properties(schema, document):
 
 
 def _schema_field(schema, document, required=False):
-    default = {"default": schema["default"]} if "default" in schema else {}
+    keyword = "x-default" if "x-default" in schema else "default"  # OpenAPI has the first, MCP and settings the second
+    default = {"default": schema[keyword]} if keyword in schema else {}
     return _field(_from_schema(schema, document), required=required, **default)
 
 

@@ -24,6 +24,7 @@ NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": Fal
 
 _DESCRIPTION = (
     "Memory for AI agents. Errors are RFC 9457 problem documents with a stable `code`. "
+    "A patch or an upsert keeps the stored value of a field that it leaves out, and null resets one to its default. "
     "The examples here write only to the project `docs-example`, which the example of `/v1/clear` empties."
 )
 

@@ -1,5 +1,6 @@
-"""The OpenAPI document, with the parts that FastAPI cannot see: problem replies and the key."""
+"""The OpenAPI document, with the parts that FastAPI cannot see, and fit for generating a client from."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -28,7 +29,23 @@ def document(app: FastAPI) -> dict[str, Any]:
         operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
         for parameter in operation.get("parameters", ()):
             _simplify(parameter)
+            _describe_default(parameter["schema"], beside=parameter)
+    for model in schemas.values():
+        for name, field in model.get("properties", {}).items():
+            if name in model.get("required", ()):
+                field.pop("default", None)
+            _describe_default(field, beside=field)
     return spec
+
+
+def _describe_default(schema: dict[str, Any], *, beside: dict[str, Any]) -> None:
+    """Move a default out of `default`, where generators take it for a value that they must or may send.
+
+    To send it is not to leave the field out: it would overwrite a stored value, or name a scope other than the key's.
+    """
+    if (value := schema.pop("default", None)) is not None:
+        schema["x-default"] = value
+        beside["description"] = f"{beside.get('description', '')} Default: `{json.dumps(value)}`.".lstrip()
 
 
 def _simplify(parameter: dict[str, Any]) -> None:
@@ -39,8 +56,6 @@ def _simplify(parameter: dict[str, Any]) -> None:
         del schema["anyOf"]
         schema |= choices[0]
     if "examples" in schema:  # Swagger UI prefills only a parameter's own example
-        value = schema.pop("examples")[0]
-        # A default wins over `examples` there, but not over `example`.
-        parameter |= {"example": value} if "default" in schema else {"examples": {"example": {"value": value}}}
+        parameter["example"] = schema.pop("examples")[0]
     if schema.get("type") == "object":
         parameter["schema"] = {"type": "string", "contentMediaType": "application/json"}

@@ -53,7 +53,8 @@ class Request(BaseModel):
 class Reply(BaseModel):
     """Output. Unknown fields are ignored, so that a client can talk to a newer server."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    # A field with a default is still sent, so a generated client need not test for it.
+    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
 
 
 def omitted_when_absent() -> Any:
@@ -108,16 +109,16 @@ def _fields_at(location: Sequence[str | int], fields: Mapping[str, FieldInfo]) -
     """The fields of the model nested at `location`, such as a batch's record or one of its links."""
     for part in location:
         if isinstance(part, str):
-            model = next(_models_in(fields[part].annotation), None) if part in fields else None
+            model = next(models_in(fields[part].annotation), None) if part in fields else None
             fields = model.model_fields if model else {}
     return fields
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)
 
 
 def _unknown_field(name: str, known: Collection[str]) -> str:

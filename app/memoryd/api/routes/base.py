@@ -8,14 +8,13 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from starlette.requests import ClientDisconnect
 
 from memoryd.api.authentication import principal_of
 from memoryd.api.key_scope import KeyScoped
 from memoryd.errors import InvalidInputError
-from memoryd.schemas.base import shown, suggestion
+from memoryd.schemas.base import models_in, shown, suggestion
 
 
 class StrictRoute(APIRoute):
@@ -33,7 +32,7 @@ class StrictRoute(APIRoute):
         async def checked(request: Request) -> Response:
             # Monitors add a parameter of their own to a health check, to get past caches.
             if (query := request.scope["query_string"]) and self.path != "/health":
-                _check_query(query, known)
+                _check_query(query, known, self.body_fields)
             if not takes_body:
                 _check_no_body(await _body_of(request))
             return await handle(request)
@@ -44,20 +43,20 @@ class StrictRoute(APIRoute):
 def _fields(parameters: Iterable[Any]) -> dict[str, FieldInfo]:
     fields: dict[str, FieldInfo] = {}
     for parameter in parameters:
-        annotation = parameter.field_info.annotation
-        is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
-        fields |= annotation.model_fields if is_model else {parameter.alias: parameter.field_info}
+        model = next(models_in(parameter.field_info.annotation), None)
+        fields |= model.model_fields if model else {parameter.alias: parameter.field_info}
     return fields
 
 
-def _check_query(query: bytes, known: dict[str, FieldInfo]) -> None:
+def _check_query(query: bytes, known: dict[str, FieldInfo], in_body: dict[str, FieldInfo]) -> None:
     try:
         names = [name for name, _ in parse_qsl(query.decode("ascii"), keep_blank_values=True, errors="strict")]
     except ValueError:
         raise InvalidInputError.at("query string", "must be percent-encoded UTF-8") from None
     for name in dict.fromkeys(names):
         if name not in known:
-            raise InvalidInputError.at(shown(name), f"is not a query parameter of this route{suggestion(name, known)}")
+            advice = "; send it in the JSON body" if name in in_body else suggestion(name, known)
+            raise InvalidInputError.at(shown(name), f"is not a query parameter of this route{advice}")
         if names.count(name) > 1 and get_origin(known[name].annotation) is not list:
             raise InvalidInputError.at(name, "is given more than once")
 

@@ -18,6 +18,7 @@ from memoryd.schemas.records import AddResult, NewRecord
 from memoryd.schemas.values import Name
 from memoryd.system.threads import in_thread
 from memoryd.verbs import VERBS, Call, Reach, Verb, Verbs, examples
+from memoryd.verbs.store import KeyVerbs
 
 routes = router()
 
@@ -25,6 +26,10 @@ _WITH_OWN_ROUTE = (Verbs.export, Verbs.import_, Verbs.access, Verbs.health)
 _NOT_ADDED: dict[int | str, dict[str, Any]] = {
     200: {"model": AddResult, "description": "Not added: a duplicate, or memory is disabled"}
 }
+_KEY_WARNING = (
+    "**Warning: the first key closes an open server for good.** Revoking it does not open the server again. "
+    "The example is refused until you fill in `user`."
+)
 _LONGEST_ON_THE_LOOP = 4_000
 """In characters. While the event loop turns a record into search terms, every other request waits."""
 
@@ -86,13 +91,11 @@ def _add_route(verb: Verb[..., Any, Any]) -> None:
         endpoint,
         methods=[verb.http_method],
         name=verb.operation,
-        description=verb.description,
+        description=f"{verb.description}\n\n{_KEY_WARNING}" if verb is KeyVerbs.create else verb.description,
         tags=[verb.tag],
         status_code=verb.rules.status,
         response_model=verb.reply,
         responses=_NOT_ADDED if verb is Verbs.add else None,
-        # Trying the example of making a key in /docs would close an open server for good.
-        include_in_schema=verb.tag != "keys",
     )
 
 
@@ -107,7 +110,8 @@ def _parameters(verb: Verb[..., Any, Any]) -> dict[str, tuple[Any, Any]]:
         found["key"] = Annotated[str, Path(openapi_examples=_example(examples.SCRATCH_KEY))], required
     if verb.takes_body:
         model, default = (verb.request | None, None) if rules.body_is_optional else (verb.request, required)
-        found["request"] = Annotated[model, Body(openapi_examples=_example(rules.example))], default
+        body = examples.NEW_KEY if verb is KeyVerbs.create else rules.example
+        found["request"] = Annotated[model, Body(openapi_examples=_example(body))], default
     elif verb.request is not NoneType:
         found["request"] = Annotated[verb.request, Query()], required
     if "{user}" in verb.path:
