@@ -11,11 +11,13 @@ from memoryd.recall.embeddings.embedder import Embedder
 from memoryd.recall.lookup import Search
 from memoryd.recall.text import analyzer
 from memoryd.records.add import Adds
+from memoryd.records.bulk import BulkPatches
 from memoryd.records.change import Changes
 from memoryd.records.clear import Clears
 from memoryd.records.core import Core, handles
 from memoryd.records.counts import Counting
 from memoryd.records.lifetimes import Policy
+from memoryd.records.listing import Listings
 from memoryd.records.read import Reads
 from memoryd.schemas.events import News
 from memoryd.schemas.records import (
@@ -91,7 +93,7 @@ class Memory(Verbs[Blocking]):
         core.register(
             *(self._adds, changes, Reads(core)),
             Counting(core, pending_embeddings=embedder.pending if embedder else None),
-            *(Clears(core), search, contexts, Threads(core)),
+            *(Listings(core), BulkPatches(core, changes), Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
             *(self._compactor, self._keys, Users(core), self),

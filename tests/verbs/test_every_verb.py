@@ -36,6 +36,8 @@ ARGUMENTS = {
     "add": lambda its, text: {"content": text},
     "add_batch": lambda its, text: {"records": [{"content": text}]},
     "upsert": lambda its, text: {"content": text, "key": "k"},
+    "upsert_batch": lambda its, text: {"records": [{"content": text, "key": "k"}]},
+    "patch_where": lambda its, text: {"where": {"id": its.record}, "set": {"content": text}},
     "list": lambda its, text: {},
     "get": lambda its, text: {"id": its.record},
     "patch": lambda its, text: {"id": its.record, "content": text},
@@ -76,7 +78,17 @@ ARGUMENTS = {
     "events.publish": lambda its, text: {"type": "skill_invoke", "name": text},
 }
 # These correct or remove what is stored, which stays possible while memory is disabled.
-WORK_WHILE_DISABLED = {"patch", "verify", "restore", "delete", "clear", "compact", "tasks.move", "tasks.claim"}
+WORK_WHILE_DISABLED = {
+    "patch",
+    "patch_where",
+    "verify",
+    "restore",
+    "delete",
+    "clear",
+    "compact",
+    "tasks.move",
+    "tasks.claim",
+}
 SCOPED = [name for name, verb in VERBS.items() if verb.reach not in (Reach.NOTHING, Reach.STORE)]
 WRITING = [name for name, verb in VERBS.items() if verb.writes]
 

@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (records.add, records.upsert, records.get, records.delete):
+for command in (records.add, records.upsert, records.get, records.patch, records.delete):
     app.command()(command)
 app.command(cls=recall.LookupCommand)(recall.lookup)
 app.command("list")(recall.list_records)

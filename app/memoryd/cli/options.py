@@ -32,9 +32,14 @@ Kinds = Annotated[list[str] | None, option("--kind", "-k", help="Of this kind. R
 Paths = Annotated[list[str] | None, option("--path", help="A file or folder concerned. Repeat for several.")]
 Tags = Annotated[list[str] | None, option("--tag", "-t", help="Repeat for several.")]
 Metadata = Annotated[str | None, option("--metadata", help="A JSON object.")]
+Where = Annotated[str | None, option("--where", help='A filter, such as {"metadata.amount": {"$gt": 20}}.')]
 Fingerprint = Annotated[str | None, option("--fingerprint", help="The identity of an incident.")]
 Budget = Annotated[
     int | None, option("--budget-tokens", "--budget", help="The most tokens of context; 1000 if omitted.")
+]
+Shared = Annotated[
+    list[str] | None,
+    typer.Option("--shared", metavar="USER:PROJECT", help="Also read this user's project. Repeat for several."),
 ]
 MinStrength = Annotated[float | None, option(help="From 0 to 1. Leave out weaker matches.")]
 Unneeded = Annotated[str | None, typer.Option("--project", "-p", hidden=True)]
@@ -63,6 +68,7 @@ class Provenance:
 
 @dataclasses.dataclass
 class Filters(Provenance):
+    where: Where = None
     kinds: Kinds = None
     term: Annotated[str | None, option(help="short (messages, exchanges and scratch) or long.")] = None
     since: Annotated[str | None, option(help="Created at or after this time.")] = None
@@ -84,10 +90,18 @@ class Filters(Provenance):
 def given(*groups: Any, **more: Any) -> dict[str, Any]:
     """The flags that were given, as the fields of a request."""
     fields = {name: value for group in groups for name, value in vars(group).items()} | more
-    for name in ("metadata", "telemetry"):
+    for name in ("metadata", "merge_metadata", "telemetry", "where", "set"):
         if fields.get(name) is not None:
             fields[name] = json_value(name, fields[name])
+            if name == "where" and fields[name] is None:
+                raise InvalidInputError.at(name, "must not be null")
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def shared_scopes(flags: list[str] | None) -> list[dict[str, str]] | None:
+    """The last colon divides them, since a user's name more often has one. A user alone means their `global`."""
+    split = (flag.rpartition(":") for flag in flags or ())
+    return [{"user": user, "project": last} if colon else {"user": last} for user, colon, last in split] or None
 
 
 def json_value(name: str, text: str) -> Any:

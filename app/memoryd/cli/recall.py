@@ -45,6 +45,7 @@ def lookup(
     scope: Scope,
     filters: Filters,
     paths: o.Paths = None,
+    shared: o.Shared = None,
     min_strength: o.MinStrength = None,
     changed: Annotated[
         str | None, typer.Option(metavar="[REV]", help="Take paths from git: the working tree, a commit or a range.")
@@ -65,16 +66,15 @@ def lookup(
         result = LookupResult(results=[])  # with nothing to ask, a lookup would give the newest
     else:
         with connect() as link:
-            result = link.memory.lookup(
-                text, **given(filters, paths=paths, min_strength=min_strength), **link.scope(scope)
-            )
+            sent = given(filters, paths=paths, shared=o.shared_scopes(shared), min_strength=min_strength)
+            result = link.memory.lookup(text, **sent, **link.scope(scope))
     if as_json or result.results:
         show(
             result,
             as_json,
             related_history(result.results)
             if markdown
-            else lambda: print_records(result.results, with_project=filters.all_projects),
+            else lambda: print_records(result.results, with_project=filters.all_projects or bool(shared)),
         )
     if result.hint and not as_json:
         warn(result.hint.replace(". Look up again with archived: true.", "; add --archived."))
@@ -89,6 +89,7 @@ def context(
     scope: Scope,
     filters: Filters,
     paths: o.Paths = None,
+    shared: o.Shared = None,
     min_strength: o.MinStrength = None,
     budget_tokens: o.Budget = None,
     max_chars: Annotated[int | None, option(help="The most characters.")] = None,
@@ -103,8 +104,11 @@ def context(
         filters, query=_text(query), paths=paths, budget_tokens=budget_tokens, max_chars=max_chars, format=format
     )
     with connect() as link:
-        result = link.memory.context(**sent, **position, **given(min_strength=min_strength), **link.scope(scope))
+        reach = given(shared=o.shared_scopes(shared), min_strength=min_strength)
+        result = link.memory.context(**sent, **position, **reach, **link.scope(scope))
     show(result, as_json, result.text)
+    if result.hint and not as_json:
+        warn(result.hint)
 
 
 @with_groups
@@ -115,19 +119,23 @@ def list_records(
     key: Annotated[str | None, option(help="With this key.")] = None,
     only_stale: Annotated[bool, option("--only-stale", help="Just those that need a re-check.")] = False,
     as_of: Annotated[str | None, option(help="What was current at this time.")] = None,
+    order: Annotated[str | None, option(help="newest, oldest, or updated for the latest change first.")] = None,
     cursor: Annotated[str | None, option(help="Where the page before ended.")] = None,
     as_json: Json = False,
 ) -> None:
     """List records, newest first."""
     with connect() as link:
         page = link.memory.list(
-            **given(filters, key=key, only_stale=only_stale, as_of=as_of, cursor=cursor), **link.scope(scope)
+            **given(filters, key=key, only_stale=only_stale, as_of=as_of, order=order, cursor=cursor),
+            **link.scope(scope),
         )
     show(
         page,
         as_json,
         (lambda: print_records(page.records, with_project=filters.all_projects)) if page.records else "No records.",
     )
+    if page.hint and not as_json:
+        warn(page.hint)
     if page.next_cursor and not as_json:
         warn(f"There are more; add --cursor={page.next_cursor}")
 

@@ -21,6 +21,7 @@ Content = Annotated[
 ]
 DryRun = Annotated[bool, option("--dry-run", help="Only count.")]
 Everywhere = Annotated[bool, option("--all-projects", help="Every project of this user, global included.")]
+ExpectedVersion = Annotated[int | None, option(help="Only if the stored record has this version.")]
 ShortTermOf = Annotated[str | None, option("--session", help="The session whose short-term memory goes.")]
 
 _DISABLED = "Nothing was stored, because memory is disabled."
@@ -45,7 +46,8 @@ class Fields(o.Provenance):
 
 
 def _record(content: str | None, fields: Fields, **more: Any) -> dict[str, Any]:
-    sent = given(fields, content=text_or_stdin(content, optional=fields.title is not None), **more)
+    has_other = fields.title is not None or more.get("merge_metadata") is not None
+    sent = given(fields, content=text_or_stdin(content, optional=has_other), **more)
     if replaced := sent.pop("supersedes", None):
         sent["relations"] = [{"type": "supersedes", "to": record_id} for record_id in replaced]
     return sent
@@ -74,11 +76,15 @@ def upsert(
     *,
     scope: Scope,
     fields: Fields,
-    expected_version: Annotated[int | None, option(help="Write only if the stored record has this version.")] = None,
+    merge_metadata: Annotated[str | None, option(help="A JSON object of entries to change; null removes one.")] = None,
+    expected_version: ExpectedVersion = None,
+    expected_id: Annotated[str | None, option(help="Only if the key still names this record.")] = None,
     as_json: Json = False,
 ) -> None:
     """Create the record with this --key, or change the fields given."""
-    sent = _record(content, fields, expected_version=expected_version)
+    sent = _record(
+        content, fields, merge_metadata=merge_metadata, expected_version=expected_version, expected_id=expected_id
+    )
     with connect() as link:
         result = link.memory.upsert(**sent, **link.scope(scope))
     show(result, as_json, f"{result.id} is at version {result.version}" if result.id else _DISABLED)
@@ -102,11 +108,35 @@ def get(id: Id, user: User = None, project: o.Unneeded = None, as_json: Json = F
     show(record, as_json, lambda: print_record(record))
 
 
-def delete(id: Id, user: User = None, project: o.Unneeded = None, as_json: Json = False) -> None:
+def delete(
+    id: Id,
+    user: User = None,
+    project: o.Unneeded = None,
+    expected_version: ExpectedVersion = None,
+    as_json: Json = False,
+) -> None:
     """Delete one record with its history."""
     with connect() as link:
-        record = link.memory.delete(id, user=link.user(user))
+        record = link.memory.delete(id, user=link.user(user), expected_version=expected_version)
     show(record, as_json, f"Deleted {record.id}")
+
+
+@with_groups
+def patch(
+    *,
+    scope: Scope,
+    where: Annotated[str, option("--where", help='Which records, such as {"tags": "draft"}.')],
+    changes: Annotated[str, option("--set", help='The fields to change, such as {"pinned": true}.')],
+    all_projects: Everywhere = False,
+    archived: Annotated[bool, option("--archived", help="Change the archive instead.")] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Change every record that --where matches."""
+    sent = given(where=where, set=changes, all_projects=all_projects, archived=archived, dry_run=dry_run)
+    with connect() as link:
+        result = link.memory.patch_where(**sent, **link.scope(scope))
+    show(result, as_json, f"{'Would change' if dry_run else 'Changed'} {result.changed} of {result.matched} matching.")
 
 
 @with_groups
@@ -115,15 +145,17 @@ def clear(
     scope: Scope,
     session: ShortTermOf = None,
     kinds: o.Kinds = None,
+    where: o.Where = None,
     all_projects: Everywhere = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Delete a project's long-term memory and exchanges, or one --session's short-term memory. It never asks."""
     with connect() as link:
-        parts = [given(session=session, kinds=kinds, term="long" if session is None else "short")]
+        sent = given(where=where)
+        parts = [sent | given(session=session, kinds=kinds, term="long" if session is None else "short")]
         if session is None and (not kinds or EXCHANGE in kinds):  # or the hooks would go on recalling past work
-            parts.append({"kinds": [EXCHANGE]})
+            parts.append(sent | {"kinds": [EXCHANGE]})
         _clear(link, scope, parts, all_projects=all_projects, dry_run=dry_run, as_json=as_json)
 
 
@@ -132,6 +164,7 @@ def reset(
     *,
     scope: Scope,
     session: ShortTermOf = None,
+    where: o.Where = None,
     all_projects: Everywhere = False,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -139,6 +172,7 @@ def reset(
     """Delete a project's long-term memory and its short-term memory: one --session's, or all. It never asks."""
     with connect() as link:
         parts = [{}] if session is None else [{"session": session, "term": "short"}, {"term": "long"}]
+        parts = [given(where=where) | part for part in parts]
         _clear(link, scope, parts, all_projects=all_projects, dry_run=dry_run, as_json=as_json)
 
 

@@ -18,6 +18,7 @@ from memoryd.records.read import as_read
 from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match, Term, View
 from memoryd.schemas.records import GLOBAL, SHORT_TERM_KINDS, NewRecord, Similar
+from memoryd.schemas.where import operator_hint
 from memoryd.store import reindex, rows, scopes, selection
 from memoryd.store.transaction import Reading
 from memoryd.verbs import Call, Verbs
@@ -43,7 +44,8 @@ class Search(Service):
         with self.reading(call.request) as tx:
             lookup = search_box.completed(tx, self._caches, call.request) if call.request.prefix else call.request
             results = self._results(tx, lookup)
-            hint = None if call.for_one_project else _other_project(tx, lookup, found=bool(results))
+            hint = filter_hint(tx, lookup)
+            hint = hint or (None if call.for_one_project else _other_project(tx, lookup, found=bool(results)))
             hint = hint or self._in_archive(tx, lookup, results) or self._still_indexing(tx, lookup)
             return LookupResult(results=results, hint=hint)
 
@@ -61,7 +63,8 @@ class Search(Service):
         corpus = Corpus(tx, self._caches, chosen.scope_ids, archived=lookup.archived)
         if not corpus.size:
             return None
-        matches = Matches(corpus, chosen, rank(corpus, lookup, now=tx.moment, meaning=self._meaning), **without)
+        ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
+        matches = Matches(corpus, chosen, ranking, self._core.store.fields, **without)
         if lookup.text:
             matches.promote(lookup.limit or LEADING)
         return matches
@@ -118,6 +121,13 @@ class Search(Service):
             stronger = archive.count_stronger(best + _CLEARLY_STRONGER)
             found = f"The live matches are weak, and the archive has {stronger} stronger" if stronger else None
         return found and f"{found}. Look up again with archived: true."
+
+
+def filter_hint(tx: Reading, lookup: Lookup) -> str | None:
+    for one in lookup.shared:
+        if scopes.find(tx, one.user, one.project) is None:
+            return f"The shared project {_spelled(one.project)} of the user {_spelled(one.user)} holds nothing."
+    return operator_hint(lookup.metadata)
 
 
 def _each_once(matches: Matches, limit: int) -> list[Hit]:

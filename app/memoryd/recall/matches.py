@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.ranking import STRENGTH_DIGITS, Ranking
@@ -12,6 +13,7 @@ from memoryd.recall.resemblance import TRANSCRIPT_KINDS, Bearing, bearing, possi
 from memoryd.recall.signals.paths import path_overlap
 from memoryd.schemas.records import SHORT_TERM_KINDS, Record
 from memoryd.store import selection
+from memoryd.store.field_cache import FieldCache
 from memoryd.store.selection import Selection
 
 LEADING = 3
@@ -37,12 +39,14 @@ class Matches:
         corpus: Corpus,
         chosen: Selection,
         ranking: Ranking,
+        fields: FieldCache,
         *,
         without_seqs: Collection[int] = (),
         without_kinds: Collection[str] = (),
     ) -> None:
         self._corpus = corpus
         self._chosen = chosen
+        self._fields = fields
         self.ranking = ranking
         self._without_seqs = without_seqs
         self._without_kinds = without_kinds
@@ -153,13 +157,30 @@ class Matches:
         return rows
 
     def _allowed(self, rows: Rows) -> Rows:
-        """Those of `rows` that pass the filters, without reading the whole scope unless a filter needs it."""
-        rows = self._not_excluded(rows)
-        passes = self._chosen.filters.tests_fields
-        return rows[np.isin(self._corpus.column("seq")[rows], self._tested, invert=not passes)]
+        """Those of `rows` that pass the filters, without reading their records."""
+        rows, chosen, tx = self._not_excluded(rows), self._chosen, self._corpus.tx
+        if chosen.filters.session is not None:
+            return rows[np.isin(self._corpus.column("seq")[rows], self._in_session)]
+        rows = rows[np.isin(self._corpus.column("seq")[rows], self._hidden, invert=True)]
+        if chosen.field_tests is None:
+            return rows
+        if len(untested := rows[self._passes[rows] < 0]):
+            seqs, archived = self._corpus.column("seq")[untested], chosen.filters.archived
+            self._passes[untested] = self._fields.passing(
+                tx, chosen.scope_ids, chosen.field_tests, seqs, archived=archived
+            )
+        return rows[self._passes[rows] > 0]
 
     @cached_property
-    def _tested(self) -> list[int]:
-        """The seqs that pass, if a filter tests fields; or else the few that do not."""
-        test = selection.all_seqs if self._chosen.filters.tests_fields else selection.hidden_seqs
-        return test(self._corpus.tx, self._chosen)
+    def _passes(self) -> NDArray[np.int8]:
+        """For each row, whether its fields pass; -1 until they are tested."""
+        return np.full(self._corpus.size, -1, np.int8)
+
+    @cached_property
+    def _hidden(self) -> list[int]:
+        return selection.hidden_seqs(self._corpus.tx, self._chosen)
+
+    @cached_property
+    def _in_session(self) -> list[int]:
+        """The seqs that pass all filters. A session has an index, and few records."""
+        return [place.seq for place in selection.places(self._corpus.tx, self._chosen)]

@@ -1,6 +1,8 @@
 """Changing records: upsert, patch, verify, restore and delete."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from memoryd.errors import ConflictError, InvalidInputError
@@ -8,18 +10,24 @@ from memoryd.records import dedup, near_misses, task_rules
 from memoryd.records.core import Core, Service, handles, writes
 from memoryd.records.read import require
 from memoryd.records.succession import break_cycle, reinstate
+from memoryd.schemas.base import shown
 from memoryd.schemas.kinds import plain_kind
 from memoryd.schemas.records import (
     BLANK_RECORD,
     CLOSED,
     OPEN,
     SESSION_KIND,
+    AddResult,
+    Delete,
     NewRecord,
     Patch,
     Record,
+    RecordChanges,
     ScopedFields,
     Similar,
     Upsert,
+    UpsertBatch,
+    UpsertBatchResult,
     UpsertResult,
     is_blank,
 )
@@ -80,6 +88,25 @@ def store_version(
     return stored
 
 
+@contextmanager
+def naming_the_failed_record(done: Sequence[AddResult | UpsertResult]) -> Iterator[None]:
+    """Around a batch that adds the result of each record to `done`."""
+    try:
+        yield
+    except ConflictError as error:
+        # What this batch wrote is about to be rolled back, so the error must not show it.
+        earlier = error.record is not None and any(one.id == error.record.id for one in done)
+        reason = "An earlier record in this batch has the same key." if earlier else error.detail
+        raise ConflictError(
+            f"records[{len(done)}]: {reason} Nothing in the batch was stored.",
+            code=error.code,
+            record=None if earlier else error.record,
+        ) from None
+    except InvalidInputError as error:
+        fault = error.errors[0]
+        raise InvalidInputError.at(f"records[{len(done)}].{fault['field']}", fault["reason"]) from None
+
+
 class Changes(Service):
     def __init__(self, core: Core, *, find_similar: FindSimilar) -> None:
         super().__init__(core)
@@ -88,8 +115,24 @@ class Changes(Service):
     @handles(Verbs.upsert)
     def upsert(self, call: Call[Upsert]) -> UpsertResult:
         result = self._core.write(call, UpsertResult, lambda tx: self.put(tx, call.request))
-        result.similar = self.similar_to(call.request, result.id)
-        result.warnings = near_misses.in_record(call.request, self._core.policy)
+        return self._with_remarks(result, call.request)
+
+    @handles(Verbs.upsert_batch)
+    def upsert_batch(self, call: Call[UpsertBatch]) -> UpsertBatchResult:
+        upserts = call.request.records
+        done = self._core.write(call, UpsertBatchResult, lambda tx: self._put_each(tx, upserts))
+        return UpsertBatchResult(results=[*map(self._with_remarks, done.results, upserts)])
+
+    def _put_each(self, tx: Writing, upserts: list[Upsert]) -> UpsertBatchResult:
+        results: list[UpsertResult] = []
+        with naming_the_failed_record(results):
+            for upsert in upserts:
+                results.append(self.put(tx, upsert))
+        return UpsertBatchResult(results=results)
+
+    def _with_remarks(self, result: UpsertResult, upsert: Upsert) -> UpsertResult:
+        result.similar = self.similar_to(upsert, result.id)
+        result.warnings = near_misses.in_record(upsert, self._core.policy)
         return result
 
     def similar_to(self, new: NewRecord, own_id: str | None) -> list[Similar] | None:
@@ -98,12 +141,16 @@ class Changes(Service):
 
     def put(self, tx: Writing, upsert: Upsert) -> UpsertResult:
         holder = named_by(tx, upsert)
-        self._check_version(tx, holder, upsert.expected_version)
+        self._check_version(tx, holder, upsert.expected_version, expected_id=upsert.expected_id)
+        changes = upsert.sent_over(holder and holder.record)
         if holder is None:
-            record = rows.add(tx, task_rules.check_task_rules(None, first_version(tx, with_plain_kind(upsert)))).record
+            record = first_version(tx, with_plain_kind(upsert), metadata=changes.get("metadata", {}))
+            if is_blank(record):
+                raise InvalidInputError.at("content", f"no live record has this key, so {BLANK_RECORD}")
+            record = rows.add(tx, task_rules.check_task_rules(None, record)).record
             self.wake_session(tx, record)
             return UpsertResult(id=record.id, version=1, created=True)
-        changes = upsert.sent() | {"kind": holder.record.kind}
+        changes["kind"] = holder.record.kind
         if holder.record.model_copy(update=changes).says_the_same_as(holder.record):
             record = self._confirm(tx, holder, changes)
         else:
@@ -118,15 +165,19 @@ class Changes(Service):
     def patch(self, tx: Writing, call: Call[Patch]) -> Record:
         stored = require(tx, call.id, user=call.user)
         self._check_version(tx, stored, call.request.expected_version)
-        changes = call.request.sent()
+        record = self.patched(tx, stored, call.request, for_one_project=call.for_one_project)
+        return self._core.policy.marked(record, tx.now)
+
+    def patched(self, tx: Writing, stored: Stored, patch: RecordChanges, *, for_one_project: bool) -> Record:
+        changes = patch.sent_over(stored.record)
         if changes.get("kind", stored.record.kind) != stored.record.kind:
             changes["kind"] = plain_kind(changes["kind"])
         if _has_new_text(stored.record, changes):
             changes = _without_past_expiry(tx, stored.record) | changes
         record = self.revise(tx, stored, changes).record
-        if call.request.relations and not call.for_one_project:
+        if patch.relations and not for_one_project:
             break_cycle(tx, record, across_projects=True)
-        return self._core.policy.marked(record, tx.now)
+        return record
 
     def revise(self, tx: Writing, old: Stored, changes: dict[str, Any]) -> Stored:
         """Apply `changes` as a new version, unless they change nothing."""
@@ -146,9 +197,15 @@ class Changes(Service):
             tx.name_last_change("task_move")
         return stored
 
-    @writes(Verbs.delete)
-    def delete(self, tx: Writing, call: Call[None]) -> Record:
+    @handles(Verbs.delete)
+    def delete(self, call: Call[Delete]) -> Record:
+        # Stored receipts of plain deletes were hashed with no request.
+        hashed: Call[Any] = call if call.request.expected_version is not None else replace(call, request=None)  # type: ignore[arg-type]
+        return self._core.write(hashed, Record, lambda tx: self._delete(tx, call))
+
+    def _delete(self, tx: Writing, call: Call[Delete]) -> Record:
         stored = require(tx, call.id, user=call.user)
+        self._check_version(tx, stored, call.request.expected_version)
         rows.remove(tx, [rows.handle(stored)])
         return self._core.policy.marked(stored.record, tx.now)
 
@@ -186,13 +243,19 @@ class Changes(Service):
         ages = record.expires_at is None and self._core.policy.archived_from(record) is not None
         return self._core.policy.is_stale(record, tx.now) or (ages and tx.now - to_micros(record.touched_at) >= HOUR)
 
-    def _check_version(self, tx: Writing, stored: Stored | None, expected: int | None) -> None:
+    def _check_version(
+        self, tx: Writing, stored: Stored | None, expected: int | None, *, expected_id: str | None = None
+    ) -> None:
         actual = stored.record.version if stored else 0
-        if expected is None or expected == actual:
+        if expected_id is not None and (stored is None or stored.record.id != expected_id):
+            wanted, found = f"expected_id is {shown(expected_id)}", "the key now names another record"
+        elif expected is not None and expected != actual:
+            wanted, found = f"expected_version is {expected}", f"the stored record is at version {actual}"
+        else:
             return
-        found = f"the stored record is at version {actual}" if stored else "no live record has this key"
         raise ConflictError(
-            f"expected_version is {expected}, but {found}. Read it again, reapply your change and retry.",
+            f"{wanted}, but {found if stored else 'no live record has this key'}. "
+            "Read it again, reapply your change and retry.",
             code="version_conflict",
             record=stored and self._core.policy.marked(stored.record, tx.now),
         )

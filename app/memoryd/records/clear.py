@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Sequence
 
-from memoryd.errors import MemorydError
+from memoryd.errors import InvalidInputError, MemorydError
+from memoryd.records.bulk import FEW, matching_seqs
 from memoryd.records.core import Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent
+from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Clear, ClearResult
+from memoryd.schemas.where import each_test, parse
 from memoryd.store import detached, events, rows, scopes
 from memoryd.store.clearing import Matching
+from memoryd.store.field_cache import FieldCache, passing_as_stored
 from memoryd.store.transaction import Reading, Writing
 from memoryd.verbs import Call, Verbs
 
 log = logging.getLogger("memoryd.records")
 
-FEW = 500
-"""Up to so many records are removed in an ordinary write."""
+_LIVE_AND_ARCHIVED = (False, True)
 
 
 class Clears(Service):
@@ -23,13 +26,14 @@ class Clears(Service):
     def clear(self, call: Call[Clear]) -> ClearResult:
         store, request = self._core.store, call.request
         with store.read() as tx:
-            count = _matching(tx, request).count()
+            passed = _passing_where(tx, store.fields, request)
+            count = _matching(tx, request, passed).count()
         if request.dry_run:
             return ClearResult(cleared=count)
         if count <= FEW:
-            return self._core.write(call, ClearResult, lambda tx: _clear(tx, request))
+            return self._core.write(call, ClearResult, lambda tx: _clear(tx, request, passed))
         left: list[int] = []
-        work = idempotent(idempotency_key_of(call), ClearResult, lambda tx: _clear_many(tx, request, left))
+        work = idempotent(idempotency_key_of(call), ClearResult, lambda tx: _clear_many(tx, request, passed, left))
         result = store.write_at_length(work)
         try:
             store.remove_detached(left)
@@ -38,22 +42,42 @@ class Clears(Service):
         return result
 
 
-def _matching(tx: Reading, clear: Clear) -> Matching:
+def _passing_where(tx: Reading, fields: FieldCache, clear: Clear) -> list[int] | None:
+    """A misspelt metadata name is on no record, so its negation would spare none."""
+    if clear.where is None:
+        return None
+    condition = parse(clear.where)
+    scope_ids = [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
+    passed = matching_seqs(tx, fields, scope_ids, condition, archived=_LIVE_AND_ARCHIVED)
+    negated = {test.path for test, is_negated in each_test(condition) if is_negated and test.path[0] == "metadata"}
+    for path in sorted(negated) if passed else ():
+        held = (one for part in _LIVE_AND_ARCHIVED for one in fields.columns(tx, scope_ids, [path], archived=part))
+        if not any(len(columns[path].seq) for columns in held):
+            reason = f"no record here has {shown('.'.join(path))}, so that condition would spare none"
+            raise InvalidInputError.at("where", f"{reason}; check its spelling, or leave it out")
+    return passed
+
+
+def _matching(tx: Reading, clear: Clear, passed: list[int] | None) -> Matching:
     found = scopes.matching(tx, user=clear.user, project=clear.project)
-    return Matching(tx, found, session=clear.session, kinds=clear.kinds or (), term=clear.term)
+    return Matching(tx, found, session=clear.session, kinds=clear.kinds or (), term=clear.term, among=passed)
 
 
-def _clear(tx: Writing, clear: Clear) -> ClearResult:
-    matching = _matching(tx, clear)
+def _still_matching(tx: Writing, clear: Clear, passed: list[int] | None) -> Matching:
+    return _matching(tx, clear, passed and passing_as_stored(tx, parse(clear.where or {}), passed))
+
+
+def _clear(tx: Writing, clear: Clear, passed: list[int] | None) -> ClearResult:
+    matching = _still_matching(tx, clear, passed)
     _retract_events(tx, clear, matching.scopes)
     doomed = sorted(one for scope in matching.scopes for one in matching.handles_in(scope))
     rows.remove(tx, doomed)
     return ClearResult(cleared=len(doomed))
 
 
-def _clear_many(tx: Writing, clear: Clear, left: list[int]) -> ClearResult:
+def _clear_many(tx: Writing, clear: Clear, passed: list[int] | None, left: list[int]) -> ClearResult:
     """In each scope, write the fewer: the records that go, or those that stay. Detached scopes join `left`."""
-    matching, cleared = _matching(tx, clear), 0
+    matching, cleared = _still_matching(tx, clear, passed), 0
     for scope in matching.scopes:
         going = matching.count_in(scope)
         cleared += going
@@ -67,5 +91,5 @@ def _clear_many(tx: Writing, clear: Clear, left: list[int]) -> ClearResult:
 
 
 def _retract_events(tx: Writing, clear: Clear, within: Sequence[scopes.Scope]) -> None:
-    if clear.kinds is None and clear.term != "long":
+    if clear.kinds is None and clear.where is None and clear.term != "long":
         events.retract(tx, [scope.id for scope in within], session=clear.session)

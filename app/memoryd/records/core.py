@@ -29,7 +29,7 @@ M = TypeVar("M", bound=BaseModel)
 Handler = Callable[[S, Call[Q]], R]
 
 # Changing one of these would change which record is meant.
-_NEVER_REDACTED = {"id", "user", "project", "kind", "key", "session", "to", "fingerprint", "project_root"}
+_NEVER_REDACTED = {"id", "user", "project", "kind", "key", "session", "to", "fingerprint", "project_root", "where"}
 
 
 @dataclass(frozen=True)

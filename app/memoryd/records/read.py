@@ -2,25 +2,22 @@
 
 import base64
 import struct
-from collections.abc import Iterator
 
 from memoryd.errors import InvalidInputError, NotFoundError
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
-from memoryd.schemas.queries import Filters, Listing, Page, View
+from memoryd.schemas.queries import Filters, View
 from memoryd.schemas.records import GLOBAL, History, HistoryRequest, Record
 from memoryd.schemas.reports import PolicyReport
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
-from memoryd.store import queries, rows, scopes, selection
+from memoryd.store import queries, rows, scopes
 from memoryd.store.selection import Place
 from memoryd.store.transaction import Reading
-from memoryd.system.clock import to_micros
 from memoryd.verbs import Call, Verbs
 
 PAGE_CHARACTERS = 16 * 2**20
 
-_READ_AT_A_TIME = 101
 _CURSOR = struct.Struct(">qq")
 
 
@@ -36,19 +33,15 @@ class Reads(Service):
     @reads(Verbs.history)
     def history(self, tx: Reading, call: Call[HistoryRequest]) -> History:
         stored, limit = require(tx, call.id, user=call.user), call.request.limit
-        below = _place(call.request.cursor).seq if call.request.cursor else stored.record.version + 1
+        below = place_of(call.request.cursor).seq if call.request.cursor else stored.record.version + 1
         versions: list[Record] = []
         size = 0
         for record, characters in rows.versions_below(tx, stored, below):
             if limit and (len(versions) == limit or size >= PAGE_CHARACTERS):
-                return History(versions=versions[::-1], next_cursor=_cursor(Place(0, versions[-1].version)))
+                return History(versions=versions[::-1], next_cursor=cursor_of(Place(0, versions[-1].version)))
             versions.append(as_read(tx, self._policy, record) if record is stored.record else record)
             size += characters
         return History(versions=versions[::-1])
-
-    @reads(Verbs.list)
-    def list(self, tx: Reading, call: Call[Listing]) -> Page:
-        return page(tx, self._policy, call.request)
 
     @reads(Verbs.related)
     def related(self, tx: Reading, call: Call[RelatedRequest]) -> Related:
@@ -61,7 +54,8 @@ class Reads(Service):
 
 def as_read(tx: Reading, policy: Policy, record: Record, found_by: Filters | None = None) -> Record:
     """With the fields that are worked out at each read. A project may have its own successor to a `global` record."""
-    seen_from = found_by.project if found_by and record.project == GLOBAL else record.project
+    is_own_global = found_by is not None and (record.user, record.project) == (found_by.user, GLOBAL)
+    seen_from = found_by.project if found_by and is_own_global else record.project
     if (found_by is None or found_by.include_superseded) and (successor := queries.successor_of(tx, record, seen_from)):
         record = record.model_copy(update={"superseded_by": successor})
     return policy.marked(record, tx.now)
@@ -75,48 +69,11 @@ def require(tx: Reading, record_id: str, *, user: str | None) -> rows.Stored:
     return stored
 
 
-def page(tx: Reading, policy: Policy, listing: Listing) -> Page:
-    chosen = selection.choose(
-        tx,
-        listing,
-        policy.stale_ages,
-        only_stale=listing.only_stale,
-        key=listing.key,
-        fingerprint=listing.fingerprint,
-    )
-    records: list[Record] = []
-    size, last = 0, None
-    for place, record, characters in _newest_first(tx, chosen, listing):
-        if last and (len(records) == listing.limit or size >= PAGE_CHARACTERS):
-            return Page(records=records, next_cursor=_cursor(last))
-        if listing.as_of is None:
-            records.append(as_read(tx, policy, record, listing))
-        else:
-            records.append(policy.marked(record, to_micros(listing.as_of)))
-        size, last = size + characters, place
-    return Page(records=records, next_cursor=None)
-
-
-def _newest_first(tx: Reading, chosen: selection.Selection, listing: Listing) -> Iterator[selection.Listed]:
-    """Up to one more than the limit. A few at a time, because a thousand records can be a gigabyte."""
-    before = _place(listing.cursor) if listing.cursor else None
-    for left in range(listing.limit + 1, 0, -_READ_AT_A_TIME):
-        limit = min(left, _READ_AT_A_TIME)
-        if listing.as_of is None:
-            some = selection.newest(tx, chosen, limit=limit, before=before)
-        else:
-            some = selection.newest_as_of(tx, chosen, to_micros(listing.as_of), limit=limit, before=before)
-        yield from some
-        if len(some) < limit:
-            return
-        before = some[-1].place
-
-
-def _cursor(place: Place) -> str:
+def cursor_of(place: Place) -> str:
     return base64.urlsafe_b64encode(_CURSOR.pack(*place)).decode().rstrip("=")
 
 
-def _place(cursor: str) -> Place:
+def place_of(cursor: str) -> Place:
     try:
         return Place(*_CURSOR.unpack(base64.b64decode(cursor + "==", altchars=b"-_", validate=True)))
     except (ValueError, struct.error):

@@ -1,14 +1,13 @@
 """Requests that select records (lookup, context, list, clear) and their replies."""
 
-import re
 from contextlib import suppress
-from datetime import date, datetime, time, tzinfo
+from datetime import datetime, time, tzinfo
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL, Record
+from memoryd.schemas.records import DEFAULT_USER, GLOBAL, Record, RecordChanges
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Fraction,
@@ -23,7 +22,9 @@ from memoryd.schemas.values import (
     PrNumber,
     storable,
     time_zone,
+    whole_day,
 )
+from memoryd.schemas.where import Where, WriteWhere
 from memoryd.system.json_text import parse_json
 
 MAX_QUERY = 10_000
@@ -31,9 +32,8 @@ MAX_MATCHES = 200
 MAX_FILTER_VALUES = 100
 MAX_SHARED = 20
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-
 Term = Literal["short", "long"]
+Order = Literal["newest", "oldest", "updated"]
 
 Budget = Annotated[int, Field(ge=0, le=1_000_000)]
 ContextFormat = Literal["markdown", "toon"]
@@ -74,13 +74,14 @@ class Filters(View):
     metadata: Annotated[
         Annotated[JsonObject, Field(max_length=MAX_FILTER_VALUES)] | None, BeforeValidator(_decoded)
     ] = None
-    """Each of these top-level entries must equal the record's."""
+    """Each of these top-level entries must equal the record's. It takes no operators; `where` does."""
+    where: Where = None
     since: OptionalTimestamp = None
     """Created at or after this time."""
     until: OptionalTimestamp = None
     """Created at or before this time. A date alone means the end of that day."""
     timezone: Annotated[OptionalText, AfterValidator(_known_zone)] = None
-    """For days named in the query, `since` or `until`: such as `Europe/Berlin` or `-08:00`. UTC if omitted."""
+    """For days named in the query or a filter: such as `Europe/Berlin` or `-08:00`. UTC if omitted."""
     archived: bool = False
     """Read the archive instead of the live records."""
     include_stale: bool = False
@@ -93,9 +94,8 @@ class Filters(View):
             return data
         bounds = {}
         for name, moment in (("since", time.min), ("until", time.max)):
-            if _DAY.fullmatch(text := str(data.get(name)).strip()):
+            if day := whole_day(data.get(name)):
                 with suppress(ValueError):  # the field's own check says what is wrong
-                    day = date.fromisoformat(text)
                     bounds[name] = datetime.combine(day, moment, time_zone(str(data.get("timezone") or "")))
         return data | bounds
 
@@ -107,7 +107,7 @@ class Filters(View):
     def tests_fields(self) -> bool:
         """Whether any filter looks at more than a record's kind."""
         values = (self.session, self.phase, self.author, self.sha, self.pr_number, self.since, self.until)
-        return bool(self.tags or self.metadata) or any(value is not None for value in values)
+        return bool(self.tags or self.metadata or self.where) or any(value is not None for value in values)
 
 
 class SharedScope(Request):
@@ -167,7 +167,7 @@ class Match(Record):
 class LookupResult(Reply):
     results: list[Match]
     hint: str | None = omitted_when_absent()
-    """Where else to look: in the archive, or in a project of nearly this name."""
+    """Where else to look: in the archive, or in a project of nearly this name. Or how to mend a filter."""
 
 
 class Listing(Filters):
@@ -178,6 +178,8 @@ class Listing(Filters):
     fingerprint: OptionalText = None
     as_of: OptionalTimestamp = None
     """List the versions that were current at this time."""
+    order: Order = "newest"
+    """By creation, or `updated` for the latest change first."""
     limit: int = Field(default=50, ge=1, le=MAX_ITEMS)
     cursor: OptionalText = None
     """The `next_cursor` of the page before."""
@@ -186,6 +188,8 @@ class Listing(Filters):
 class Page(Reply):
     records: list[Record]
     next_cursor: str | None
+    hint: str | None = omitted_when_absent()
+    """How to mend a filter that was probably not meant."""
 
 
 class Clear(Request):
@@ -197,6 +201,7 @@ class Clear(Request):
     session: Key | None = None
     kinds: Annotated[list[Name], Field(min_length=1, max_length=MAX_FILTER_VALUES)] | None = None
     term: Term | None = None
+    where: WriteWhere | None = None
     dry_run: bool = False
     """Only count."""
 
@@ -204,11 +209,39 @@ class Clear(Request):
     def _names_its_reach(self) -> Self:
         if (self.project is not None) == self.all_projects:
             raise ValueError("name either a project or all_projects: true")
+        if self.where is None and "where" in self.model_fields_set:
+            raise ValueError("where must not be null; leave it out to clear without it")
         return self
 
 
 class ClearResult(Reply):
     cleared: int
+
+
+class PatchWhere(Request):
+    user: Name = DEFAULT_USER
+    project: Name = GLOBAL
+    """Unlike in a read, `global` does not come with it."""
+    all_projects: bool = False
+    archived: bool = False
+    """Change the archive instead of the live records."""
+    where: WriteWhere
+    set: RecordChanges
+    """The fields to change, as in a patch of one record."""
+    dry_run: bool = False
+    """Only count."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.set.model_fields_set:
+            raise ValueError("set must name a field to change")
+        return self
+
+
+class PatchResult(Reply):
+    matched: int
+    changed: int
+    """Those that were not already so."""
 
 
 class Extent(Request):
@@ -254,6 +287,8 @@ class Context(Reply):
     """The entries, in the order shown."""
     omitted: int
     """How many more records would have been shown with no limits."""
+    hint: str | None = omitted_when_absent()
+    """How to mend a filter that was probably not meant."""
 
     @classmethod
     def empty(cls) -> Self:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WrapValidator, model_validator
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
 from memoryd.schemas.kinds import plain_kind
@@ -132,15 +132,59 @@ class Batch(Request):
     records: list[NewRecord] = Field(max_length=MAX_BATCH)
 
 
-class Upsert(NewRecord):
+class RecordChanges(RecordFields):
+    merge_metadata: JsonObject | None = None
+    """Change only these entries of the metadata, at any depth. Null removes one."""
+
+    def sent_over(self, stored: "Record | None") -> dict[str, Any]:
+        """The record fields to change."""
+        values = self.sent()
+        if self.merge_metadata:
+            before = values.get("metadata", stored.metadata if stored else {})
+            values["metadata"] = _merged(before, self.merge_metadata)
+        return values
+
+
+def _merged(before: Any, changes: Any) -> Any:
+    """JSON Merge Patch (RFC 7396)."""
+    if not isinstance(changes, dict):
+        return changes
+    before = before if isinstance(before, dict) else {}
+    after = before | {name: _merged(before.get(name), value) for name, value in changes.items()}
+    return {name: value for name, value in after.items() if value is not None or name not in changes}
+
+
+class Upsert(NewRecord, RecordChanges):
     key: Key
     expected_version: Count | None = None
     """Write only if the stored record has this version; 0 means that there must be none."""
+    expected_id: Key | None = None
+    """Write only if the key still names this record. One that was deleted and made again has another id."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        """A merge needs no text, since the stored record has it."""
+        if is_blank(self) and not self.merge_metadata:
+            raise ValueError(BLANK_RECORD)
+        return self
 
 
-class Patch(RecordFields):
+class UpsertBatch(Batch):
+    records: list[Upsert] = Field(max_length=MAX_BATCH)  # type: ignore[assignment]
+
+
+class Patch(RecordChanges):
     expected_version: Count | None = None
     """Write only if the stored record has this version."""
+
+
+class Delete(Request):
+    model_config = ConfigDict(extra="ignore")  # callers may send a project with it, which was never refused
+
+    user: Name | None = None
+    """If given, another user's record is not found."""
+    expected_version: Count | None = None
+    """Delete only if the stored record has this version."""
 
 
 class Record(Reply):
@@ -245,6 +289,10 @@ class UpsertResult(Reply):
     similar: list[Similar] | None = omitted_when_absent()
     warnings: list[str] | None = omitted_when_absent()
     """Names that are probably not what was meant, such as a project with a trailing space."""
+
+
+class UpsertBatchResult(Reply):
+    results: list[UpsertResult]
 
 
 class HistoryRequest(Request):

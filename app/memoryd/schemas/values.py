@@ -2,7 +2,8 @@
 
 import math
 import re
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ MAX_INTEGER = 2**53 - 1
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?([0-5]\d))?")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
 # Below this, a number is more likely a year or a date such as 20260304 than seconds since 1970.
 _SMALLEST_EPOCH = 100_000_000
@@ -71,6 +73,14 @@ def _in_utc(moment: datetime) -> datetime:
         return moment.astimezone(UTC)
     except OverflowError:
         raise ValueError("is outside the years 1 to 9999 in UTC") from None
+
+
+def whole_day(value: Any) -> date | None:
+    """The day, if this is a date with no time."""
+    if _DAY.fullmatch(text := str(value).strip()):
+        with suppress(ValueError):
+            return date.fromisoformat(text)
+    return None
 
 
 def time_zone(name: str | None) -> tzinfo:

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from memoryd.schemas.queries import Term
 from memoryd.store import rows, selection
 from memoryd.store.conditions import LIVE_OR_ARCHIVED, Shape, in_scope, narrowing
+from memoryd.store.scope_sets import is_listed, listed
 from memoryd.store.scopes import Scope
 from memoryd.store.tables import RECORDS
 from memoryd.store.transaction import Prepared, Reading, named
@@ -17,15 +18,23 @@ class Matching:
     """The records of some scopes that match a clear's filters, whether live, stale, superseded or archived."""
 
     def __init__(
-        self, tx: Reading, scopes: Sequence[Scope], *, session: str | None, kinds: Sequence[str], term: Term | None
+        self,
+        tx: Reading,
+        scopes: Sequence[Scope],
+        *,
+        session: str | None,
+        kinds: Sequence[str],
+        term: Term | None,
+        among: Sequence[int] | None,
     ) -> None:
+        """`among` is the seqs that passed a `where`."""
         self.scopes = scopes
         self._tx = tx
         kinds = selection.kinds_as_stored(tx, [scope.id for scope in scopes], kinds)
-        self._values = {"session": session, **named("kind", kinds)}
+        self._values = {"session": session, "among": listed(among or []), **named("kind", kinds)}
         shape = Shape(scopes=1, kinds=len(kinds), term=term, equal=() if session is None else ("session",))
         here = in_scope(RECORDS, shape), LIVE_OR_ARCHIVED
-        wanted = *here, *narrowing(RECORDS, shape)
+        wanted = *here, *narrowing(RECORDS, shape), *([] if among is None else [is_listed(RECORDS.c.seq, "among")])
         self._total = Prepared(select(func.count()).where(*here))
         self._count = Prepared(select(func.count()).where(*wanted))
         self._handles = Prepared(rows.HANDLES.where(*wanted))

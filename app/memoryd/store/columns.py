@@ -10,7 +10,7 @@ from memoryd.schemas.records import Record
 from memoryd.system.clock import to_micros
 
 _URGENCIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "low": 3} | {f"p{n}": n for n in range(5)}
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
@@ -19,7 +19,7 @@ def labels(tags: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
     Matching digests is exact, needs no escaping, and works alike on any database and on past versions.
     """
     texts = [f"t{tag}" for tag in tags]
-    texts += [f"m{name}\0{_canonical(_whole_if_possible(value))}" for name, value in metadata.items()]
+    texts += [f"m{name}\0{canonical(value)}" for name, value in metadata.items()]
     return [f"<{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}>" for text in texts]
 
 
@@ -35,6 +35,11 @@ def plain_tag(tag: str) -> str:
 
 def stored_labels(record: Record) -> str:
     return "".join(labels(dict.fromkeys([*record.tags, *map(plain_tag, record.tags)]), record.metadata))
+
+
+def canonical(value: Any) -> str:
+    """The same text for equal JSON values, such as 1 and 1.0."""
+    return _sorted_json(_whole_if_possible(value))
 
 
 def _whole_if_possible(value: Any) -> Any:

@@ -14,6 +14,7 @@ from memoryd.errors import ConfigError, StorageError, UnavailableError
 from memoryd.schemas.queries import View
 from memoryd.store import detached, keys, meta, reindex, scopes
 from memoryd.store.backend import Backend, long_write
+from memoryd.store.field_cache import FieldCache
 from memoryd.store.migrate import migrate
 from memoryd.store.sqlite import erasure, fts5
 from memoryd.store.sqlite.engine import Sqlite, database_path, driver_of
@@ -55,6 +56,7 @@ class Store:
         except BaseException:
             self._database.close()
             raise
+        self.fields = FieldCache()
         self.keys = keys.Checker(self._database)
         self._writer = Writer(self._database, hooks, self.id)
 

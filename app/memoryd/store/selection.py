@@ -1,15 +1,17 @@
 """Sets of records: what a request's scope and filters select."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
 from memoryd.schemas.kinds import other_spellings, plain_kind
-from memoryd.schemas.queries import Filters, Lookup
-from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
+from memoryd.schemas.queries import Filters, Lookup, Order
+from memoryd.schemas.records import GLOBAL, SUPERSEDES
+from memoryd.schemas.where import Condition, Joined, Test, parse
 from memoryd.store import columns, scopes
 from memoryd.store.conditions import (
     LIVE_OR_ARCHIVED,
@@ -22,6 +24,8 @@ from memoryd.store.conditions import (
     scope_values,
     stale,
 )
+from memoryd.store.field_cache import passing_as_stored
+from memoryd.store.field_values import passing_bodies
 from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.tables import RECORDS, RELATIONS, VERSIONS
 from memoryd.store.transaction import ByList, Prepared, Reading, named, padded
@@ -32,11 +36,12 @@ StaleAges = Mapping[tuple[str, str | None], int]
 
 _SHAPES_KEPT = 128
 _FEW_KINDS = 4
+_EQUAL = ("session", "phase", "author", "sha", "pr_number")
 _LATER = VERSIONS.alias("later")
 
 _SUPERSEDED = ByScopes(
     lambda within: (
-        select(RECORDS.c.seq)
+        select(RECORDS.c.seq, RECORDS.c.scope_id)
         .select_from(RELATIONS.join(RECORDS, RECORDS.c.id == RELATIONS.c.target))
         .where(within(RELATIONS.c.scope_id), RELATIONS.c.type == SUPERSEDES, RELATIONS.c.seq != RECORDS.c.seq)
     )
@@ -59,17 +64,15 @@ _KINDS_HELD = ByList(
 
 
 class Place(NamedTuple):
-    """A record's place in the order of creation, where the order of writing breaks ties."""
+    """A record's place in the order of creation or of updating, where the order of writing breaks ties."""
 
-    created_at: int
+    at: int
     seq: int
 
 
 class Listed(NamedTuple):
     place: Place
-    record: Record
-    characters: int
-    """As JSON."""
+    body: str
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,37 @@ class Selection:
     equal: Mapping[str, Any] = field(default_factory=dict)
     """Further columns to match."""
     only_stale: bool = False
+    shared_scope_ids: Collection[int] = ()
+    """Those of `scope_ids` that are another user's."""
+    replaced_by_owners: Collection[int] = ()
+    """The seqs of shared records that their own user has superseded."""
+
+    @property
+    def own_scope_ids(self) -> list[int]:
+        return [one for one in self.scope_ids if one not in self.shared_scope_ids]
+
+    @cached_property
+    def where(self) -> Condition | None:
+        """It is not part of `query`, since no SQL tests it."""
+        return parse(self.filters.where, self.filters.zone) if self.filters.where else None
+
+    @cached_property
+    def field_tests(self) -> Condition | None:
+        """`where`, with the other filters that look at more than a record's kind."""
+        filters, parts = self.filters, list[Condition]()
+        parts += [Test((name,), "is", value) for name in _EQUAL if (value := getattr(filters, name)) is not None]
+        parts += [Test(("tags",), "$in", (tag,)) for tag in filters.tags]
+        parts += [Test(("metadata", name), "is", value) for name, value in (filters.metadata or {}).items()]
+        parts += [Test(("created_at",), "$gte", to_micros(filters.since))] if filters.since else []
+        parts += [Test(("created_at",), "$lte", to_micros(filters.until))] if filters.until else []
+        parts += [self.where] if self.where else []
+        return Joined("$and", tuple(parts)) if parts else None
 
     @cached_property
     def query(self) -> tuple[Shape, dict[str, Any]]:
         """Which conditions apply, and the values of their parameters."""
         filters = self.filters
-        fields = {name: getattr(filters, name) for name in ("session", "phase", "author", "sha", "pr_number")}
+        fields = {name: getattr(filters, name) for name in _EQUAL}
         equal = {name: value for name, value in {**fields, **self.equal}.items() if value is not None}
         times = {name: to_micros(moment) for name in ("since", "until") if (moment := getattr(filters, name))}
         lists: dict[str, list[Any]] = {
@@ -121,15 +149,26 @@ def choose(
     tx: Reading, filters: Filters, stale_ages: StaleAges, *, only_stale: bool = False, **equal: Any
 ) -> Selection:
     """Resolve a request's scope and filters. An `equal` of None is no filter."""
-    seen = scopes.visible(tx, filters)
-    if isinstance(filters, Lookup) and filters.shared:
-        others = (scopes.find(tx, one.user, one.project) for one in filters.shared)
-        seen = list(dict.fromkeys([*seen, *filter(None, others)]))
+    own = scopes.visible(tx, filters)
+    shared, replaced = _shared(tx, filters) if isinstance(filters, Lookup) and filters.shared else ({}, set())
+    seen = list(dict.fromkeys([*own, *shared]))
     if filters.kinds:
         filters = filters.model_copy(update={"kinds": kinds_as_stored(tx, seen, filters.kinds)})
     # Leaving `global` out of a read must not bring back what a record there has replaced.
-    shared = None if filters.include_global else scopes.find(tx, filters.user, GLOBAL)
-    return Selection(seen, [*seen, shared] if shared else seen, filters, stale_ages, tx.now, equal, only_stale)
+    left_out = None if filters.include_global else scopes.find(tx, filters.user, GLOBAL)
+    hiding = [*own, left_out] if left_out else own
+    others = shared.keys() - own
+    return Selection(seen, hiding, filters, stale_ages, tx.now, equal, only_stale, others, replaced)
+
+
+def _shared(tx: Reading, lookup: Lookup) -> tuple[dict[int, str], set[int]]:
+    """The scopes, and what is superseded in each as its owner sees it. Nothing there hides the reader's own records."""
+    found = {scope_id: one.user for one in lookup.shared if (scope_id := scopes.find(tx, one.user, one.project))}
+    replaced: set[int] = set()
+    for scope_id, user in () if lookup.include_superseded else found.items():
+        hiding = {scope_id, scopes.find(tx, user, GLOBAL) or scope_id}
+        replaced.update(seq for seq, held_in in _SUPERSEDED.rows(tx, list(hiding)) if held_in == scope_id)
+    return found, replaced
 
 
 def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str]) -> list[str]:
@@ -141,11 +180,20 @@ def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str])
     return list(dict.fromkeys([*map(plain_kind, kinds), *kinds, *stored]))
 
 
-def newest(tx: Reading, selection: Selection, *, limit: int, before: Place | None = None) -> list[Listed]:
+def page(
+    tx: Reading, selection: Selection, order: Order, *, limit: int, after: Place | None, as_of: int | None
+) -> list[Listed]:
+    """Without `where`. With `as_of`, of the versions that were current at that moment."""
+    paging = {"limit": limit, **(after._asdict() if after else {})}
     found: list[Any] = []
-    for shape, values in (part.query for part in _kind_by_kind(selection)):
-        found += tx.rows(_newest(shape, paged=before is not None), **values, **_paging(limit, before))
-    return _placed(sorted(found, reverse=True)[:limit])
+    if as_of is None:
+        for shape, values in (part.query for part in _kind_by_kind(selection)):
+            found += tx.rows(_current_page(shape, order, paged=after is not None), **values, **paging)
+    else:
+        shape, values = selection.query
+        for statement in _pages_as_of(shape, order, paged=after is not None):
+            found += tx.rows(statement, **values | {"now": as_of}, **paging)
+    return [Listed(Place(at, seq), body) for at, seq, body in sorted(found, reverse=order != "oldest")[:limit]]
 
 
 def _kind_by_kind(selection: Selection) -> list[Selection]:
@@ -156,42 +204,37 @@ def _kind_by_kind(selection: Selection) -> list[Selection]:
     return [replace(selection, filters=filters.model_copy(update={"kinds": [kind]})) for kind in kinds]
 
 
-def newest_as_of(
-    tx: Reading, selection: Selection, moment: int, *, limit: int, before: Place | None = None
-) -> list[Listed]:
-    """Like `newest`, over the versions that were current at `moment`."""
-    shape, values = selection.query
-    values = values | {"now": moment} | _paging(limit, before)
-    found = _placed(row for one in _newest_as_of(shape, paged=before is not None) for row in tx.rows(one, **values))
-    return sorted(found, key=lambda item: item.place, reverse=True)[:limit]
-
-
 def among(tx: Reading, selection: Selection, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of those of `seqs` that are selected."""
     # The scope is tested in Python: in SQL, the planner might choose to read the whole scope.
     scope_ids, (shape, values) = set(selection.scope_ids), selection.query
     found = _among(shape).rows(tx, seqs, **values)
-    return {
-        seq: body for seq, scope_id, archived, body in found if scope_id in scope_ids and archived == shape.archived
+    bodies = {
+        seq: body
+        for seq, scope_id, archived, body in found
+        if scope_id in scope_ids and archived == shape.archived and seq not in selection.replaced_by_owners
     }
-
-
-def all_seqs(tx: Reading, selection: Selection) -> list[int]:
-    return [place.seq for place in places(tx, selection)]
+    if selection.where is None:
+        return bodies
+    return dict(compress(bodies.items(), passing_bodies(selection.where, list(bodies.values()))))
 
 
 def places(tx: Reading, selection: Selection) -> list[Place]:
     shape, values = selection.query
-    return [*map(Place._make, tx.rows(_places(shape), **values))]
+    found = [Place(*row) for row in tx.rows(_places(shape), **values) if row[1] not in selection.replaced_by_owners]
+    if selection.where is None:
+        return found
+    passed = set(passing_as_stored(tx, selection.where, [place.seq for place in found]))
+    return [place for place in found if place.seq in passed]
 
 
 @lru_cache(_SHAPES_KEPT)
-def _newest(shape: Shape, *, paged: bool) -> Prepared:
-    return _page(select().where(*current(shape)), RECORDS, paged=paged)
+def _current_page(shape: Shape, order: Order, *, paged: bool) -> Prepared:
+    return _page(select().where(*current(shape)), RECORDS, order, paged=paged)
 
 
 @lru_cache(_SHAPES_KEPT)
-def _newest_as_of(shape: Shape, *, paged: bool) -> list[Prepared]:
+def _pages_as_of(shape: Shape, order: Order, *, paged: bool) -> list[Prepared]:
     archived_by_then = and_(RECORDS.c.archived_at.is_not(None), RECORDS.c.archived_at <= NOW)
     in_partition = archived_by_then if shape.archived else not_(archived_by_then)
     # Callers may backdate a version, so the next one alone does not say when a version stopped being current.
@@ -213,7 +256,7 @@ def _newest_as_of(shape: Shape, *, paged: bool) -> list[Prepared]:
             in_scope(table, shape),
             *narrowing(table, shape, as_of=True),
         ]
-        statements.append(_page(select().select_from(source).where(in_partition, *wanted), table, paged=paged))
+        statements.append(_page(select().select_from(source).where(in_partition, *wanted), table, order, paged=paged))
     return statements
 
 
@@ -228,20 +271,14 @@ def _places(shape: Shape) -> Prepared:
     return Prepared(select(RECORDS.c.created_at, RECORDS.c.seq).where(*current(shape)))
 
 
-def _page(statement: Select[Any], table: Table, *, paged: bool) -> Prepared:
-    statement = statement.add_columns(table.c.created_at, table.c.seq, table.c.body)
+def _page(statement: Select[Any], table: Table, order: Order, *, paged: bool) -> Prepared:
+    place = table.c.current_from if order == "updated" else table.c.created_at, table.c.seq
+    statement = statement.add_columns(*place, table.c.body)
     if paged:
-        before = tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields))
-        statement = statement.where(tuple_(table.c.created_at, table.c.seq) < before)
-    return Prepared(statement.order_by(table.c.created_at.desc(), table.c.seq.desc()).limit(bindparam("limit")))
-
-
-def _paging(limit: int, before: Place | None) -> dict[str, int]:
-    return {"limit": limit, **(before._asdict() if before else {})}
-
-
-def _placed(found: Iterable[Sequence[Any]]) -> list[Listed]:
-    return [Listed(Place(at, seq), Record.model_validate_json(body), len(body)) for at, seq, body in found]
+        after = tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields))
+        statement = statement.where(tuple_(*place) > after if order == "oldest" else tuple_(*place) < after)
+    ordering = place if order == "oldest" else [column.desc() for column in place]
+    return Prepared(statement.order_by(*ordering).limit(bindparam("limit")))
 
 
 def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
@@ -253,7 +290,7 @@ def hidden_seqs(tx: Reading, selection: Selection) -> list[int]:
     if not (filters.include_stale or filters.archived):
         for statement in (_EXPIRED, _aged(tuple(selection.stale_ages.items()))):
             found += statement.rows(tx, selection.scope_ids, now=selection.now)
-    return [row[0] for row in found]
+    return [*(row[0] for row in found), *selection.replaced_by_owners]
 
 
 @lru_cache(8)

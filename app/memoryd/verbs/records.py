@@ -5,17 +5,30 @@ from datetime import datetime
 from types import NoneType
 from typing import Any, Literal, TypedDict, Unpack
 
-from memoryd.schemas.queries import Context, ContextRequest, Listing, LookupRequest, LookupResult, Page
+from memoryd.schemas.queries import (
+    Context,
+    ContextRequest,
+    Listing,
+    LookupRequest,
+    LookupResult,
+    Order,
+    Page,
+    PatchResult,
+    PatchWhere,
+)
 from memoryd.schemas.records import (
     AddResult,
     Batch,
     BatchResult,
+    Delete,
     History,
     HistoryRequest,
     NewRecord,
     Patch,
     Record,
     Upsert,
+    UpsertBatch,
+    UpsertBatchResult,
     UpsertResult,
 )
 from memoryd.schemas.tasks import Related, RelatedRequest
@@ -66,13 +79,24 @@ class AddFields(ScopeFields, DetailsFields, total=False):
 
 
 class UpsertFields(AddFields, total=False):
+    merge_metadata: dict[str, Any] | None
+    expected_id: str | None
     expected_version: int | None
 
 
 class PatchFields(DetailsFields, total=False):
     title: str | None
     content: str | None
+    merge_metadata: dict[str, Any] | None
     expected_version: int | None
+
+
+class PatchWhereFields(ScopeFields, total=False):
+    all_projects: bool
+    archived: bool
+    where: dict[str, Any]
+    set: dict[str, Any]
+    dry_run: bool
 
 
 class RelatedFields(TypedDict, total=False):
@@ -96,6 +120,7 @@ class FiltersFields(ViewFields, total=False):
     sha: str | None
     pr_number: int | str | None
     metadata: dict[str, Any] | None
+    where: dict[str, Any] | None
     since: Moment
     until: Moment
     timezone: str | None
@@ -110,6 +135,7 @@ class ListingFields(FiltersFields, total=False):
     only_stale: bool
     key: str | None
     as_of: Moment
+    order: Order
     cursor: str | None
 
 
@@ -182,6 +208,21 @@ class RecordVerbs(Group[Mode]):
         """Create the record with this `key`, or change the fields sent. No change makes no new version."""
 
     @verb(
+        "PUT /v1/records/batch",
+        UpsertBatch,
+        Reach.SCOPE,
+        receipt="upsert_batch",
+        fallback=lambda call, reason: UpsertBatchResult(
+            results=[UpsertResult(id=None, version=None, created=False, reason=reason) for _ in call.request.records]
+        ),
+        example={"records": [{"project": PROJECT, "kind": "fact", "key": "region", "content": "We run in eu-west."}]},
+    )
+    def upsert_batch(
+        self, records: UpsertBatch | list[dict[str, Any]], *, idempotency_key: str | None = None
+    ) -> UpsertBatchResult:
+        """Upsert up to 1,000 records, all or none. The results are in the order of the records."""
+
+    @verb(
         "GET /v1/records",
         Listing,
         Reach.VIEW,
@@ -189,7 +230,7 @@ class RecordVerbs(Group[Mode]):
         falls_back_when=("unavailable",),
     )
     def list(self, request: Listing | None = None, /, **fields: Unpack[ListingFields]) -> Page:
-        """A page of records, newest first. In a query string, repeat `kinds` and `tags`; `metadata` is JSON text."""
+        """A page of records. In a query string, repeat `kinds` and `tags`; `where` and `metadata` are JSON text."""
 
     @verb("GET /v1/records/{id}", NoneType, Reach.ID)
     def get(self, id: str, *, user: str | None = None) -> Record:
@@ -206,6 +247,24 @@ class RecordVerbs(Group[Mode]):
         **fields: Unpack[PatchFields],
     ) -> Record:
         """Change only the fields sent. Null resets a field."""
+
+    @verb(
+        "PATCH /v1/records",
+        PatchWhere,
+        Reach.SCOPE,
+        receipt="patch_where",
+        slow=True,
+        example={"project": PROJECT, "where": {"tags": "deploy"}, "set": {"pinned": True}, "dry_run": True},
+    )
+    def patch_where(
+        self,
+        request: PatchWhere | None = None,
+        /,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[PatchWhereFields],
+    ) -> PatchResult:
+        """Make one change to every record that `where` matches, up to 10,000, all or none."""
 
     @verb("GET /v1/records/{id}/history", HistoryRequest, Reach.ID)
     def history(
@@ -225,8 +284,15 @@ class RecordVerbs(Group[Mode]):
     def restore(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
         """Bring a record back from the archive, and verify it."""
 
-    @verb("DELETE /v1/records/{id}", NoneType, Reach.ID, receipt="delete")
-    def delete(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
+    @verb("DELETE /v1/records/{id}", Delete, Reach.ID, receipt="delete")
+    def delete(
+        self,
+        id: str,
+        *,
+        user: str | None = None,
+        expected_version: int | None = None,
+        idempotency_key: str | None = None,
+    ) -> Record:
         """Delete a record and its history, and return it one last time."""
 
 

@@ -1,7 +1,7 @@
 """The verbs that concern a store or a large part of it, and their keywords."""
 
 from types import NoneType
-from typing import IO, Literal, Unpack
+from typing import IO, Any, Literal, Unpack
 
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
@@ -38,6 +38,7 @@ class ClearFields(ScopeFields, total=False):
     session: str | None
     kinds: list[str] | None
     term: Literal["short", "long"] | None
+    where: dict[str, Any]
     dry_run: bool
 
 

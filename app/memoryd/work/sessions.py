@@ -6,9 +6,10 @@ from typing import Any
 from memoryd.errors import InvalidInputError
 from memoryd.recall.context.builder import ContextBuilder
 from memoryd.recall.context.carry_over import Position
-from memoryd.records import details, near_misses, read
+from memoryd.records import details, near_misses
 from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles, reads
+from memoryd.records.listing import page
 from memoryd.schemas.base import Reply, suggestion
 from memoryd.schemas.queries import MAX_QUERY, ContextRequest, Listing, View
 from memoryd.schemas.records import EXCHANGE, FINALIZED, SESSION_KIND, Record
@@ -113,14 +114,14 @@ class Sessions(Service):
 
         sessions = []
         while True:
-            found = read.page(tx, self._core.policy, listing)
+            found = page(tx, self._core, listing)
             for count, record in enumerate(found.records, 1):
                 if _may_have(record, request.status) and stands_for_a_session(record):
                     state = State.load(tx, record.id, user=None)
                     sessions += [state.report()] if request.status in (None, state.status) else []
                 if len(sessions) == request.limit:
                     if count < len(found.records):  # the next page starts here, not after what was read ahead
-                        found = read.page(tx, self._core.policy, listing.model_copy(update={"limit": count}))
+                        found = page(tx, self._core, listing.model_copy(update={"limit": count}))
                     return SessionPage(sessions=sessions, next_cursor=found.next_cursor)
             if found.next_cursor is None:
                 return SessionPage(sessions=sessions, next_cursor=None)

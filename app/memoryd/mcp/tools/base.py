@@ -46,8 +46,9 @@ def _tags(value: Any) -> Any:
 
 Tags = Annotated[list[str] | None, BeforeValidator(_tags)]
 Texts = Annotated[list[str] | None, BeforeValidator(_texts)]
-Object = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
-Relations = Annotated[list[Relation] | None, BeforeValidator(_decoded)]
+FromText = BeforeValidator(_decoded)
+Object = Annotated[dict[str, Any] | None, FromText]
+Relations = Annotated[list[Relation] | None, FromText]
 Budget = Annotated[Count, Field(le=MAX_BUDGET)] | None
 
 

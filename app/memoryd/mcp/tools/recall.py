@@ -6,8 +6,8 @@ from pydantic import Field
 
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import FIELD_ROOM, Json, brief, leading, whole
-from memoryd.mcp.tools.base import Budget, Object, Tags, Texts, Tool
-from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Match, Term
+from memoryd.mcp.tools.base import Budget, FromText, Object, Tags, Texts, Tool
+from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Match, SharedScope, Term
 from memoryd.schemas.values import Count, PrNumber
 
 
@@ -20,6 +20,9 @@ class _Recall(Tool):
     kinds: Texts = None
     tags: Tags = None
     all_projects: bool | None = None
+    where: Object = None
+    """Like {"metadata.n":{"$gt":2}}"""
+    shared: Annotated[list[SharedScope] | None, FromText] = None
 
     def asked(self, caller: Caller) -> Json:
         return caller.scoped(({"timezone": caller.timezone} if caller.timezone else {}) | self.given())
