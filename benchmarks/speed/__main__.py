@@ -14,7 +14,7 @@ import httpx
 
 from benchmarks.peers.environments import RECIPES
 from benchmarks.postgres_server import postgres_server
-from benchmarks.speed import against_peers, deleting, growth, results, sessions, sharing, transfers, writes
+from benchmarks.speed import against_peers, deleting, filters, growth, results, sessions, sharing, transfers, writes
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.chart import chart
 from benchmarks.speed.results import Row
@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "semantic-lookup": against_peers.semantic_lookup,
     "semantic-adds": against_peers.semantic_adds,
     "scope-growth": growth.scope_growth,
+    "filtered-lookup": filters.filtered_lookup,
     "all-projects": growth.all_projects,
     "compaction": growth.compaction,
     "waiting-writes": sharing.waiting_writes,
@@ -44,7 +45,16 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "adds-large": writes.adds_when_large,
     "memory": growth.memory,
 }
-ON_POSTGRES = ("adds", "all-projects", "idle-listeners", "clear", "size", "store-growth", "adds-large")
+ON_POSTGRES = (
+    "adds",
+    "filtered-lookup",
+    "all-projects",
+    "idle-listeners",
+    "clear",
+    "size",
+    "store-growth",
+    "adds-large",
+)
 
 _POSTGRES = "postgres/"
 _POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}

@@ -41,10 +41,13 @@ def ask(
     *,
     until: Callable[[], bool] | None = None,
     why: str = "",
+    options_for: Callable[[Question], dict[str, Any]] = lambda _: {},
     **options: object,
 ) -> Answers:
     """Ask memoryd, one question at a time. With `why`, nearly every answer must have used that signal."""
-    bodies = [{"project": one.project, "query": one.query, "limit": LIMIT, **options} for one in questions]
+    bodies = [
+        {"project": one.project, "query": one.query, "limit": LIMIT, **options, **options_for(one)} for one in questions
+    ]
     replies = _results(f"{url}/v1/lookup", bodies, until)
     if why and sum(any(why in one["why"] for one in found) for _, found in replies) < _LEAST_ANSWERED * len(replies):
         sys.exit(f"memoryd answered without its `{why}` signal.")

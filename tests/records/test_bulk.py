@@ -61,7 +61,7 @@ def test_a_delete_can_depend_on_the_version(memory, api):
     record_id = memory.add("text").id
     memory.patch(record_id, tags=["a"])
     assert api.delete(f"/v1/records/{record_id}?expected_version=1").json()["code"] == "version_conflict"
-    assert api.delete(f"/v1/records/{record_id}?expected_version=2&project=shop").status_code == 200
+    assert api.delete(f"/v1/records/{record_id}?expected_version=2").status_code == 200
 
 
 def test_an_expected_id_notices_a_record_that_was_deleted_and_made_again(memory):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memoryd import InvalidInputError
-from memoryd.records import read
+from memoryd.records import listing
 from tests.contents import found, listed
 
 
@@ -163,8 +163,8 @@ def test_only_a_supersedes_from_another_record_in_view_hides_one(memory):
 
 @pytest.mark.parametrize("as_of", [None, "2100-01-01T00:00:00Z"])
 def test_a_page_of_long_records_ends_early_and_the_next_goes_on(memory, monkeypatch, as_of):
-    monkeypatch.setattr(read, "PAGE_CHARACTERS", 25_000)
-    monkeypatch.setattr(read, "_READ_AT_A_TIME", 2)
+    monkeypatch.setattr(listing, "PAGE_CHARACTERS", 25_000)
+    monkeypatch.setattr(listing, "_READ_AT_A_TIME", 2)
     ids = [memory.add(f"{number}", metadata={"long": "x" * 10_000}).id for number in range(7)]
 
     pages = [memory.list(as_of=as_of)]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WrapValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
 from memoryd.schemas.kinds import plain_kind
@@ -179,8 +179,6 @@ class Patch(RecordChanges):
 
 
 class Delete(Request):
-    model_config = ConfigDict(extra="ignore")  # callers may send a project with it, which was never refused
-
     user: Name | None = None
     """If given, another user's record is not found."""
     expected_version: Count | None = None

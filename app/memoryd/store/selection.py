@@ -86,14 +86,8 @@ class Selection:
     equal: Mapping[str, Any] = field(default_factory=dict)
     """Further columns to match."""
     only_stale: bool = False
-    shared_scope_ids: Collection[int] = ()
-    """Those of `scope_ids` that are another user's."""
     replaced_by_owners: Collection[int] = ()
     """The seqs of shared records that their own user has superseded."""
-
-    @property
-    def own_scope_ids(self) -> list[int]:
-        return [one for one in self.scope_ids if one not in self.shared_scope_ids]
 
     @cached_property
     def where(self) -> Condition | None:
@@ -150,25 +144,24 @@ def choose(
 ) -> Selection:
     """Resolve a request's scope and filters. An `equal` of None is no filter."""
     own = scopes.visible(tx, filters)
-    shared, replaced = _shared(tx, filters) if isinstance(filters, Lookup) and filters.shared else ({}, set())
+    shared, replaced = _shared(tx, filters) if isinstance(filters, Lookup) and filters.shared else ([], set())
     seen = list(dict.fromkeys([*own, *shared]))
     if filters.kinds:
         filters = filters.model_copy(update={"kinds": kinds_as_stored(tx, seen, filters.kinds)})
     # Leaving `global` out of a read must not bring back what a record there has replaced.
     left_out = None if filters.include_global else scopes.find(tx, filters.user, GLOBAL)
     hiding = [*own, left_out] if left_out else own
-    others = shared.keys() - own
-    return Selection(seen, hiding, filters, stale_ages, tx.now, equal, only_stale, others, replaced)
+    return Selection(seen, hiding, filters, stale_ages, tx.now, equal, only_stale, replaced)
 
 
-def _shared(tx: Reading, lookup: Lookup) -> tuple[dict[int, str], set[int]]:
+def _shared(tx: Reading, lookup: Lookup) -> tuple[list[int], set[int]]:
     """The scopes, and what is superseded in each as its owner sees it. Nothing there hides the reader's own records."""
     found = {scope_id: one.user for one in lookup.shared if (scope_id := scopes.find(tx, one.user, one.project))}
     replaced: set[int] = set()
     for scope_id, user in () if lookup.include_superseded else found.items():
         hiding = {scope_id, scopes.find(tx, user, GLOBAL) or scope_id}
         replaced.update(seq for seq, held_in in _SUPERSEDED.rows(tx, list(hiding)) if held_in == scope_id)
-    return found, replaced
+    return list(found), replaced
 
 
 def kinds_as_stored(tx: Reading, scope_ids: Sequence[int], kinds: Sequence[str]) -> list[str]:

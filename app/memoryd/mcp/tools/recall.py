@@ -29,8 +29,8 @@ class _Recall(Tool):
 
 
 class Lookup(_Recall):
-    """Search memory by plain words, file paths or an incident's fingerprint. Use it before deciding or debugging
-    what may have come up before. With none of the three, lists the newest."""
+    """Search memory by plain words, file paths or an incident's fingerprint. Use it before deciding or debugging.
+    With none of the three, lists the newest."""
 
     name = "memory_lookup"
 
@@ -65,13 +65,13 @@ class Lookup(_Recall):
 
 
 class Context(_Recall):
-    """Get the rules and records that matter most for a topic, as text within a token budget. Use it when a
+    """Get the rules and records that matter for a topic, within a token budget. Use it when a
     conversation starts or changes subject."""
 
     name = "memory_context"
 
     budget_tokens: Budget = None
-    """Default 1000, at most 8000"""
+    """Default 1000, max 8000"""
     max_chars: Count | None = None
     format: ContextFormat | None = None
     current_session: str | None = None

@@ -57,7 +57,7 @@ class Upsert(Tool):
 
 
 class Get(Tool):
-    """Read one record in full, when a result was truncated or you have only its id."""
+    """Read one record in full by its id, as when a result was truncated."""
 
     name = "memory_get"
     effect = "reads"
@@ -75,8 +75,8 @@ class Get(Tool):
 
 
 class Forget(Tool):
-    """Delete one record and its history for good, when it is wrong or the user asks. To replace one and keep its
-    history, use memory_upsert with its key or a supersedes relation."""
+    """Delete a record and its history, when it is wrong or the user asks. To replace one, use
+    memory_upsert with its key or a supersedes relation."""
 
     name = "memory_forget"
     effect = "destroys"

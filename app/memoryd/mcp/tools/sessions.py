@@ -15,7 +15,7 @@ _FILES_TOO_LARGE = "The project files are too large for a reply, and were left o
 
 
 class Prepare(Tool):
-    """Call before starting a task. Opens a session and returns its session_id and a prompt with what earlier
+    """Call before starting a task. Opens a session and returns its session_id and what earlier
     sessions decided and left undone. End it with finalize_session."""
 
     name = "prepare_agent_task"
@@ -26,7 +26,7 @@ class Prepare(Tool):
     ticket: OptionalName = None
     feature: OptionalName = None
     project_root: OptionalText = None
-    """Absolute path of the folder that gets the session's summary files"""
+    """Absolute folder for the session's summary files"""
     phase: str | None = None
     paths: Texts = None
     budget_tokens: Budget = None
@@ -95,8 +95,7 @@ class Report(_SessionWrite):
 
 
 class Finalize(_SessionWrite):
-    """Call when the task is done or you must stop. Leaves a handoff for the next session. Call again to add more,
-    such as pr_url."""
+    """Call when the task is done or you must stop. Leaves a handoff for the next session. Call again to add more."""
 
     name = "finalize_session"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from memoryd.recall.context.carry_over import CarryOver, Position
 from memoryd.recall.context.packing import Section, most_entries, pack
-from memoryd.recall.lookup import Search
+from memoryd.recall.lookup import Search, filter_hint
 from memoryd.records.core import Core, Service, handles
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
@@ -29,7 +29,7 @@ class ContextBuilder(Service):
     @handles(Verbs.context)
     def context(self, call: Call[ContextRequest]) -> Context:
         with self._search.reading(call.request) as tx:
-            return self.build(tx, call.request)
+            return self.build(tx, call.request).model_copy(update={"hint": filter_hint(tx, call.request)})
 
     def build(self, tx: Reading, request: ContextRequest, position: Position | None = None) -> Context:
         if request.matches_only and not request.asks:

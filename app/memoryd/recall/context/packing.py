@@ -125,6 +125,7 @@ class _Packer:
         self, request: ContextRequest, load: Callable[[int], Record | None], terms: Collection[str], total: int
     ) -> None:
         self._layout = LAYOUTS[request.format]
+        self._user = request.user
         self._load = load
         self._terms = terms
         self.budget = Size(request.budget_tokens, math.inf if request.max_chars is None else request.max_chars)
@@ -192,7 +193,8 @@ class _Packer:
         )
 
     def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
-        whole = Entry(section.title, record, rendering.headline(record) if section.titles_only else _whole_text(record))
+        text = rendering.headline(record) if section.titles_only else _whole_text(record)
+        whole = Entry(section.title, record, text, is_shared=record.user != self._user)
         line = self._layout.line(whole)
         is_a_matched_turn = record.kind == "message" and self._terms and not section.is_thread
         usual = self._usual_for_turns if is_a_matched_turn else self._usual

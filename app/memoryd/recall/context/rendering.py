@@ -19,6 +19,8 @@ class Entry(NamedTuple):
     section: str
     record: Record
     text: str
+    is_shared: bool = False
+    """Whether it is another user's."""
 
 
 class Layout(Protocol):
@@ -41,7 +43,7 @@ class Markdown:
 
     def line(self, entry: Entry) -> str:
         record = entry.record
-        text = f"{_label(record)}: {entry.text}" if _label(record) else entry.text
+        text = f"{label}: {entry.text}" if (label := _label(entry)) else entry.text
         return entry_line(_one_line(record.id), _date(record), text)
 
     def body(self, entries: Sequence[Entry]) -> str:
@@ -62,8 +64,14 @@ class Toon:
 
     def body(self, entries: Sequence[Entry]) -> str:
         rows = [
-            {"section": section, "id": record.id, "date": _date(record), "kind": _label(record), "text": text}
-            for section, record, text in entries
+            {
+                "section": entry.section,
+                "id": entry.record.id,
+                "date": _date(entry.record),
+                "kind": _label(entry),
+                "text": entry.text,
+            }
+            for entry in entries
         ]
         return (
             toon_format.encode({"records": [{name: defused(value) for name, value in row.items()} for row in rows]})
@@ -97,7 +105,12 @@ def title_prefix(record: Record) -> str:
     return f"{title}: " if title and record.content.strip() else ""
 
 
-def _label(record: Record) -> str:
+def _label(entry: Entry) -> str:
+    label = _kind_or_author(entry.record)
+    return f"{label} (shared by {defused(_one_line(entry.record.user))})".lstrip() if entry.is_shared else label
+
+
+def _kind_or_author(record: Record) -> str:
     if record.kind == "message":
         # Never bare, or a message that starts "rule:" would read as one.
         author = defused(_one_line(record.author or "")) or record.kind
