@@ -4,6 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memoryd.api.app import create_app
+from memoryd.errors import StorageError
+from memoryd.schemas.reports import Health
 from tests.api.replies import problem
 from tests.api.spec import OPERATIONS, seed
 
@@ -47,16 +49,48 @@ def test_only_health_and_the_static_pages_are_open(open_api):
 def test_loopback_names_and_listed_hosts_are_allowed(open_api):
     api = open_api(allowed_hosts=["memoryd", "*.example.org"])
     for host in ("localhost", "LOCALHOST:1", "127.0.0.1:8750", "[::1]:8750", "memoryd:8750", "a.example.org"):
-        assert api.get("/health", headers={"Host": host}).status_code == 200, host
+        assert api.get("/v1/stats", headers={"Host": host}).status_code == 200, host
     for host in ("", "localhost.example", "127.0.0.1.example", "x@localhost", "notexample.org", "192.0.2.1"):
-        problem(api.get("/health", headers={"Host": host}), 403, "host_not_allowed")
+        problem(api.get("/v1/stats", headers={"Host": host}), 403, "host_not_allowed")
 
 
-def test_a_foreign_host_or_origin_is_refused_on_every_route(api):
+def test_a_foreign_origin_is_refused_on_every_route_and_a_foreign_host_on_all_but_health(api):
     for operation in OPERATIONS:
-        problem(operation.send(api, headers={"Host": "other.example"}), 403, "host_not_allowed")
+        if operation.path != "/health":
+            problem(operation.send(api, headers={"Host": "other.example"}), 403, "host_not_allowed")
         problem(operation.send(api, headers={"Origin": "https://other.example"}), 403, "origin_not_allowed")
     assert api.get("/v1/stats").json()["records"] == 0
+
+
+@pytest.mark.parametrize("host", ["other.example", "192.0.2.1:8750", ""])
+def test_a_probe_under_any_name_is_told_the_status_but_no_details(api, memory, monkeypatch, host):
+    failing = Health(status="degraded", version="1.2.3", enabled=True, problems=["The files job is failing"])
+    monkeypatch.setattr(memory, "health", lambda: failing)
+    reply = api.get("/health", headers={"Host": host})
+    assert reply.json() == {"status": "degraded", "version": "", "enabled": True, "problems": []}
+    head = api.head("/health", headers={"Host": host})
+    assert (reply.status_code, head.status_code) == (200, 200)
+    assert head.headers["content-length"] == reply.headers["content-length"] == str(len(reply.content))
+    assert api.get("/health").json() == failing.model_dump()
+
+
+def test_a_probe_under_any_name_sees_a_failure_but_not_its_paths(api, memory, monkeypatch):
+    def fail():
+        raise StorageError("/srv/private/memory.db is gone", code="store_gone")
+
+    monkeypatch.setattr(memory, "health", fail)
+    reply = api.get("/health", headers={"Host": "other.example"})
+    problem(reply, 507, "store_gone")
+    assert "private" not in reply.text
+
+
+def test_a_foreign_name_opens_nothing_near_health(api):
+    foreign = {"Host": "other.example"}
+    for path in ("/health/", "/health/%2e%2e/v1/stats", "/metrics", "/", "/openapi.json"):
+        problem(api.get(path, headers=foreign), 403, "host_not_allowed")
+    problem(api.post("/health", headers=foreign), 403, "host_not_allowed")
+    problem(api.get("/health", headers=foreign | {"Origin": "http://other.example"}), 403, "host_not_allowed")
+    problem(api.get("/health", headers=foreign | {"Sec-Fetch-Site": "cross-site"}), 403, "origin_not_allowed")
 
 
 def test_with_a_key_any_address_is_allowed_but_not_any_name(open_api):

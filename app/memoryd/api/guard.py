@@ -4,13 +4,15 @@ import ipaddress
 import re
 from collections.abc import Mapping, Sequence
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memoryd.api.authentication import PRINCIPAL, Authenticator, principal_of
 from memoryd.api.problems import refusal
 from memoryd.api.web import is_static
 from memoryd.errors import ForbiddenError, MemorydError
 from memoryd.schemas.base import shown
+from memoryd.schemas.reports import Health
 from memoryd.system.loopback import is_loopback
 from memoryd.system.memo import Memo
 
@@ -30,9 +32,12 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             headers = {name: value.decode("latin-1") for name, value in reversed(scope["headers"])}  # the first wins
-            is_page = is_static(scope["path"])
+            is_page, host = is_static(scope["path"]), headers.get(b"host", "")
             try:
-                self._check_host(headers.get(b"host", ""))
+                if _is_probe(scope, headers) and not self._host_verdicts[host]:
+                    send = _without_details(send)
+                else:
+                    self._check_host(host)
                 self._check_origin(headers, is_page=is_page)
                 if scope["path"] != "/health" and not is_page:
                     scope[PRINCIPAL] = await self._authenticator.principal(scope)
@@ -78,6 +83,29 @@ class Guard:
             name == allowed or (allowed.startswith("*.") and name.endswith(allowed[1:]))
             for allowed in self._allowed_hosts
         )
+
+
+def _is_probe(scope: Scope, headers: Mapping[bytes, str]) -> bool:
+    """Load balancers and orchestrators ask under whatever name they know the server by, or under none."""
+    return scope["path"] == "/health" and scope["method"] in ("GET", "HEAD") and b"origin" not in headers
+
+
+def _without_details(send: Send) -> Send:
+    """A page that has rebound its name looks just like a probe, and is not told the version or what is failing."""
+    start: Message = {}
+
+    async def send_less(message: Message) -> None:
+        if message["type"] == "http.response.start" and message["status"] == 200:
+            start.update(message)
+            return
+        if start:
+            health = Health.model_validate_json(message["body"]).model_copy(update={"version": "", "problems": []})
+            message["body"] = health.model_dump_json().encode()
+            MutableHeaders(scope=start)["content-length"] = str(len(message["body"]))
+            await send(start)
+        await send(message)
+
+    return send_less
 
 
 def _name_in(authority: str) -> str:
