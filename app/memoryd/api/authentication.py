@@ -36,7 +36,7 @@ class Authenticator:
         if api_key and memory._keys.live(api_key):
             raise ConfigError(
                 "api_key is a key from `memoryd keys create`, and serving with it would make its holder the "
-                "administrator. Unset MEMORY_API_KEY for the server, or choose another."
+                "administrator. Unset MEMORY_API_KEY or MEMORY_API_KEY_FILE for the server, or choose another."
             )
         self._keys = memory._keys
         self._administrators = [key.encode() for key in (api_key, owner_key) if key]

@@ -15,6 +15,7 @@ from memoryd.errors import ConfigError, MemorydError
 from memoryd.project.placing import without_root_warning, write_returned
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.sessions import NewSession, SessionWrite, Started
+from memoryd.system.key_file import read_key
 from memoryd.system.loopback import is_loopback
 from memoryd.verbs import Blocking, Call, Reach, Verbs
 from memoryd.verbs.base import Awaiting, Mode
@@ -36,9 +37,9 @@ class _Client(Verbs[Mode]):
         fail_soft: bool = False,
         transport: httpx.BaseTransport | httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        """The first four default to MEMORY_URL, MEMORY_API_KEY, MEMORY_USER and MEMORY_PROJECT."""
+        """The first four default to MEMORY_URL, MEMORY_API_KEY (or its _FILE), MEMORY_USER and MEMORY_PROJECT."""
         address = _address(url or os.environ.get("MEMORY_URL") or DEFAULT_URL)
-        api_key = api_key or os.environ.get("MEMORY_API_KEY")
+        api_key = api_key or _key_from_environment()
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise ConfigError("api_key must be printable ASCII.")
         user, project = user or os.environ.get("MEMORY_USER"), project or os.environ.get("MEMORY_PROJECT")
@@ -164,6 +165,13 @@ class AsyncClient(_Client[Awaiting]):
 async def _off_the_loop(blocks: Iterator[bytes]) -> AsyncIterator[bytes]:
     while block := await asyncio.to_thread(next, blocks, b""):
         yield block
+
+
+def _key_from_environment() -> str | None:
+    key, path = os.environ.get("MEMORY_API_KEY"), os.environ.get("MEMORY_API_KEY_FILE")
+    if key and path:
+        raise ConfigError("MEMORY_API_KEY is set together with MEMORY_API_KEY_FILE; keep one.")
+    return read_key(Path(path)) if path else key
 
 
 def _address(url: str) -> httpx.URL:

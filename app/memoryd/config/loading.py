@@ -32,11 +32,24 @@ def load_settings(**overrides: Any) -> Settings:
             return ENV_PREFIX + name.upper()
         return block.place(fault["loc"]) if block and name not in overrides else "argument"
 
-    return _validated((_given_in(block) if block else {}) | variables | overrides, source)
+    return _validated(_layered(_given_in(block) if block else {}, variables, overrides), source)
 
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
-    return _validated({**dict(settings), **overrides}, lambda _: "argument") if overrides else settings
+    if not overrides:
+        return settings
+    already_read = dict(settings) | {"api_key_file": None}  # its key is in api_key by now
+    return _validated(_layered(already_read, overrides), lambda _: "argument")
+
+
+def _layered(*sources: Mapping[str, Any]) -> dict[str, Any]:
+    """Later sources win. A key and a key file are two ways to give one setting, so either overrides both."""
+    values: dict[str, Any] = {}
+    for source in sources:
+        if "api_key" in source or source.get("api_key_file"):
+            values |= {"api_key": None, "api_key_file": None}
+        values |= source
+    return values
 
 
 def _validated(values: dict[str, Any], source: Callable[[Mapping[str, Any]], str]) -> Settings:
@@ -66,7 +79,7 @@ def _given_in(block: Block) -> dict[str, Any]:
     """A setting with no value keeps its default. An unknown key with no value stays, to be refused."""
     known = Settings.model_fields
     values = {name: value for name, value in block.values.items() if value is not None or name not in known}
-    for name in values.keys() & {"state_dir", "project_roots", "default_project_root"}:
+    for name in values.keys() & {"state_dir", "api_key_file", "project_roots", "default_project_root"}:
         values[name] = anchored(values[name], block.path.parent)
     return values
 

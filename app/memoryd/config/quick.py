@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memoryd.config.places import ENV_PREFIX, config_file, default_state_dir
+from memoryd.system.key_file import read_key
 
 
 class QuickSettings(NamedTuple):
@@ -23,13 +24,16 @@ class QuickSettings(NamedTuple):
     background_server: bool = True
     capture: bool = True
     capture_except: Sequence[str] = []
+    api_key_file: Path | None = None
 
 
+_PLAIN_PATH = r"(~[/\\]|[^~$%\s]).*"
 _PLAIN = {
-    "state_dir": r"(~[/\\]|[^~$%\s]).*",
+    "state_dir": _PLAIN_PATH,
     "enabled": r"true|false",
     "url": r"https?://[^\s?#]*[^\s?#/]",
     "api_key": r"[!-~]+",
+    "api_key_file": _PLAIN_PATH,
     "user": r"\S.{0,199}",
     "project": r"\S.{0,199}",
     "database_url": r"\S+",
@@ -52,11 +56,17 @@ def quick_settings() -> QuickSettings:
         values["capture_except"] = ",".join(excepted)
     if not all(is_plain(*item) for item in values.items()) or any(map(_is_near_miss, in_file.keys() - _PLAIN)):
         return _read_in_full()
-    base = path.parent if path and "state_dir" not in from_variables else Path()
-    state_dir = base / Path(values.pop("state_dir", None) or default_state_dir()).expanduser()
+    if values.keys() >= {"api_key", "api_key_file"}:
+        return _read_in_full()
+    values["state_dir"] = values.get("state_dir") or default_state_dir()
+    for name in values.keys() & {"state_dir", "api_key_file"}:
+        base = path.parent if path and name not in from_variables else Path()
+        values[name] = (base / Path(values[name]).expanduser()).absolute()
+    if "api_key_file" in values:
+        values["api_key"] = read_key(values["api_key_file"])
     values |= {name: value == "true" for name, value in values.items() if _PLAIN[name] == _PLAIN["enabled"]}
     values["capture_except"] = [name.strip() for name in values.get("capture_except", "").split(",") if name]
-    return QuickSettings(state_dir.absolute(), **values)
+    return QuickSettings(**values)
 
 
 def _values_in(path: Path) -> dict[str, Any]:

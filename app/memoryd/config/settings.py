@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from memoryd.config.places import ENV_PREFIX, default_state_dir
@@ -16,6 +16,7 @@ from memoryd.schemas.queries import MAX_MATCHES
 from memoryd.schemas.reports import Days, Lifetime
 from memoryd.schemas.values import Label, Name
 from memoryd.system.json_text import parse_json
+from memoryd.system.key_file import read_key
 
 _VARIABLE = re.compile(r"\$[{A-Za-z_]|%\w+%")
 
@@ -56,7 +57,7 @@ def _absolute(path: Path) -> Path:
         raise ValueError("starts with a ~ that names no home folder") from None
 
 
-Folder = Annotated[Path, BeforeValidator(_as_meant), AfterValidator(_absolute)]
+AbsolutePath = Annotated[Path, BeforeValidator(_as_meant), AfterValidator(_absolute)]
 
 
 def _mapping_from_text(value: Any) -> Any:
@@ -97,7 +98,7 @@ Seconds = Annotated[float, Field(ge=0, le=10**9)]
 class ProjectRoot(Request):
     """A folder that the server may write project files under, for one user or for all."""
 
-    path: Folder
+    path: AbsolutePath
     user: Name | None = None
 
     @model_validator(mode="before")
@@ -116,7 +117,7 @@ class Settings(BaseSettings):
     )
 
     enabled: bool = True
-    state_dir: Folder = Field(default_factory=default_state_dir)
+    state_dir: AbsolutePath = Field(default_factory=default_state_dir)
     database_url: SecretStr | None = None
     keep_files: bool | None = None
 
@@ -135,6 +136,7 @@ class Settings(BaseSettings):
     capture: bool = True
     capture_except: Annotated[list[Name], NoDecode, BeforeValidator(_list_from_text)] = []
 
+    api_key_file: AbsolutePath | None = None  # before api_key, whose validator reads it
     api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     requests_per_minute: int = Field(default=0, ge=0, le=10**9)
     log_requests: bool = False
@@ -142,7 +144,7 @@ class Settings(BaseSettings):
         list[Annotated[str, AfterValidator(_host)]], NoDecode, BeforeValidator(_list_from_text)
     ] = []
     project_roots: Annotated[list[ProjectRoot], NoDecode, BeforeValidator(_list_from_text)] = []
-    default_project_root: Folder | None = None
+    default_project_root: AbsolutePath | None = None
     phases: Annotated[list[Name], Field(min_length=1), NoDecode, BeforeValidator(_list_from_text)] = [
         "discovery",
         "planning",
@@ -160,3 +162,12 @@ class Settings(BaseSettings):
     url: Annotated[str, AfterValidator(_http_url)] | None = None
     user: Name | None = None
     project: Name | None = None
+
+    @field_validator("api_key")
+    @classmethod
+    def _given_or_from_file(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if (path := info.data.get("api_key_file")) is None:
+            return key
+        if key is not None:
+            raise ValueError("is set together with api_key_file; keep one")
+        return SecretStr(read_key(path))
