@@ -1,9 +1,11 @@
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -40,13 +42,24 @@ def test_the_client_does_not_load_the_server():
     assert not loaded & {"sqlmodel", "sqlalchemy", "fastapi", "numpy"}
 
 
+@pytest.mark.parametrize(
+    ("extra", "package"), [("langgraph", "langgraph"), ("openai-agents", "agents"), ("anthropic", "anthropic")]
+)
+def test_an_adapter_without_its_framework_names_the_extra(extra, package, monkeypatch):
+    adapter = f"memoryd.adapters.{extra.replace('-', '_')}"
+    for name in [name for name in sys.modules if name == adapter or name.startswith(f"{package}.")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(ImportError, match=rf'pip install "memoryd\[{extra}\]"'):
+        import_module(adapter)
+
+
 def test_what_we_build_on_has_an_upper_bound_that_admits_the_pinned_version():
     """`pipx install .` reads no constraints, and takes the newest of whatever has no bound."""
     root = Path(__file__).parents[1]
     project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    listed = chain(
-        project["dependencies"], *(project["optional-dependencies"][one] for one in ("postgres", "semantic"))
-    )
+    extras = (needs for extra, needs in project["optional-dependencies"].items() if extra != "dev")
+    listed = chain(project["dependencies"], *extras)
     allowed = {canonicalize_name(one.name): one.specifier for one in map(Requirement, listed)}
     pins = [
         Requirement(line) for line in (root / "constraints.txt").read_text(encoding="utf-8").split("\n") if "==" in line
