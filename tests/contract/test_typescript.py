@@ -21,7 +21,7 @@ def run(folder, program, *arguments):
 @pytest.fixture(scope="module")  # so it runs before HOME is replaced, and npm has the developer's registry and cache
 def project(tmp_path_factory):
     folder = shutil.copytree(Path(__file__).with_name("typescript"), tmp_path_factory.mktemp("typescript") / "client")
-    run(folder, "npm", "install", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund")
+    run(folder, "npm", "install", "--include=dev", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
     return folder
 
 
@@ -36,6 +36,9 @@ def test_a_generated_client_compiles_strictly_and_sends_only_what_was_written(pr
         "batch": [True, True],
         "found": [["ann", "PREFERS AISLE SEATS", True]],
         "context": True,
+        "filtered": ["Paid for a taxi"],
+        "listed": [["Paid for a taxi", {"amount": 40, "approved": True}]],
+        "upserts": [3],
         "iteration": 1,
         "task": "task",
         "cleared": 1,

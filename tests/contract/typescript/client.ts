@@ -36,6 +36,12 @@ const batch = await ok(api.POST("/v1/records/batch", { body: { records } }));
 const found = await ok(api.POST("/v1/lookup", { body: { query: "aisle" } }));
 const context = await ok(api.POST("/v1/context", { body: { query: "aisle" } }));
 
+const where = { "metadata.amount": { $gt: 20 } };
+const filtered = await ok(api.POST("/v1/lookup", { body: { query: "paid", where } }));
+await ok(api.PATCH("/v1/records", { body: { where, set: { merge_metadata: { approved: true } } } }));
+const listed = await ok(api.GET("/v1/records", { params: { query: { where: JSON.stringify(where) } } }));
+const upserts = await ok(api.PUT("/v1/records/batch", { body: { records: [{ key: "city", title: "Home" }] } }));
+
 const { session_id } = await ok(api.POST("/v1/sessions", { body: { task: "Book a flight" } }));
 if (!session_id) throw new Error("not started");
 const session = { path: { id: session_id } };
@@ -43,7 +49,7 @@ const step = await ok(api.POST("/v1/sessions/{id}/iterations", { params: session
 await ok(api.POST("/v1/sessions/{id}/finalize", { params: session }));
 const task = await ok(api.POST("/v1/tasks", { body: { title: "Check in" } }));
 
-const clear = await ok(api.POST("/v1/clear", { body: { user: "ann", project: "global", kinds: ["preference"] } }));
+const clear = await ok(api.POST("/v1/clear", { body: { user: "ann", project: "global", where } }));
 await ok(administrator.DELETE("/v1/keys/{id}", { params: { path: { id: made.id } } }));
 const revoked = await api.GET("/v1/stats");
 
@@ -55,6 +61,9 @@ console.log(
     batch: batch.results.map((result) => result.added),
     found: found.results.map((match) => [match.user, match.content.toUpperCase(), match.score > 0]),
     context: context.text.includes("aisle seats"),
+    filtered: filtered.results.map((match) => match.content),
+    listed: listed.records.map((record) => [record.content, record.metadata]),
+    upserts: upserts.results.map((result) => result.version),
     iteration: step.iteration,
     task: task.kind,
     cleared: clear.cleared,
