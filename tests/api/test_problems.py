@@ -116,7 +116,7 @@ def test_an_unknown_path_is_a_404(api, path):
 
 def test_a_wrong_method_is_a_405_that_lists_all_the_right_ones(api):
     for path, methods in {
-        "/v1/records": {"GET", "POST", "PUT"},
+        "/v1/records": {"GET", "POST", "PUT", "PATCH"},
         "/v1/records/some-id": {"GET", "PATCH", "DELETE"},
         "/v1/lookup": {"POST"},
         "/docs": {"GET"},
