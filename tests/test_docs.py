@@ -65,6 +65,10 @@ def test_the_readmes_python_prints_what_it_stored():
     assert run([sys.executable, "-c", blocks("README.md", "python")[0]]) == "Refunds go through the payments queue.\n"
 
 
+def test_the_applications_example_prints_what_it_says():
+    assert run([sys.executable, "-c", blocks("docs/applications.md", "python")[0]]) == "1 2\n"
+
+
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_the_readmes_make_commands_serve_and_test():
     serve, test = (run([*command, "--dry-run"], cwd=ROOT) for command in readme_commands("make")[:2])

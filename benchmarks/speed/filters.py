@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.notes import Question, notes
-from benchmarks.speed.asking import ask, described
+from benchmarks.speed.asking import Answers, ask, described
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.results import Row, Target, figure, ratio
 
@@ -32,12 +32,13 @@ def filtered_lookup(bench: Bench) -> Row:
     def filter_of(name: str) -> Callable[[Question], dict[str, Any]]:
         return lambda question: _FILTERS[name](metadata[question.source])
 
+    def each_filter(url: str, asked: list[Question]) -> dict[str, Answers]:
+        ask(url, asked)  # or the first alone would pay for reading these words' index
+        return {name: ask(url, asked, options_for=filter_of(name)) for name in _FILTERS}
+
     with store.serving() as server:
         server.rest()
-        cold, *rounds = [
-            {name: ask(server.url, asked, options_for=filter_of(name)) for name in _FILTERS}
-            for asked in bench.rounds(records, 200)
-        ]
+        cold, *rounds = [each_filter(server.url, asked) for asked in bench.rounds(records, 200)]
     plain, *filtered = (described(name, [one[name] for one in rounds]) for name in _FILTERS)
     first = figure(
         "the slowest lookup while the fields were first read",

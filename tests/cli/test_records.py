@@ -177,3 +177,23 @@ def test_the_shell_completes_commands():
     done = subprocess.run([sys.executable, "-m", "memoryd"], env=environment, capture_output=True, text=True)
 
     assert done.stdout.split() == ["lookup"]
+
+
+def test_where_narrows_a_list_a_patch_and_a_clear(command):
+    for amount in (5, 50):
+        command("add", f"order {amount}", "--key", str(amount), "--metadata", json.dumps({"n": amount}), "-p", "shop")
+    large = ("--where", '{"metadata.n": {"$gt": 20}}', "-p", "shop")
+    assert contents(command, *large) == ["order 50"]
+    assert command("patch", *large, "--set", '{"tags": ["large"]}').stdout == "Changed 1 of 1 matching.\n"
+    command("upsert", "--key", "5", "--merge-metadata", '{"m": 1}', "-p", "shop")
+    listed = as_json(command, "list", "-p", "shop", "--order", "oldest")["records"]
+    assert [(one["tags"], one["metadata"]) for one in listed] == [([], {"n": 5, "m": 1}), (["large"], {"n": 50})]
+    for slip in ("", "null", "{}"):
+        assert "where" in command("clear", "--where", slip, "-p", "shop").stderr
+    assert as_json(command, "clear", *large) == {"cleared": 1}
+    assert contents(command, "-p", "shop") == ["order 5"]
+
+
+def test_a_lookup_reads_a_shared_project(command):
+    command("add", "Refunds take five days.", "-u", "org:acme", "-p", "acme/handbook")
+    assert "five days" in command("lookup", "refunds", "--shared", "org:acme:acme/handbook").stdout
