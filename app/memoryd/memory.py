@@ -96,7 +96,7 @@ class Memory(Verbs[Blocking]):
             *(Listings(core), BulkPatches(core, changes), Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
-            *(self._compactor, self._keys, Users(core), self),
+            *(self._compactor, self._keys, Users(core, self._keys, self._mirror), self),
         )
 
         self._jobs = [

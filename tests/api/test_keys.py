@@ -44,8 +44,9 @@ def test_revoking_the_last_key_does_not_open_the_server(api, memory):
 def test_access_says_who_the_caller_is(memory):
     api = TestClient(create_app(memory, owner_key="owner"), base_url="http://localhost")
     everything = {"administrator": True, "user": None, "project": None, "read_only": False, "all_users": True}
+    everything["shared"] = []
     assert api.get("/v1/access").json() == everything | {"keys_required": False}
-    rights = {"user": "ann", "project": "shop", "read_only": True}
+    rights = {"user": "ann", "project": "shop", "read_only": True, "shared": [{"user": "acme", "project": "wiki"}]}
     key = api.post("/v1/keys", json=rights).json()["key"]
     assert api.get("/v1/access", headers=bearer("owner")).json() == everything | {"keys_required": True}
     assert api.get("/v1/access", headers=bearer(key)).json() == rights | {

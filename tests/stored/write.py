@@ -45,8 +45,10 @@ def fill(memory, clock):
     memory.sessions.finalize(session, changes_made="a pool")
     memory.scratch.put(memory.sessions.start("still open").session_id, "depth", {"metres": 3})
     memory.events.publish("skill_invoke", name="digging")
-    memory.keys.create(user="kim@example.org")
+    memory.keys.create(user="kim@example.org", shared=[{"user": "default", "project": "global"}])
     memory.keys.revoke(memory.keys.create(user="ann", project="shop", read_only=True).id)
+    memory.keys.create(user="deleted")
+    memory.users.delete("deleted")
 
     def embed(tx):
         vectors.start_over(tx, signature="stored", setting="stored")

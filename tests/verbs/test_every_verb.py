@@ -60,6 +60,8 @@ ARGUMENTS = {
     "keys.create": lambda its, text: {"user": "ann"},
     "keys.list": lambda its, text: {},
     "keys.revoke": lambda its, text: {"id": "none"},
+    "users.list": lambda its, text: {},
+    "users.delete": lambda its, text: {"user": "ann"},
     "sessions.start": lambda its, text: {"task": text},
     "sessions.list": lambda its, text: {},
     "sessions.get": lambda its, text: {"session_id": its.session},
@@ -86,10 +88,11 @@ WORK_WHILE_DISABLED = {
     "delete",
     "clear",
     "compact",
+    "users.delete",
     "tasks.move",
     "tasks.claim",
 }
-SCOPED = [name for name, verb in VERBS.items() if verb.reach not in (Reach.NOTHING, Reach.STORE)]
+SCOPED = [name for name, verb in VERBS.items() if verb.reach not in (Reach.NOTHING, Reach.STORE, Reach.USERS)]
 WRITING = [name for name, verb in VERBS.items() if verb.writes]
 
 
@@ -168,10 +171,10 @@ def test_a_key_reaches_no_verb_of_the_whole_store_and_a_read_only_key_no_write(m
     things = Things(memory, "ann")
     before = stored(memory, "ann")
     for name, verb in VERBS.items():
-        if verb.reach is Reach.STORE or verb.writes:
+        if (is_wide := verb.reach in (Reach.STORE, Reach.USERS)) or verb.writes:
             with pytest.raises(ForbiddenError):
                 perform(
-                    KeyScoped(memory, memory.keys.create(user="ann", read_only=verb.reach is not Reach.STORE)),
+                    KeyScoped(memory, memory.keys.create(user="ann", read_only=not is_wide)),
                     name,
                     things,
                 )

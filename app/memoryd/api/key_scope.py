@@ -6,14 +6,15 @@ Routes and MCP tools get a `KeyScoped` in the place of `Memory`. The rule for a 
 import hashlib
 import json
 import secrets
+from collections.abc import Iterable
 from typing import Any, TypeVar, assert_never
 
 from memoryd.errors import ForbiddenError, InvalidInputError, NotFoundError
 from memoryd.memory import Memory
 from memoryd.schemas.base import Request, shown
 from memoryd.schemas.keys import Rights
-from memoryd.schemas.queries import Extent, Lookup, View
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.queries import Extent, SharedScope, View
+from memoryd.schemas.records import GLOBAL, Record
 from memoryd.schemas.transfer import Import
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
 from memoryd.verbs import Blocking, Call, Reach, Verbs
@@ -33,6 +34,8 @@ class KeyScoped(Verbs[Blocking]):
         self.rights = rights
 
     def run(self, call: Call[Any]) -> Any:
+        if self.rights and self.rights.shared and (granted := self._granted_record(call, self.rights)):
+            return granted
         return self.unlimited._run(self.confined(call))
 
     def confined(self, call: Call[Q]) -> Call[Q]:
@@ -47,6 +50,8 @@ class KeyScoped(Verbs[Blocking]):
                 pass
             case Reach.STORE:
                 require_administrator(rights)
+            case Reach.USERS:
+                _confine_users(call, rights)
             case Reach.ID:
                 self._confine_by_id(call, rights)
             case Reach.SCOPE | Reach.VIEW | Reach.EXTENT | Reach.CLEAR | Reach.IMPORT:
@@ -55,6 +60,7 @@ class KeyScoped(Verbs[Blocking]):
                 call.fill_scope(rights.user, rights.project)
             case _:
                 assert_never(verb.reach)
+        _check_shared(getattr(call.request, "shared", ()), rights)
         call.for_one_project = rights.project is not None
         call.idempotency_key = _own(call.idempotency_key, rights)
         return call
@@ -72,6 +78,30 @@ class KeyScoped(Verbs[Blocking]):
             call.user = _NOBODY
         elif project != rights.project and call.verb.writes:
             raise _other_project(rights.project)
+
+    def _granted_record(self, call: Call[Any], rights: Rights) -> Record | None:
+        """The record that a call names, if it is reached only through a grant. All but getting it is refused."""
+        user = call.user or rights.user
+        if call.verb.reach is not Reach.ID or user is None:
+            return None
+        record = self._find(call.id)
+        if record is None or not _is_granted(rights, record) or (record.user == user and _reaches(rights, record)):
+            return None
+        if user != record.user and rights.user not in (None, user):
+            return None  # it names a third user, which is refused as ever
+        if call.verb is not Verbs.get:
+            raise ForbiddenError("That record is shared with this key, which may get it and do nothing else to it.")
+        successor = self._find(record.superseded_by) if record.superseded_by else None
+        return (
+            record if successor and _may_read(rights, successor) else record.model_copy(update={"superseded_by": None})
+        )
+
+    def _find(self, record_id: str) -> Record | None:
+        try:
+            record: Record = self.unlimited._without_default_scope().get(record_id)
+        except NotFoundError:
+            return None
+        return record
 
 
 def require_administrator(rights: Rights | None) -> None:
@@ -97,8 +127,6 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
         request._only = request.default_user, rights.project
         return
     _user(user, rights)
-    if isinstance(request, Lookup) and request.shared:
-        raise ForbiddenError("This key has no grant to read a shared scope.")
     if isinstance(request, Extent):
         request._with_global = project is None
     if rights.project is not None and request.named("all_projects"):
@@ -106,6 +134,42 @@ def _confine(request: Request, rights: Rights, *, writes: bool) -> None:
         if not isinstance(request, View):
             raise _other_project(rights.project)
         request.all_projects, request.project = False, rights.project
+
+
+def _confine_users(call: Call[Any], rights: Rights) -> None:
+    if rights.user is not None:
+        raise ForbiddenError("This key is for one user. To list or delete users, use one that is for all users.")
+    if rights.project is None:
+        return
+    if call.verb.writes:
+        raise ForbiddenError(
+            f"This key is for the project {shown(rights.project)}, and deleting a user reaches all their projects. "
+            "Clear that project instead, or use a key that is for every project."
+        )
+    if call.request.project not in (None, rights.project):  # `global` too, which would name other projects' users
+        raise ForbiddenError(f"This key lists only the users of the project {shown(rights.project)}.")
+    call.request.project = rights.project
+
+
+def _check_shared(shared: Iterable[SharedScope], rights: Rights) -> None:
+    """The store is not asked, so a refusal cannot show whether a scope exists."""
+    for scope in shared:
+        if not _may_read(rights, scope):
+            raise ForbiddenError(
+                f"This key has no grant to read the project {shown(scope.project)} of the user {shown(scope.user)}."
+            )
+
+
+def _may_read(rights: Rights, scope: SharedScope | Record) -> bool:
+    return _reaches(rights, scope) or _is_granted(rights, scope)
+
+
+def _reaches(rights: Rights, scope: SharedScope | Record) -> bool:
+    return rights.user in (None, scope.user) and (rights.project in (None, scope.project) or scope.project == GLOBAL)
+
+
+def _is_granted(rights: Rights, scope: SharedScope | Record) -> bool:
+    return any((grant.user, grant.project) == (scope.user, scope.project) for grant in rights.shared)
 
 
 def _user(named: str | None, rights: Rights) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memoryd.cli.connection import connect
-from memoryd.cli.options import Id, Json, option
+from memoryd.cli.options import Id, Json, given, option
 from memoryd.cli.output import print_table, show, warn
 from memoryd.errors import InvalidInputError
 
@@ -21,15 +21,26 @@ def create(
     all_users: Annotated[bool, option("--all-users", help="Any user, who must be named on every call.")] = False,
     project: Annotated[str | None, option("--project", "-p", help="Write only this project; read global too.")] = None,
     read_only: Annotated[bool, option("--read-only", help="Write nothing.")] = False,
+    shared: Annotated[
+        list[str] | None, option("--shared", help="Let it read USER/PROJECT as well. Repeat for several.")
+    ] = None,
     name: Annotated[str | None, option("--name", help="What the key is for.")] = None,
     as_json: Json = False,
 ) -> None:
     """Make a key and print it, this once. From the first one on, every request to the server needs a key."""
     if (user is not None) == all_users:
         raise InvalidInputError.at("--user", "give either it or --all-users")
+    grants = [*map(_grant, shared or ())]
     with connect() as link:
         was_open = not link.memory.access().keys_required
-        made = link.memory.keys.create(user=user, all_users=all_users, project=project, read_only=read_only, name=name)
+        made = link.memory.keys.create(
+            user=user,
+            all_users=all_users,
+            project=project,
+            read_only=read_only,
+            name=name,
+            **given(shared=grants or None),
+        )
     show(made, as_json, made.key)
     if was_open:
         warn(
@@ -43,7 +54,7 @@ def list_keys(as_json: Json = False) -> None:
     """List the keys, without the keys themselves, which are not kept."""
     with connect() as link:
         found = link.memory.keys.list()
-    headings = ("Id", "Name", "User", "Project", "May", "Made")
+    headings = ("Id", "Name", "User", "Project", "May", "Made", "Shared")
     show(found, as_json, lambda: print_table(headings, map(_row, found.keys)))
 
 
@@ -55,6 +66,16 @@ def revoke(id: Id, as_json: Json = False) -> None:
     show(revoked, as_json, f"Revoked {revoked.id}.")
 
 
+def _grant(text: str) -> dict[str, str]:
+    """The first slash divides them, because the name of a project often has one."""
+    user, _, project = text.partition("/")
+    if not (user and project):
+        raise InvalidInputError.at("--shared", "must be USER/PROJECT, such as acme/handbook")
+    return {"user": user, "project": project}
+
+
 def _row(key: "ApiKey") -> tuple[str, ...]:
     may = "nothing (revoked)" if key.revoked_at else "read" if key.read_only else "read, write"
-    return key.id, key.name or "", key.user or "(all)", key.project or "(all)", may, f"{key.created_at:%Y-%m-%d}"
+    reach = key.user or "(all)", key.project or "(all)"
+    shared = ", ".join(f"{grant.user}/{grant.project}" for grant in key.shared)
+    return key.id, key.name or "", *reach, may, f"{key.created_at:%Y-%m-%d}", shared

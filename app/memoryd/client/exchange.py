@@ -70,7 +70,7 @@ class Exchange:
     def request(self) -> dict[str, Any]:
         call, verb, timeout = self._call, self._call.verb, self._policy.timeout
         headers = {"Idempotency-Key": self._key.strip()} if self._key else {}
-        params = {} if call.user is None else {"user": call.user}
+        params = {} if call.user is None or "{user}" in verb.path else {"user": call.user}
         content: str | Iterator[bytes] | None = None if call.source is None else _blocks(call.source)
         if verb.takes_body:
             headers["Content-Type"], content = "application/json", call.request.model_dump_json(exclude_unset=True)
@@ -152,7 +152,7 @@ def _path_of(call: Call[Any]) -> str:
     if "{id}" in call.verb.path and (not call.id or "/" in call.id or not call.id.isprintable()):
         raise NotFoundError(f"Nothing has the id {shown(call.id)}.")  # it would name another route
     # Dots too are escaped, or `..` would step out of the route.
-    steps = {"id": call.id, "key": call.key or ""}
+    steps = {"id": call.id, "key": call.key or "", "user": call.user or ""}
     return call.verb.path.format_map({name: quote(text, safe="").replace(".", "%2E") for name, text in steps.items()})
 
 

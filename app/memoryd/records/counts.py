@@ -4,9 +4,10 @@ from collections.abc import Callable
 from itertools import groupby
 
 from memoryd.records.core import Core, Service, reads
+from memoryd.records.name_cursors import cursor_after, names_in
 from memoryd.schemas.queries import Extent, StatsRequest
-from memoryd.schemas.reports import Counts, Project, Projects, Stats
-from memoryd.store import meta, scans
+from memoryd.schemas.reports import Counts, Project, Projects, ProjectsRequest, Stats
+from memoryd.store import meta, scans, users
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import from_micros
 from memoryd.verbs import Call, Verbs
@@ -30,13 +31,20 @@ class Counting(Service):
         )
 
     @reads(Verbs.projects)
-    def projects(self, tx: Reading, call: Call[Extent]) -> Projects:
-        by_scope = groupby(scans.count_by_kind(tx, call.request), key=lambda count: (count.user, count.project))
+    def projects(self, tx: Reading, call: Call[ProjectsRequest]) -> Projects:
+        request, only, next_cursor = call.request, None, None
+        if (limit := request.limit) or request.cursor:
+            found = users.scopes_after(tx, request, *names_in(request.cursor, count=2), limit=limit and limit + 1)
+            page = found[:limit]
+            only = [scope.id for scope in page]
+            next_cursor = cursor_after(page[-1].user, page[-1].project) if len(found) > len(page) else None
+        by_scope = groupby(scans.count_by_kind(tx, request, only=only), key=lambda count: (count.user, count.project))
         return Projects(
             projects=[
                 Project(user=user, project=project, **_summed([*counts]).model_dump())
                 for (user, project), counts in by_scope
-            ]
+            ],
+            next_cursor=next_cursor,
         )
 
 

@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from memoryd.schemas.base import Reply, Request
+from memoryd.schemas.queries import SharedScopes
 from memoryd.schemas.values import Name
 
 
@@ -17,12 +18,19 @@ class NewKey(Request):
     read_only: bool = False
     name: Name | None = None
     """What the key is for."""
+    shared: SharedScopes = Field(default_factory=list)
+    """Read grants: the scopes beyond its own that the key may name in `shared`, and get records from."""
 
     @model_validator(mode="after")
     def _names_its_reach(self) -> Self:
         if (self.user is not None) == self.all_users:
             raise ValueError("name either a user or all_users")
         return self
+
+
+class Grant(Reply):
+    user: str
+    project: str
 
 
 class Rights(Reply):
@@ -32,6 +40,8 @@ class Rights(Reply):
     """The one project that it writes. It reads `global` as well."""
     read_only: bool
     all_users: bool
+    shared: list[Grant] = Field(default_factory=list)
+    """The other scopes that it may read."""
 
 
 class ApiKey(Rights):

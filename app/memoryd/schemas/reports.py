@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
-from memoryd.schemas.values import Name
+from memoryd.schemas.queries import Extent
+from memoryd.schemas.values import MAX_ITEMS, Name, OptionalText
 
 Days = Annotated[float, Field(ge=0, le=36_500)]
 
@@ -59,8 +60,17 @@ class Project(Counts):
     project: str
 
 
+class ProjectsRequest(Extent):
+    limit: Annotated[int, Field(ge=1, le=MAX_ITEMS)] | None = None
+    """The size of a page. Without it, the reply holds them all."""
+    cursor: OptionalText = None
+    """The `next_cursor` of the page before."""
+
+
 class Projects(Reply):
     projects: list[Project]
+    next_cursor: str | None = omitted_when_absent()
+    """Only on a page that is not the last."""
 
 
 class Compact(Request):

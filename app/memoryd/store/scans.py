@@ -156,24 +156,27 @@ def keys_of_kind(tx: Reading, scope_id: int | None, kind: str) -> list[tuple[int
     return [(seq, key) for part in parts for seq, key in part]
 
 
-def count_by_kind(tx: Reading, extent: Extent) -> list[KindCount]:
+def count_by_kind(tx: Reading, extent: Extent, *, only: Sequence[int] | None = None) -> list[KindCount]:
+    """`only` narrows the extent to the scopes with these ids."""
     groups = (SCOPES.c.owner, SCOPES.c.project, RECORDS.c.archived, RECORDS.c.kind)
-    return sorted(KindCount(*row) for row in tx.rows(within(select(*groups, func.count()), extent).group_by(*groups)))
+    statement = within(select(*groups, func.count()), extent).group_by(*groups)
+    parts = [statement] if only is None else [statement.where(SCOPES.c.id.in_(some)) for some in chunks(only)]
+    return sorted(KindCount(*row) for part in parts for row in tx.rows(part))
 
 
 def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
     statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, tuple(ages.items())))
     # Given a join, SQLite would read every scope's records.
-    in_extent = RECORDS.c.scope_id.in_(_of_extent(select(SCOPES.c.id), extent))
+    in_extent = RECORDS.c.scope_id.in_(of_extent(select(SCOPES.c.id), extent))
     total: int = tx.value(statement.where(in_extent), now=tx.now)
     return total
 
 
 def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
-    return _of_extent(statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id)), extent)
+    return of_extent(statement.select_from(SCOPES.join(RECORDS, RECORDS.c.scope_id == SCOPES.c.id)), extent)
 
 
-def _of_extent(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
+def of_extent(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
     statement = statement.where(IS_ATTACHED)
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)

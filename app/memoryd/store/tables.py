@@ -179,6 +179,7 @@ class ReceiptRow(_Table, table=True):
     request: bytes = Field(sa_type=LargeBinary)
     outcome: str = Field(sa_type=_TEXT)
     expires_at: int = Field(sa_type=BigInteger)
+    owner: bytes | None = Field(sa_type=LargeBinary)  # a digest of the user's name; None if the call did not say
 
 
 class ChangeRow(_Table, table=True):
@@ -244,11 +245,12 @@ class KeyRow(_Table, table=True):
     id: str = Field(primary_key=True, sa_type=_TEXT)
     digest: bytes = Field(sa_type=LargeBinary)
     name: str | None = Field(sa_type=_TEXT)
-    owner: str | None = Field(sa_type=_TEXT)  # None: every user
+    owner: str | None = Field(sa_type=_TEXT)  # None: every user. Empty: a user who was deleted
     project: str | None = Field(sa_type=_TEXT)  # None: every project
     read_only: bool = Field(sa_type=Boolean)
     created_at: int = Field(sa_type=BigInteger)
     revoked_at: int | None = Field(sa_type=BigInteger)
+    shared: str | None = Field(sa_type=_TEXT)  # its read grants, as a JSON list of [user, project]
 
 
 class FileRow(_Table, table=True):

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
+from glob import escape
 from pathlib import Path
 
 from memoryd.config import Settings
@@ -75,6 +76,23 @@ def staging_folder(database: Path) -> Path:
     return database.with_name(f".{database.name}.restoring")
 
 
+def discard_staging(database: Path) -> None:
+    """Remove what an interrupted restore left. None is under way while the store is open."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(staging_folder(database))
+
+
+def set_aside_databases(settings: Settings) -> list[Path]:
+    """Those that restores have replaced."""
+    homes = {settings.state_dir.resolve() / "memory.db", own_database(settings)}
+    return sorted(found for home in homes if home for found in home.parent.glob(f"set-aside-*/{escape(home.name)}"))
+
+
+def own_database(settings: Settings) -> Path | None:
+    """None on PostgreSQL."""
+    return database_file(_url(settings), settings.state_dir)
+
+
 def _sqlite_file(settings: Settings) -> Path:
     if (database := database_of(settings)) is None:
         raise ConfigError(
@@ -141,7 +159,7 @@ def database_of(settings: Settings) -> Path | None:
             "This command works on the state folder, and `url` points to a server. Run it where that server runs, "
             "with MEMORY_URL unset."
         )
-    return database_file(_url(settings), settings.state_dir)
+    return own_database(settings)
 
 
 def require_database(path: Path) -> None:

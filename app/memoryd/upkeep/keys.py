@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 
 from memoryd.errors import NotFoundError
@@ -49,10 +50,14 @@ class Keys(Service):
         revoked = self._store.write(lambda tx: keys.revoke(tx, call.id, at=tx.now)) if call.id.isprintable() else None
         if revoked is None:
             raise NotFoundError(f"No key has the id {shown(call.id)}. List the keys to find ids.")
-        if self._may_mark and revoked.revoked_at:
-            with suppress(OSError):  # the key is revoked all the same, and a restore also asks the database
-                revocations.note(self._state_dir, {revoked.id: to_micros(revoked.revoked_at)})
+        if revoked.revoked_at:
+            self.note_revoked({revoked.id: to_micros(revoked.revoked_at)})
         return revoked
+
+    def note_revoked(self, times: Mapping[str, int]) -> None:
+        if self._may_mark and self.any_made():  # the file would close a server that is open
+            with suppress(OSError):  # the keys are revoked all the same, and a restore also asks the database
+                revocations.note(self._state_dir, times)
 
     @handles(Verbs.access)
     def access(self, _: Call[None]) -> Access:

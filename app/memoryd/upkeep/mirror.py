@@ -23,7 +23,7 @@ from memoryd.store.scopes import Scope
 from memoryd.store.transaction import Partition, Reading, Writing
 from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder, replacing
 from memoryd.transfer.formats.json import native
-from memoryd.upkeep import mirror_check
+from memoryd.upkeep import mirror_check, user_files
 from memoryd.upkeep.mirror_folder import Folder
 
 _LEASE = "files"
@@ -80,6 +80,14 @@ class Mirror:
             for partial_file in self._folder.root.rglob(f".*{PARTIAL_SUFFIX}"):
                 partial_file.unlink()
             return rewritten
+
+    def forget(self, user: str) -> None:
+        """Remove a deleted user's files, also those that no scope accounts for, or that were kept in the past."""
+        if self._folder.root.is_dir():
+            with self._awaited_turn():
+                if self._on:
+                    self._catch_up()  # or it would make the files again, to list the deletions
+                user_files.remove_jsonl(self._folder.root, user)
 
     def differences(self) -> list[mirror_check.Difference] | None:
         """Read every file, and change nothing. None if the folder is not this store's."""

@@ -17,6 +17,7 @@ from memoryd.schemas.base import NotStored, Request
 from memoryd.schemas.records import Batch
 from memoryd.schemas.sessions import ScratchKey
 from memoryd.schemas.transfer import OnProgress, Source, named_after
+from memoryd.schemas.users import UserName
 
 P = ParamSpec("P")
 Q = TypeVar("Q")
@@ -46,6 +47,8 @@ class Reach(Enum):
     """Like SCOPE, but a default never decides what is deleted."""
     IMPORT = auto()
     """Whatever scopes the file names."""
+    USERS = auto()
+    """Users as a whole, so it is for the administrator and for keys that reach all users."""
 
 
 @dataclass(slots=True)
@@ -59,7 +62,7 @@ class Call(Generic[Q]):
     key: str | None = None
     """The scratch key in the route's path."""
     user: str | None = None
-    """Whose record or session `id` must name."""
+    """Whose record or session `id` must name, or the user in the route's path."""
     idempotency_key: str | None = None
     source: Source | None = None
     """The file to import."""
@@ -73,6 +76,8 @@ class Call(Generic[Q]):
     def __post_init__(self) -> None:
         if "{key}" in self.verb.path:
             ScratchKey.parse({"key": self.key})
+        if "{user}" in self.verb.path:
+            UserName.parse({"user": self.user})
         if self.verb.reach is Reach.ID and self.user is None:
             self.user = getattr(self.request, "user", None)
 
@@ -81,7 +86,8 @@ class Call(Generic[Q]):
         """The requests that name a user and a project: the call's own, or each record of its batch."""
         if isinstance(self.request, Batch):
             return self.request.records
-        return [self.request] if isinstance(self.request, Request) and self.verb.reach is not Reach.ID else []
+        is_scoped = self.verb.reach not in (Reach.ID, Reach.USERS)
+        return [self.request] if isinstance(self.request, Request) and is_scoped else []
 
     def fill_scope(self, user: str | None, project: str | None) -> None:
         """Use this user and project wherever the call names none."""
@@ -205,6 +211,8 @@ class Verb(Generic[P, Q, R]):
             return Call(self, None, **parts)
         if made := next((value for value in given.values() if isinstance(value, self.request)), None):
             return Call(self, made.model_copy(deep=True), **parts)
+        if isinstance(plainer := given.get("request"), Request) and issubclass(self.request, type(plainer)):
+            return Call(self, self.request.parse(plainer.model_dump(exclude_unset=True)), **parts)
         defaults = named_after(parts.get("source"))
         fields = keywords | {name: value for name, value in defaults.items() if keywords.get(name) is None}
         fields |= {name: value for name, value in given.items() if value is not self.signature.parameters[name].default}

@@ -1,11 +1,12 @@
 """The verbs that concern a store or a large part of it, and their keywords."""
 
+from collections.abc import Mapping
 from types import NoneType
 from typing import IO, Any, Literal, Unpack
 
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
-from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, Stats
+from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, ProjectsRequest, Stats
 from memoryd.schemas.transfer import Export, Import, ImportReport, OnProgress, Source
 from memoryd.verbs.base import Group, Mode, Reach, verb
 from memoryd.verbs.examples import PROJECT
@@ -14,6 +15,11 @@ from memoryd.verbs.records import ScopeFields
 
 class StatsFields(ScopeFields, total=False):
     by_day: bool
+
+
+class ProjectsFields(ScopeFields, total=False):
+    limit: int | None
+    cursor: str | None
 
 
 class ExportFields(ScopeFields, total=False):
@@ -45,6 +51,7 @@ class ClearFields(ScopeFields, total=False):
 class KeyFields(ScopeFields, total=False):
     all_users: bool
     read_only: bool
+    shared: list[Mapping[str, str]] | None
     name: str | None
 
 
@@ -101,9 +108,9 @@ class UpkeepVerbs(Group[Mode]):
     def stats(self, request: StatsRequest | None = None, /, **fields: Unpack[StatsFields]) -> Stats:
         """Counts. An omitted `user` or `project` means all that the caller may read."""
 
-    @verb("GET /v1/projects", Extent, Reach.EXTENT)
-    def projects(self, request: Extent | None = None, /, **fields: Unpack[ScopeFields]) -> Projects:
-        """Counts by user, project and kind."""
+    @verb("GET /v1/projects", ProjectsRequest, Reach.EXTENT)
+    def projects(self, request: Extent | None = None, /, **fields: Unpack[ProjectsFields]) -> Projects:
+        """Counts by user, project and kind, in the order of their names. With `limit`, a page at a time."""
 
     @verb("GET /v1/policy", NoneType, Reach.NOTHING)
     def policy(self) -> PolicyReport:

@@ -1,19 +1,18 @@
 """What the hooks of one session know of each other's runs, in small files in `hooks/` in the state folder."""
 
 import os
-import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from memoryd.errors import StorageError
+from memoryd.system import hook_files
 from memoryd.system.disk import PARTIAL_SUFFIX, make_private_folder
 
 KEPT_SECONDS = 14 * 86_400
 
-_PLAIN_ID = re.compile("[0-9a-f-]{36}")
-_SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".off", ".warned", PARTIAL_SUFFIX)
+_SUFFIXES = (*hook_files.SUFFIXES, PARTIAL_SUFFIX)
 
 
 class LineFile:
@@ -49,10 +48,10 @@ class LineFile:
 
 class Seen:
     def __init__(self, state_dir: Path, session: str, agent: str = "") -> None:
-        self._folder = state_dir / "hooks"
-        self._name = _file_name(session)
+        self._folder = hook_files.folder_in(state_dir)
+        self._name = hook_files.stem_of(session)
         # A subagent has a context of its own, but its edits are the session's.
-        self.told = LineFile(self._folder / f"{_file_name(session + agent)}.ids")
+        self.told = LineFile(self._folder / f"{hook_files.stem_of(session + agent)}.ids")
         """What is in the agent's context: the ids of records, and the marks of `reminders`."""
         self.turn = self._file(".turn")
         """The turn in progress, until it is stored."""
@@ -96,11 +95,3 @@ def iso_time(seconds: float) -> str:
 def _make_folder(folder: Path) -> None:
     make_private_folder(folder.parent)  # first, because a parent made on the way would not be private
     make_private_folder(folder)
-
-
-def _file_name(session: str) -> str:
-    if _PLAIN_ID.fullmatch(session):
-        return session
-    import hashlib  # it loads OpenSSL, and Claude Code's ids are safe as file names without it
-
-    return hashlib.sha256(session.encode()).hexdigest()[:32]
