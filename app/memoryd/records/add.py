@@ -104,7 +104,7 @@ class Adds(Service):
     def _add_run(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
         records = [task_rules.check_task_rules(None, first_version(tx, draft.new)) for draft in drafts]
         if holder := named_by(tx, drafts[0].sent):
-            if dedup.normalised_text(holder.record) != dedup.normalised_text(records[0]):
+            if not dedup.is_the_same_text(holder.record, records[0]):
                 raise self._changes.key_taken(tx, holder, "Upsert (PUT) to replace it, or choose another key.")
             if not reinstate(tx, holder.record):
                 raise self._changes.key_taken(tx, holder, "A global record supersedes it: change or delete that one.")

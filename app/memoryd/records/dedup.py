@@ -6,7 +6,7 @@ import unicodedata
 
 import regex
 
-from memoryd.schemas.records import Record, ScopedFields
+from memoryd.schemas.records import Record, ScopedFields, same_json
 
 # Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
 _REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
@@ -24,6 +24,12 @@ def _composed(text: str) -> str:
     """NFC and not NFKC, which would make x² and x2 one fact."""
     # Normalising a run of combining marks takes quadratic time. A joiner, as in UAX #15, ends the run.
     return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub("\\g<0>\u034f", text))
+
+
+def is_the_same_text(one: Record, other: Record) -> bool:
+    """Turns with no text are compared by their metadata, which holds the tool call."""
+    text = normalised_text(one)
+    return text == normalised_text(other) and (any(text) or same_json(one.metadata, other.metadata))
 
 
 def dedup_key(record: Record | ScopedFields) -> bytes | None:

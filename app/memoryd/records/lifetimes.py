@@ -7,6 +7,7 @@ from memoryd.config import Settings
 from memoryd.schemas.kinds import KEPT_KINDS, plain_kind
 from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.reports import Lifetime, PolicyReport
+from memoryd.schemas.threads import MESSAGE
 from memoryd.system.clock import DAY, to_micros
 
 R = TypeVar("R", bound=Record)
@@ -63,7 +64,10 @@ class Policy:
         return record.model_copy(update={"stale": True}) if self.is_stale(record, now) else record
 
     def archived_from(self, record: Record) -> int | None:
-        """When the record becomes old enough for the archive, or None if it never does."""
+        """When the record becomes old enough for the archive, or None if it never does.
+
+        By its own age: a message stays for longer while its thread is in use.
+        """
         if record.pinned:
             return None
         if record.expires_at is not None:
@@ -81,6 +85,11 @@ class Policy:
         """The lowest age at which any record of a kind is archived."""
         spans = (self._span(kind, category) for category in (None, *self.lifetime(kind).stale_days_by_category))
         return min((span for span in spans if span is not None), default=None)
+
+    def threads_in_use_since(self, now: int) -> int:
+        """A thread with a message after this time is in use, and none of its messages is archived for its age."""
+        span = self.shortest_span(MESSAGE)
+        return 0 if span is None else now - span
 
     def report(self) -> PolicyReport:
         settings = self._settings.model_dump(include=set(PolicyReport.model_fields))

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from sqlalchemy import ColumnElement, Executable, delete, exists, false, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Executable, delete, exists, false, func, or_, select, tuple_, update
 
 from memoryd.schemas.records import OPEN, SESSION_KIND, SUPERSEDES
-from memoryd.store import rows
+from memoryd.schemas.threads import MESSAGE
+from memoryd.store import rows, threads
 from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS, RELATIONS
 from memoryd.store.transaction import Reading, Writing
 from memoryd.system.clock import DRIFT
@@ -76,6 +77,8 @@ def touched_before(
     )
     if after is not None:
         statement = statement.where(tuple_(RECORDS.c.touched_at, RECORDS.c.seq) > after)
+    if kind == MESSAGE:
+        statement = statement.where(~threads.thread_has_turn_since(cutoff))
     if spare_open_sessions:
         statement = statement.where(~_session_is(open_=True))
     return _batch(tx, statement.order_by(RECORDS.c.touched_at, RECORDS.c.seq).limit(limit))
@@ -101,6 +104,10 @@ def beyond_newest(tx: Reading, scope_id: int, kind: str, keep: int, *, limit: in
     newest = select(RECORDS.c.seq).where(*here).order_by(RECORDS.c.touched_at.desc(), RECORDS.c.seq.desc())
     kept = newest.limit(keep).correlate(None)
     statement = rows.STORED.where(*here, *_AGEING, RECORDS.c.seq.not_in(kept), ~_session_is(open_=True))
+    if kind == MESSAGE:  # a thread goes whole, once none of its messages is among the newest
+        recent = kept.with_only_columns(RECORDS.c.session).subquery()
+        in_use = select(recent.c.session).where(recent.c.session.is_not(None))
+        statement = statement.where(or_(RECORDS.c.session.is_(None), RECORDS.c.session.not_in(in_use)))
     return _batch(tx, statement.limit(limit))
 
 

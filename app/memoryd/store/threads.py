@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, ColumnElement, FromClause, and_, bindparam, exists, false, func, select, true, tuple_
 
 from memoryd.schemas.threads import MESSAGE
-from memoryd.schemas.transfer import AT_SOURCE, DELETED, REPLACED
+from memoryd.schemas.transfer import ARCHIVED, AT_SOURCE, DELETED, REPLACED
 from memoryd.store import columns
 from memoryd.store.scope_sets import ByScopes, InScopes
 from memoryd.store.selection import Place
@@ -14,7 +14,7 @@ from memoryd.store.tables import RECORDS
 from memoryd.store.transaction import Prepared, Reading
 
 _OTHER = RECORDS.alias("other_turn")
-_ARCHIVED = bindparam("archived")
+_PARTITION = bindparam("archived")
 
 
 class Head(NamedTuple):
@@ -36,12 +36,12 @@ def _heads(within: InScopes) -> Any:
     """Walks back through the messages, so a page costs as many steps as its threads have messages."""
     place = tuple_(RECORDS.c.created_at, RECORDS.c.seq)
     is_followed = exists().where(
-        _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _ARCHIVED),
+        _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _PARTITION),
         tuple_(_OTHER.c.created_at, _OTHER.c.seq) > place,
     )
     return (
         select(*(RECORDS.c[name] for name in Head._fields))
-        .where(within(RECORDS.c.scope_id), RECORDS.c.archived == _ARCHIVED, RECORDS.c.kind == MESSAGE)
+        .where(within(RECORDS.c.scope_id), RECORDS.c.archived == _PARTITION, RECORDS.c.kind == MESSAGE)
         .where(place < tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields)))
         .where(RECORDS.c.session + "" != "", ~is_followed)
         .order_by(RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
@@ -49,12 +49,12 @@ def _heads(within: InScopes) -> Any:
     )
 
 
-_IN_THREAD = _is_turn_of(RECORDS, bindparam("scope_id"), bindparam("session"), _ARCHIVED)
+_IN_THREAD = _is_turn_of(RECORDS, bindparam("scope_id"), bindparam("session"), _PARTITION)
 _PLACES = select(RECORDS.c.created_at, RECORDS.c.seq).where(_IN_THREAD)
-# Not a turn that set its own end, or that was deleted or regenerated in the chat that it was imported from.
+# Not a turn that set its own end, or that was removed or regenerated in the chat that it was imported from.
 _ONLY_AGED = and_(
     RECORDS.c.expires_at.is_(None),
-    *(~RECORDS.c.labels.contains(columns.label_of_entry(AT_SOURCE, why)) for why in (DELETED, REPLACED)),
+    *(~RECORDS.c.labels.contains(columns.label_of_entry(AT_SOURCE, why)) for why in (DELETED, REPLACED, ARCHIVED)),
 )
 
 _HEADS = ByScopes(_heads)
@@ -68,7 +68,7 @@ _ANY_SINCE = Prepared(_PLACES.where(RECORDS.c.created_at > bindparam("since")).l
 _RESUMED = Prepared(
     select(RECORDS.c.scope_id, RECORDS.c.session)
     .where(RECORDS.c.archived_at.is_(None), RECORDS.c.kind == MESSAGE, RECORDS.c.touched_at > bindparam("written"))
-    .where(RECORDS.c.created_at > bindparam("since"))
+    .where(RECORDS.c.created_at > bindparam("since"), RECORDS.c.pinned == false())
     .where(exists().where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, true())))
     .distinct()
 )

@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import re
-from typing import IO, Any, cast
+from typing import IO, cast
 
 UNDECODED = re.compile("[\udc00-\udcff]")
 """Finds the bytes that `open_text` could not decode. Each is kept as U+DC00 plus its value."""
@@ -26,8 +26,3 @@ def _escape(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("memoryd.escape", _escape)
-
-
-def or_metadata(text: str, metadata: dict[str, Any]) -> str:
-    """What to show of a record. A turn that only calls a tool has no text, and its metadata holds the call."""
-    return text.strip() or json.dumps(metadata, ensure_ascii=False)

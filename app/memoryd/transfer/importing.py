@@ -32,6 +32,7 @@ from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
 from memoryd.transfer.identity import Identities, name_for_id
 from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
+from memoryd.transfer.past_retention import PastRetention
 from memoryd.transfer.reimport import IMPORTED_FROM, Reimport
 from memoryd.transfer.transcript_projects import recorded_project
 from memoryd.verbs import Call, Verbs
@@ -99,7 +100,7 @@ def _import_file(
             with tx.undone() if options.dry_run else nullcontext():
                 return tx.now, merge_all(tx, batch, identities, reimport)
 
-        done, total = 0, staging.count()
+        done, total, past_retention = 0, staging.count(), PastRetention(policy)
         batches = _batches(staging, identities, store.analyze)
         upcoming = next(batches, None)
         while batch := upcoming:
@@ -109,10 +110,12 @@ def _import_file(
             finally:
                 wait([writing])
             now, outcomes = writing.result()
-            _count(report, batch, outcomes, is_due=partial(policy.is_past_retention, now=now))
+            _count(report, batch, outcomes, note=partial(past_retention.note, now=now))
             done += len(batch)
             if on_progress:
                 on_progress(done, total)
+    with store.read() as tx:
+        report.past_retention = past_retention.count(tx)
     if report == ImportReport(format=reader.name) and source.head.strip():
         report.remarks.append(LineFault(line=1, reason=f"Read as {reader.name}, the file holds no entries."))
     if source.first_legacy_line:
@@ -120,13 +123,14 @@ def _import_file(
     return report
 
 
-def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, is_due: Callable[[Record], bool]) -> None:
+def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, note: Callable[[Record], None]) -> None:
     for (staged, *_), (result, record, reason) in zip(batch, outcomes, strict=True):
         if result == "conflict":
             _list(report, report.conflicts, LineConflict(line=staged.line, id=record.id, reason=reason))
         else:
             setattr(report, result, getattr(report, result) + 1)
-            report.past_retention += result != "skipped" and is_due(record)
+            if result != "skipped":
+                note(record)
 
 
 def _placed(store: Store, items: Iterable[Settled], options: Import, report: ImportReport) -> Iterator[_Placed]:

@@ -15,7 +15,8 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.succession import break_all_cycles
 from memoryd.schemas.reports import Compact, CompactResult
-from memoryd.store import changes, expiry, meta, receipts, rows
+from memoryd.schemas.threads import MESSAGE
+from memoryd.store import changes, expiry, meta, receipts, rows, threads
 from memoryd.store.transaction import Reading, Writing, chunks
 from memoryd.system.clock import DAY, DRIFT, SECOND, to_micros
 from memoryd.verbs import Call, Verbs
@@ -90,6 +91,7 @@ class Compactor(Service):
             started_at = changes.head(tx)
         self._steps.close_idle_sessions()
         self._store.write(break_all_cycles)
+        self._bring_back_resumed_threads(last_run)
         archived = self._archive_due()
         deleted = self._in_batches(partial(self._delete_old_archive, now=now if on_request else believed))
         self._store.write(self._cap_expiries)
@@ -123,6 +125,16 @@ class Compactor(Service):
         with self._store.read() as tx:
             seqs = expiry.archived_between(tx, tx.now + DRIFT, until)
         for some in chunks(seqs, BATCH):
+            self._store.write(partial(_bring_back, seqs=some))
+
+    def _bring_back_resumed_threads(self, last_run: int) -> None:
+        if self._policy.lifetime(MESSAGE).ends_with_session:
+            return
+        with self._store.read() as tx:
+            # From a day earlier, for the messages that came during the last run, or with a slightly earlier date.
+            resumed = threads.resumed(tx, since=self._policy.threads_in_use_since(tx.now), written=last_run - DAY)
+            seqs = [turn.seq for thread in resumed for turn in threads.turns(tx, *thread, archived=True)]
+        for some in chunks(sorted(seqs, reverse=True), BATCH):
             self._store.write(partial(_bring_back, seqs=some))
 
     def _cap_expiries(self, tx: Writing) -> None:

@@ -8,7 +8,7 @@ import toon_format
 from memoryd.schemas.queries import ContextFormat
 from memoryd.schemas.records import Record
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
-from memoryd.system.text import or_metadata
+from memoryd.system.json_text import or_metadata
 
 _LONGEST_LABEL = 160
 _LONGEST_OPENING = 60
@@ -44,7 +44,7 @@ class Markdown:
     def line(self, entry: Entry) -> str:
         record = entry.record
         text = f"{label}: {entry.text}" if (label := _label(entry)) else entry.text
-        return entry_line(_one_line(record.id), _date(record), text)
+        return entry_line(one_line(record.id), _date(record), text)
 
     def body(self, entries: Sequence[Entry]) -> str:
         return "".join(
@@ -96,35 +96,35 @@ def text_of(record: Record) -> str:
 
 def headline(record: Record) -> str:
     if name := record.title or record.key:
-        return _one_line(name)
-    return _one_line(record.content.strip().partition("\n")[0], _LONGEST_OPENING)
+        return one_line(name)
+    return one_line(record.content.strip().partition("\n")[0], _LONGEST_OPENING)
 
 
 def title_prefix(record: Record) -> str:
-    title = _one_line(record.title or "")
+    title = one_line(record.title or "")
     return f"{title}: " if title and record.content.strip() else ""
 
 
 def _label(entry: Entry) -> str:
     label = _kind_or_author(entry.record)
-    return f"{label} (shared by {defused(_one_line(entry.record.user))})".lstrip() if entry.is_shared else label
+    return f"{label} (shared by {defused(one_line(entry.record.user))})".lstrip() if entry.is_shared else label
 
 
 def _kind_or_author(record: Record) -> str:
     if record.kind == "message":
         # Never bare, or a message that starts "rule:" would read as one.
-        author = defused(_one_line(record.author or "")) or record.kind
+        author = defused(one_line(record.author or "")) or record.kind
         return "" if record.content.startswith(f"{author}:") else author
     key = None if record.session and record.key and record.session in record.key else record.key
     details = ", ".join(filter(None, (key, record.status, record.severity, record.assignee)))
-    return _one_line(f"{record.kind} ({details})" if details else record.kind)
+    return one_line(f"{record.kind} ({details})" if details else record.kind)
 
 
 def _date(record: Record) -> str:
     return record.updated_at.date().isoformat()
 
 
-def _one_line(text: str, longest: int = _LONGEST_LABEL) -> str:
+def one_line(text: str, longest: int = _LONGEST_LABEL) -> str:
     line = " ".join(text.split())
     if len(line) <= longest:
         return line

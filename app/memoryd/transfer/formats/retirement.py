@@ -5,15 +5,15 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from memoryd.schemas.transfer import AT_SOURCE, DELETED, REPLACED
+from memoryd.schemas.transfer import ARCHIVED, AT_SOURCE, DELETED, REPLACED
 from memoryd.transfer.formats import statuses, times
 from memoryd.transfer.formats.field_values import spelling
 
-_ARCHIVED, _INACTIVE = "archived", "inactive"
+_INACTIVE = "inactive"
 _STATES = {
     **dict.fromkeys((DELETED, "forgotten", "trash", "trashed"), DELETED),
     **dict.fromkeys((REPLACED, statuses.SUPERSEDED), REPLACED),
-    _ARCHIVED: _ARCHIVED,
+    ARCHIVED: ARCHIVED,
 }
 _STATE_FIELDS = ("status", "state", "lifecyclestate", spelling(AT_SOURCE))
 # Of a name as `spelling` gives it.
