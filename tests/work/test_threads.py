@@ -35,8 +35,12 @@ def test_threads_are_listed_by_their_last_message(memory, api, clock):
     memory.add("nor this", session="c")
     first, second = memory.threads.list().threads
     assert vars(first) == {
-        **{"session": "a", "project": "global", "title": "Plan a trip"},
-        **{"messages": 3, "first_at": began, "last_at": clock.now},
+        "session": "a",
+        "project": "global",
+        "title": "Plan a trip",
+        "messages": 3,
+        "first_at": began,
+        "last_at": clock.now,
     }
     assert (second.session, second.messages) == ("b", 1)
     assert [one["session"] for one in api.get("/v1/threads?user=other").json()["threads"]] == ["theirs"]
@@ -67,7 +71,8 @@ def test_turns_with_no_text_are_separate_turns(memory):
     ids = {say(memory, "t", "", metadata=call, similar=True) for call in (CALL, CALL, {"other": 1})}
     assert len(ids - {None}) == 3
     assert len(memory.lookup(session="t").results) == 3
-    assert say(memory, "t", "", metadata=CALL, key="k") and not say(memory, "t", "", metadata=CALL, key="k")
+    assert say(memory, "t", "", metadata=CALL, key="k")
+    assert not say(memory, "t", "", metadata=CALL, key="k")
     with pytest.raises(ConflictError):
         say(memory, "t", "", metadata={"tool_calls": []}, key="k")
 
@@ -80,8 +85,6 @@ def test_tables_and_embeddings_take_the_call_for_the_text(memory):
 @pytest.mark.parametrize("form", ["jsonl", "markdown", "toon", "the files"])
 @pytest.mark.parametrize("texts", [["", "", ""], ["Weather?", "", " ", ""]])
 def test_turns_with_no_text_survive_export_and_import(memory, open_memory, tmp_path, state_dir, form, texts):
-    if form == "the files" and not memory.settings.keep_files:
-        pytest.skip("no files are kept")
     for text in texts:
         say(memory, "t", text, metadata=CALL)
     memory.compact()

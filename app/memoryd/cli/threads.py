@@ -26,4 +26,4 @@ def threads(
     columns = ("Session", "Project", "Last", "Messages", "Title")
     show(page, as_json, (lambda: print_table(columns, rows)) if rows else "No threads.")
     if page.next_cursor and not as_json:
-        warn(f"There are more: add --cursor {page.next_cursor}")
+        warn(f"There are more; add --cursor={page.next_cursor}")

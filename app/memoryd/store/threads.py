@@ -35,15 +35,13 @@ def _is_turn_of(table: FromClause, scope_id: Any, session: Any, archived: Any) -
 def _heads(within: InScopes) -> Any:
     """Walks back through the messages, so a page costs as many steps as its threads have messages."""
     place = tuple_(RECORDS.c.created_at, RECORDS.c.seq)
-    is_followed = exists().where(
-        _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _PARTITION),
-        tuple_(_OTHER.c.created_at, _OTHER.c.seq) > place,
-    )
+    same_thread = select(_OTHER.c.seq).where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _PARTITION))
+    last = same_thread.order_by(_OTHER.c.created_at.desc(), _OTHER.c.seq.desc()).limit(1).scalar_subquery()
     return (
         select(*(RECORDS.c[name] for name in Head._fields))
         .where(within(RECORDS.c.scope_id), RECORDS.c.archived == _PARTITION, RECORDS.c.kind == MESSAGE)
         .where(place < tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields)))
-        .where(RECORDS.c.session + "" != "", ~is_followed)
+        .where(RECORDS.c.seq + 0 == last)
         .order_by(RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
         .limit(bindparam("limit"))
     )

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from memoryd.schemas.records import SUPERSEDES
+from memoryd.schemas.threads import MESSAGE
 from memoryd.schemas.values import MAX_CONTENT
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import Deletion, Format, Found, Item, Remark, some_of
@@ -80,7 +81,8 @@ def _entry(
     if found.get("content") and isinstance(name := fields.peek("name"), str) and _describes(value):
         found.setdefault("title", name)
     has_text = found.get("content") or _is_text(found.get("title"))
-    if not has_text and not ("id" in found and any(map(retirement.is_a_mark, value))):
+    is_a_tool_call = found.get("kind") == MESSAGE and value.get("metadata")
+    if not has_text and not is_a_tool_call and not ("id" in found and any(map(retirement.is_a_mark, value))):
         return BadLine(number, _why_no_text(list(value)))
     for key in place.split("/")[1:]:
         if mark := retirement.of_list(key):
