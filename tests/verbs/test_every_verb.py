@@ -64,6 +64,7 @@ ARGUMENTS = {
     "users.delete": lambda its, text: {"user": "ann"},
     "sessions.start": lambda its, text: {"task": text},
     "sessions.list": lambda its, text: {},
+    "threads.list": lambda its, text: {},
     "sessions.get": lambda its, text: {"session_id": its.session},
     "sessions.iterate": lambda its, text: {"session_id": its.session, "summary": text},
     "sessions.phase": lambda its, text: {"session_id": its.session, "to": "planning", "summary": text},

@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, FromClause, and_, bindparam, exists, false, func, select, true, tuple_
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    ColumnElement,
+    FromClause,
+    and_,
+    bindparam,
+    false,
+    func,
+    select,
+    true,
+    tuple_,
+)
 
 from memoryd.schemas.threads import MESSAGE
 from memoryd.schemas.transfer import ARCHIVED, AT_SOURCE, DELETED, REPLACED
@@ -14,7 +26,7 @@ from memoryd.store.tables import RECORDS
 from memoryd.store.transaction import Prepared, Reading
 
 _OTHER = RECORDS.alias("other_turn")
-_PARTITION = bindparam("archived")
+_PARTITION = bindparam("archived", type_=Boolean)
 
 
 class Head(NamedTuple):
@@ -32,16 +44,20 @@ def _is_turn_of(table: FromClause, scope_id: Any, session: Any, archived: Any) -
     return and_(table.c.scope_id == scope_id, table.c.archived == archived, table.c.session == session, is_a_message)
 
 
+def _of_last_turn(column: str, archived: Any) -> ColumnElement[Any]:
+    """For a record's thread. It is one seek in an index, where PostgreSQL might turn an EXISTS into a slow join."""
+    turns = select(_OTHER.c[column]).where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, archived))
+    return turns.order_by(_OTHER.c.created_at.desc(), _OTHER.c.seq.desc()).limit(1).scalar_subquery()
+
+
 def _heads(within: InScopes) -> Any:
     """Walks back through the messages, so a page costs as many steps as its threads have messages."""
     place = tuple_(RECORDS.c.created_at, RECORDS.c.seq)
-    same_thread = select(_OTHER.c.seq).where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, _PARTITION))
-    last = same_thread.order_by(_OTHER.c.created_at.desc(), _OTHER.c.seq.desc()).limit(1).scalar_subquery()
     return (
         select(*(RECORDS.c[name] for name in Head._fields))
         .where(within(RECORDS.c.scope_id), RECORDS.c.archived == _PARTITION, RECORDS.c.kind == MESSAGE)
         .where(place < tuple_(*(bindparam(name, type_=BigInteger) for name in Place._fields)))
-        .where(RECORDS.c.seq + 0 == last)
+        .where(RECORDS.c.seq + 0 == _of_last_turn("seq", _PARTITION))
         .order_by(RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
         .limit(bindparam("limit"))
     )
@@ -67,7 +83,7 @@ _RESUMED = Prepared(
     select(RECORDS.c.scope_id, RECORDS.c.session)
     .where(RECORDS.c.archived_at.is_(None), RECORDS.c.kind == MESSAGE, RECORDS.c.touched_at > bindparam("written"))
     .where(RECORDS.c.created_at > bindparam("since"), RECORDS.c.pinned == false())
-    .where(exists().where(_is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, true())))
+    .where(_of_last_turn("seq", true()).is_not(None))
     .distinct()
 )
 
@@ -100,9 +116,8 @@ def has_turn_since(tx: Reading, scope_id: int, session: str, since: int) -> bool
 
 
 def thread_has_turn_since(since: int) -> ColumnElement[bool]:
-    """`has_turn_since` as a condition on a record. It costs one seek in an index, however long the thread."""
-    same_thread = _is_turn_of(_OTHER, RECORDS.c.scope_id, RECORDS.c.session, false())
-    return exists().where(same_thread, _OTHER.c.created_at > since)
+    """`has_turn_since` as a condition on a record. It is never NULL, so it can be negated."""
+    return func.coalesce(_of_last_turn("created_at", false()), since) > since
 
 
 def resumed(tx: Reading, *, since: int, written: int) -> list[tuple[int, str]]:

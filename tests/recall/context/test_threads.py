@@ -73,6 +73,7 @@ def test_turns_with_no_text_show_their_calls(memory):
 def test_filters_and_exclusions_apply_to_turns(memory):
     ids = say(memory, "one", "two", "three")
     assert memory.context(current_session="t", author="user").record_ids == ids[::2]
+    assert memory.context(current_session="t", where={"author": {"$ne": "user"}}).record_ids == ids[1:2]
     assert memory.context(current_session="t", exclude_ids=ids[:1]).record_ids == ids[1:]
     assert memory.context(session="t", limit=2).record_ids == ids[1:]
     for narrower in ({"term": "long"}, {"kinds": ["fact"]}, {"matches_only": True}):
