@@ -197,3 +197,8 @@ def test_where_narrows_a_list_a_patch_and_a_clear(command):
 def test_a_lookup_reads_a_shared_project(command):
     command("add", "Refunds take five days.", "-u", "org:acme", "-p", "acme/handbook")
     assert "five days" in command("lookup", "refunds", "--shared", "org:acme:acme/handbook").stdout
+
+
+def test_threads_are_listed_with_their_first_question(command):
+    command("add", "Where is my order?", "--kind", "message", "--session", "t1", "--author", "user", "-p", "shop")
+    assert "Where is my order?" in command("threads", "-p", "shop").stdout

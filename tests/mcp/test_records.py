@@ -155,3 +155,10 @@ def test_one_sentence_with_no_kind_by_rest_and_by_the_tool_is_shown_once(api, ho
         assert (len(shown), shown.count(sentence)) == (2, 1)
     assert host.call("memory_context", query="walrus")["text"].count(sentence) == 1
     assert host.contents(kinds=["fact"]) == [sentence]
+
+
+def test_a_filter_and_shared_projects_may_come_as_json_text(host, memory):
+    for amount in (5, 50):
+        memory.add(f"A refund of {amount}", user="acme", project="handbook", metadata={"n": amount})
+    asked = {"shared": '[{"user": "acme", "project": "handbook"}]', "where": '{"metadata.n": {"$gt": 20}}'}
+    assert host.contents(query="refund", **asked) == ["A refund of 50"]

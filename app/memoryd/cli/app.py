@@ -4,7 +4,20 @@ from typing import Annotated
 
 import typer
 
-from memoryd.cli import hook, install, keys, recall, records, recovery, service, sessions, tasks, transfer
+from memoryd.cli import (
+    hook,
+    install,
+    keys,
+    recall,
+    records,
+    recovery,
+    service,
+    sessions,
+    tasks,
+    threads,
+    transfer,
+    users,
+)
 from memoryd.cli.output import ExitCode, log_warnings
 from memoryd.system.version import VERSION
 
@@ -18,11 +31,12 @@ for command in (records.add, records.upsert, records.get, records.patch, records
     app.command()(command)
 app.command(cls=recall.LookupCommand)(recall.lookup)
 app.command("list")(recall.list_records)
-for command in (recall.context, recall.bank, tasks.board, records.clear, records.reset):
+for command in (recall.context, recall.bank, threads.threads, tasks.board, records.clear, records.reset):
     app.command()(command)
 app.add_typer(sessions.session, name="session")
 app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
+app.add_typer(users.users, name="users")
 app.add_typer(keys.keys, name="keys")
 app.command()(service.serve)
 app.command()(service.mcp)

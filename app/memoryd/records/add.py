@@ -5,9 +5,16 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
-from memoryd.errors import ConflictError, InvalidInputError, UnavailableError
+from memoryd.errors import UnavailableError
 from memoryd.records import dedup, near_misses, repeats, task_rules
-from memoryd.records.change import Changes, closed_session, first_version, named_by, with_plain_kind
+from memoryd.records.change import (
+    Changes,
+    closed_session,
+    first_version,
+    named_by,
+    naming_the_failed_record,
+    with_plain_kind,
+)
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_each
 from memoryd.records.succession import reinstate
@@ -84,21 +91,9 @@ class Adds(Service):
 
     def _add_batch(self, tx: Writing, drafts: Sequence[Draft]) -> BatchResult:
         results: list[AddResult] = []
-        try:
+        with naming_the_failed_record(results):
             for run in _runs(drafts):
                 results += self._add_run(tx, run)
-        except ConflictError as error:
-            # If the key's holder is in this batch, it is about to be rolled back, so the error must not show it.
-            earlier = error.record is not None and any(one.id == error.record.id for one in results)
-            reason = "An earlier record in this batch has the same key." if earlier else error.detail
-            raise ConflictError(
-                f"records[{len(results)}]: {reason} Nothing in the batch was stored.",
-                code=error.code,
-                record=None if earlier else error.record,
-            ) from None
-        except InvalidInputError as error:
-            fault = error.errors[0]
-            raise InvalidInputError.at(f"records[{len(results)}].{fault['field']}", fault["reason"]) from None
         return BatchResult(results=results)
 
     def _add_run(self, tx: Writing, drafts: Sequence[Draft]) -> list[AddResult]:
