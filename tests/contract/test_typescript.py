@@ -42,5 +42,8 @@ def test_a_generated_client_compiles_strictly_and_sends_only_what_was_written(pr
         "iteration": 1,
         "task": "task",
         "cleared": 1,
+        "threads": [["chat", 1]],
+        "deleted": 1,
+        "users": ["ann"],
         "revoked": "unauthorized",
     }

@@ -50,6 +50,13 @@ await ok(api.POST("/v1/sessions/{id}/finalize", { params: session }));
 const task = await ok(api.POST("/v1/tasks", { body: { title: "Check in" } }));
 
 const clear = await ok(api.POST("/v1/clear", { body: { user: "ann", project: "global", where } }));
+await ok(api.POST("/v1/records", { body: { kind: "message", session: "chat", content: "Hello" } }));
+const { threads } = await ok(api.GET("/v1/threads"));
+
+const user = "acme/Zoë 李 v1.2?#%";
+await ok(administrator.POST("/v1/records", { body: { user, content: "Leaves soon" } }));
+const deleted = await ok(administrator.DELETE("/v1/users/{user}", { params: { path: { user } } }));
+const { users } = await ok(administrator.GET("/v1/users"));
 await ok(administrator.DELETE("/v1/keys/{id}", { params: { path: { id: made.id } } }));
 const revoked = await api.GET("/v1/stats");
 
@@ -67,6 +74,9 @@ console.log(
     iteration: step.iteration,
     task: task.kind,
     cleared: clear.cleared,
+    threads: threads.map((thread) => [thread.session, thread.messages]),
+    deleted: deleted.records,
+    users: users.map((one) => one.user),
     revoked: revoked.error?.code,
   }),
 );
