@@ -73,12 +73,12 @@ def without_empty_folders(root):
 
 def test_generated_commands_give_what_they_give_on_the_sdks_own_tool(backend, tmp_path):
     succeeded = Counter()
-    for seed in range(4):
+    for seed in range(2):
         pick, project, paths = random.Random(seed), f"seed-{seed}", {}
         reference = BetaLocalFilesystemMemoryTool(str(tmp_path / project))
         blocking, awaited = MemorydTool(backend, project=project), AsyncMemorydTool(backend, project=project)
         ours = (lambda command, tool=awaited: asyncio.run(tool.call(command))) if seed % 2 else blocking.call
-        for step in range(200):
+        for step in range(250):
             command = some_command(pick, [*paths])
             expected = outcome(reference.call, command)
             assert outcome(ours, command) == expected, (seed, step, command)

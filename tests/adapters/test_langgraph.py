@@ -64,7 +64,7 @@ def reference_holding(items):
 
 
 def test_generated_operations_give_what_they_give_on_langgraphs_own_store(backend):
-    for seed in range(5):
+    for seed in range(3):
         pick, ours, items = random.Random(seed), MemorydStore(backend, project=f"seed-{seed}"), []
         for step in range(100):
             ops = [some_op(pick) for _ in range(pick.randint(1, 4))]

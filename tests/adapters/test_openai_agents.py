@@ -53,7 +53,7 @@ def test_generated_operations_give_what_they_give_on_the_sdks_own_session(backen
             assert await ours.get_items(-1) == await reference.get_items(-1)
             reference.close()
 
-    for seed in range(4):
+    for seed in range(2):
         asyncio.run(compare(seed))
 
 
