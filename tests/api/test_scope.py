@@ -150,6 +150,8 @@ def test_no_route_shows_or_changes_what_is_out_of_reach(site, rights, scope):
         reply = send(operation, http, **scope)
         if operation in BY_ID:
             problem(reply, 404, "not_found")
+        elif str(operation) == "PATCH /v1/records" and "all_projects" in scope:
+            problem(reply, 403, "forbidden")
         elif operation.path != "/v1/clear":
             assert reply.is_success, (str(operation), reply.text)
             assert traces_in(reply) == [], operation

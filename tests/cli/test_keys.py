@@ -23,8 +23,8 @@ def test_a_key_is_never_made_for_a_guessed_user(command, monkeypatch):
     assert json.loads(command("keys", "list", "--json").stdout) == {"keys": []}
 
 
-def test_a_grant_names_a_user_and_a_project_that_may_hold_a_slash(command):
-    made = json.loads(command("keys", "create", "--user", "ann", "--shared", "acme/docs/handbook", "--json").stdout)
+def test_a_grant_is_written_as_a_lookup_names_a_shared_scope(command):
+    made = json.loads(command("keys", "create", "--user", "ann", "--shared", "acme:docs/handbook", "--json").stdout)
     assert made["shared"] == [{"user": "acme", "project": "docs/handbook"}]
-    assert command("keys", "list").stdout.split()[-1] == "acme/docs/handbook"
-    assert command("keys", "create", "--user", "ann", "--shared", "acme").returncode == 2
+    assert command("keys", "list").stdout.split()[-1] == "acme:docs/handbook"
+    assert command("keys", "create", "--user", "ann", "--shared", "acme:").returncode == 2

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memoryd.cli.connection import connect
-from memoryd.cli.options import Id, Json, given, option
+from memoryd.cli.options import Id, Json, given, option, shared_scopes
 from memoryd.cli.output import print_table, show, warn
 from memoryd.errors import InvalidInputError
 
@@ -22,7 +22,7 @@ def create(
     project: Annotated[str | None, option("--project", "-p", help="Write only this project; read global too.")] = None,
     read_only: Annotated[bool, option("--read-only", help="Write nothing.")] = False,
     shared: Annotated[
-        list[str] | None, option("--shared", help="Let it read USER/PROJECT as well. Repeat for several.")
+        list[str] | None, option("--shared", help="Let it read USER:PROJECT as well. Repeat for several.")
     ] = None,
     name: Annotated[str | None, option("--name", help="What the key is for.")] = None,
     as_json: Json = False,
@@ -30,7 +30,7 @@ def create(
     """Make a key and print it, this once. From the first one on, every request to the server needs a key."""
     if (user is not None) == all_users:
         raise InvalidInputError.at("--user", "give either it or --all-users")
-    grants = [*map(_grant, shared or ())]
+    grants = shared_scopes(shared)
     with connect() as link:
         was_open = not link.memory.access().keys_required
         made = link.memory.keys.create(
@@ -39,7 +39,7 @@ def create(
             project=project,
             read_only=read_only,
             name=name,
-            **given(shared=grants or None),
+            **given(shared=grants),
         )
     show(made, as_json, made.key)
     if was_open:
@@ -66,16 +66,8 @@ def revoke(id: Id, as_json: Json = False) -> None:
     show(revoked, as_json, f"Revoked {revoked.id}.")
 
 
-def _grant(text: str) -> dict[str, str]:
-    """The first slash divides them, because the name of a project often has one."""
-    user, _, project = text.partition("/")
-    if not (user and project):
-        raise InvalidInputError.at("--shared", "must be USER/PROJECT, such as acme/handbook")
-    return {"user": user, "project": project}
-
-
 def _row(key: "ApiKey") -> tuple[str, ...]:
     may = "nothing (revoked)" if key.revoked_at else "read" if key.read_only else "read, write"
     reach = key.user or "(all)", key.project or "(all)"
-    shared = ", ".join(f"{grant.user}/{grant.project}" for grant in key.shared)
+    shared = ", ".join(f"{grant.user}:{grant.project}" for grant in key.shared)
     return key.id, key.name or "", *reach, may, f"{key.created_at:%Y-%m-%d}", shared

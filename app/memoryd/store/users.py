@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import exists, func, select, tuple_
+from sqlalchemy import exists, false, func, select, true, tuple_
 
 from memoryd.schemas.queries import Extent
 from memoryd.store import detached, events, scans, scopes
@@ -11,15 +11,15 @@ from memoryd.store.conditions import LIVE_OR_ARCHIVED
 from memoryd.store.tables import RECORDS, SCOPES
 from memoryd.store.transaction import Pending, Reading, Writing, chunks
 
-_HAS_RECORDS = exists().where(RECORDS.c.scope_id == SCOPES.c.id)
+_IN_SCOPE = RECORDS.c.scope_id == SCOPES.c.id
+_HAS_RECORDS = exists().where(_IN_SCOPE)
 _NO_SCOPE = 0
 
 
 class ScopeCount(NamedTuple):
     user: str
-    project: str
-    archived: bool
-    records: int
+    live: int
+    archived: int
 
 
 def names_after(tx: Reading, user: str, *, project: str | None, limit: int) -> list[str]:
@@ -37,9 +37,15 @@ def scopes_after(tx: Reading, extent: Extent, user: str, project: str, *, limit:
 
 
 def counts_of(tx: Reading, names: Sequence[str], *, project: str | None = None) -> list[ScopeCount]:
-    groups = SCOPES.c.owner, SCOPES.c.project, RECORDS.c.archived
-    statement = scans.within(select(*groups, func.count()), Extent(project=project)).group_by(*groups)
-    return [ScopeCount(*row) for some in chunks(names) for row in tx.rows(statement.where(SCOPES.c.owner.in_(some)))]
+    """One for each scope of these users that has records."""
+    # Not a join, for which PostgreSQL reads every record until it has statistics.
+    counts = (
+        select(func.count()).where(_IN_SCOPE, RECORDS.c.archived == flag).scalar_subquery()
+        for flag in (false(), true())
+    )
+    statement = scans.of_extent(select(SCOPES.c.owner, *counts), Extent(project=project))
+    found = (ScopeCount(*row) for some in chunks(names) for row in tx.rows(statement.where(SCOPES.c.owner.in_(some))))
+    return [count for count in found if count.live or count.archived]
 
 
 def sessions_of(tx: Reading, user: str) -> set[str]:

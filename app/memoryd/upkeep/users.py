@@ -134,15 +134,15 @@ class Users(Service):
 def _summed(user: str, counts: list[users.ScopeCount]) -> User:
     return User(
         user=user,
-        projects=len({count.project for count in counts}),
-        records=sum(count.records for count in counts if not count.archived),
-        archived=sum(count.records for count in counts if count.archived),
+        projects=len(counts),
+        records=sum(count.live for count in counts),
+        archived=sum(count.archived for count in counts),
     )
 
 
 def _holdings(tx: Reading, user: str) -> DeletedUser:
     return DeletedUser(
-        records=sum(count.records for count in users.counts_of(tx, [user])),
+        records=sum(count.live + count.archived for count in users.counts_of(tx, [user])),
         keys=len(keys.of_user(tx, user)),
         grants=sum(grant.user == user for key in keys.granted_by(tx, user) for grant in key.shared),
         not_erased=[],
