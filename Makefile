@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-slow test-postgres test-semantic test-platforms test-browser test-hosts test-adapters test-typescript lint format openapi bench
+.PHONY: run test test-slow test-postgres test-semantic test-platforms test-browser test-hosts test-adapters test-typescript test-image lint format openapi bench
 
 run: $(INSTALLED)
 	$(BIN)/memoryd serve $(ARGS)
@@ -37,6 +37,9 @@ test-adapters: $(INSTALLED)
 
 test-typescript: $(INSTALLED)
 	$(BIN)/python -m pytest -m typescript tests/contract $(ARGS)
+
+test-image: $(INSTALLED)
+	$(BIN)/python -m pytest -m image tests/image $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,15 +8,43 @@ x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# A name with no value is taken from your shell or .env, and stays unset if neither has it. Compose has no wildcard.
+# Left out are paths on your machine, and the settings of commands and hooks.
+x-settings: &settings
+  MEMORY_ENABLED:
+  MEMORY_DATABASE_URL:
+  MEMORY_KEEP_FILES:
+  MEMORY_READ_TIMEOUT_SECONDS:
+  MEMORY_MAX_MATCHES:
+  MEMORY_REDACT_SECRETS:
+  MEMORY_DEDUP_WINDOW_SECONDS:
+  MEMORY_RETENTION_DAYS:
+  MEMORY_STALE_GRACE_DAYS:
+  MEMORY_ARCHIVE_DAYS:
+  MEMORY_LIFETIMES:
+  MEMORY_COMPACT_INTERVAL_SECONDS:
+  MEMORY_COMPACT_THRESHOLD:
+  MEMORY_API_KEY:
+  MEMORY_REQUESTS_PER_MINUTE:
+  MEMORY_LOG_REQUESTS:
+  MEMORY_PHASES:
+  MEMORY_EMBEDDING_MODEL:
+  MEMORY_EMBEDDING_API_KEY:
+  MEMORY_EMBEDDING_MIN_SIMILARITY:
+  MEMORY_EMBEDDING_WAIT_SECONDS:
+
 services:
   memoryd:
     <<: *confined
-    build: .
+    build:
+      context: .
+      args:
+        EXTRAS: ${MEMORYD_EXTRAS:-}
     ports:
       - "127.0.0.1:8750:8750"
     environment:
-      # Left empty, memoryd makes a key. Show it with: docker compose exec memoryd cat /data/api_key
-      MEMORY_API_KEY: ${MEMORY_API_KEY:-}
+      # Without MEMORY_API_KEY, memoryd makes a key. Show it with: docker compose exec memoryd cat /data/api_key
+      <<: *settings
       # Other services of this file reach it as http://memoryd:8750.
       MEMORY_ALLOWED_HOSTS: memoryd,${MEMORY_ALLOWED_HOSTS:-}
     volumes:
@@ -43,15 +71,15 @@ services:
     build:
       context: .
       args:
-        EXTRAS: "[postgres]"
+        EXTRAS: postgres,${MEMORYD_EXTRAS:-}
     deploy:
       replicas: 2
     # Without a key, each would make one of its own, which the other refuses.
-    command: [sh, -c, ": $${MEMORY_API_KEY:?must be set} && exec memoryd serve --host 0.0.0.0"]
+    command: [sh, -c, ": $${MEMORY_API_KEY_FILE:-$${MEMORY_API_KEY:?must be set}} && exec memoryd serve --host 0.0.0.0"]
     environment:
+      <<: *settings
       MEMORY_DATABASE_URL: postgresql://memoryd@postgres/memoryd
       PGPASSWORD: ${POSTGRES_PASSWORD:-}  # apart from the URL, so that it needs no percent-encoding
-      MEMORY_API_KEY: ${MEMORY_API_KEY:-}
       MEMORY_ALLOWED_HOSTS: proxy,${MEMORY_ALLOWED_HOSTS:-}
     depends_on:
       postgres:
