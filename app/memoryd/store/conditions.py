@@ -44,6 +44,8 @@ class Shape(NamedTuple):
 
 def current(shape: Shape) -> list[Condition]:
     in_partition = RECORDS.c.archived == (true() if shape.archived else false())
+    if "key" in shape.equal and not shape.archived:
+        in_partition = RECORDS.c.archived_at.is_(None)  # as the index of keys says it
     return [in_partition, in_scope(RECORDS, shape), *narrowing(RECORDS, shape)]
 
 
