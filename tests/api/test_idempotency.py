@@ -1,5 +1,6 @@
 import pytest
 
+from memoryd.verbs import examples
 from tests.api.replies import outcome, problem, refused_fields
 from tests.api.spec import OPERATIONS, seed
 
@@ -25,7 +26,8 @@ def test_a_retry_of_any_write_has_no_second_effect(api, clock, operation):
 @pytest.mark.parametrize("operation", WRITES, ids=str)
 def test_every_write_refuses_a_key_that_another_request_used(api, operation):
     seed(api)
-    api.post("/v1/records", json={"content": "another body"}, headers=KEY)
+    user = examples.USER if "{user}" in operation.path else "default"  # each user has keys of their own
+    api.post("/v1/records", json={"content": "another body", "user": user}, headers=KEY)
     problem(operation.send(api, headers=KEY), 422, "idempotency_key_reused")
 
 

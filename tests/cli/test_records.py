@@ -190,7 +190,8 @@ def test_where_narrows_a_list_a_patch_and_a_clear(command):
     assert [(one["tags"], one["metadata"]) for one in listed] == [([], {"n": 5, "m": 1}), (["large"], {"n": 50})]
     for slip in ("", "null", "{}"):
         assert "where" in command("clear", "--where", slip, "-p", "shop").stderr
-    assert as_json(command, "clear", *large) == {"cleared": 1}
+    command("add", "a turn", "--kind", "message", "--metadata", '{"n": 70}', "-p", "shop")
+    assert as_json(command, "clear", *large) == {"cleared": 2}
     assert contents(command, "-p", "shop") == ["order 5"]
 
 

@@ -22,6 +22,8 @@ def test_a_list_comes_in_each_order(memory, clock):
     assert contents(memory) == contents(memory, order="oldest")[::-1] == ["second", "first", "imported"]
     assert contents(memory, order="updated") == ["imported", "first", "second"]
     assert contents(memory, order="oldest", as_of=clock(), limit=1) == ["imported"]
+    with pytest.raises(InvalidInputError, match="in this order"):
+        memory.list(order="oldest", cursor=memory.list(limit=1).next_cursor)
 
 
 def test_a_batch_upsert_creates_and_changes_in_order_and_a_retry_has_no_second_effect(memory):
@@ -87,7 +89,9 @@ def test_a_patch_by_where_counts_first_and_stays_in_its_project(memory, few, mon
     assert contents(memory, project="shop", where={"pinned": True}) == ["n3"]
     assert memory.patch_where(**request).model_dump() == {"matched": 3, "changed": 2}
     assert contents(memory, project="shop", where={"pinned": True}) == ["n3", "n2", "n1"]
-    assert memory.patch_where(**request, all_projects=True).model_dump() == {"matched": 4, "changed": 1}
+    with pytest.raises(InvalidInputError, match="either a project or all_projects"):
+        memory.patch_where(**request, all_projects=True)
+    assert memory.patch_where(**request | {"project": None}, all_projects=True).changed == 1
 
 
 def test_a_patch_by_where_is_all_or_none_and_bounded(memory, monkeypatch):

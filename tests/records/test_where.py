@@ -91,7 +91,7 @@ def test_each_operator_means_the_same_to_every_read(filled):
 
 
 def test_and_to_every_write(filled):
-    for where, expected in CASES:
+    for where, expected in (case for case in CASES if "null" not in json.dumps(case[0])):  # refused in a write
         assert filled.clear(where=where, dry_run=True, **SCOPE).cleared == len(expected), where
         assert filled.patch_where(where=where, set={"sha": "1"}, dry_run=True, **SCOPE).matched == len(expected), where
 
@@ -148,7 +148,7 @@ def test_a_fault_is_refused_by_name(where, message, memory):
             verb(where=where, **SCOPE)
 
 
-def test_a_slip_never_widens_a_clear(filled, api):
+def test_a_slip_never_widens_a_write(filled, api):
     for where in (
         *({}, None, "", "null", []),
         {"key": {"$prefix": ""}},
@@ -157,10 +157,19 @@ def test_a_slip_never_widens_a_clear(filled, api):
         {"$not": {"id": {"$in": []}}},
         {"metadata.m": {"$ne": 9}},
         {"metadata.m": None},
+        {"session": None},
+        {"expires_at": {"$in": [None]}},
+        {"metadata.n": {"$ne": None}},
+        {"metadata.big": {"$ne": "7"}},
         {"$not": {"metadata.plan.nam": "free"}},
     ):
-        reply = api.post("/v1/clear", json={**SCOPE, "where": where})
-        assert (reply.status_code, "where" in reply.json()["detail"]) == (422, True), where
+        request = {**SCOPE, "where": where}
+        for reply in (
+            api.post("/v1/clear", json=request),
+            api.patch("/v1/records", json=request | {"set": {"content": "a b"}}),
+        ):
+            assert (reply.status_code, "where" in reply.json()["detail"]) == (422, True), where
+    assert api.post("/v1/clear", json={**SCOPE, "where": {"metadata.m": {"$exists": False}}}).status_code == 422
     assert api.post("/v1/clear", json={**SCOPE, "wher": {"kind": "fact"}}).status_code == 422
     assert names(filled.list(**SCOPE).records) == set(RECORDS)
 

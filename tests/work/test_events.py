@@ -143,4 +143,4 @@ def test_the_example_in_the_docs_page_is_a_stream_that_ends(api):
     parameters = api.get("/openapi.json").json()["paths"]["/v1/events"]["get"]["parameters"]
     [follow] = [one for one in parameters if one["name"] == "follow"]
 
-    assert (follow["schema"]["default"], follow["example"]) == (True, False)
+    assert (follow["schema"]["x-default"], follow["example"]) == (True, False)

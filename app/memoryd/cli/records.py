@@ -135,7 +135,8 @@ def patch(
     """Change every record that --where matches."""
     sent = given(where=where, set=changes, all_projects=all_projects, archived=archived, dry_run=dry_run)
     with connect() as link:
-        result = link.memory.patch_where(**sent, **link.scope(scope))
+        reach = given(user=link.user(scope.user), project=scope.project) if all_projects else link.scope(scope)
+        result = link.memory.patch_where(**sent, **reach)
     show(result, as_json, f"{'Would change' if dry_run else 'Changed'} {result.changed} of {result.matched} matching.")
 
 
@@ -152,10 +153,11 @@ def clear(
 ) -> None:
     """Delete a project's long-term memory and exchanges, or one --session's short-term memory. It never asks."""
     with connect() as link:
-        sent = given(where=where)
-        parts = [sent | given(session=session, kinds=kinds, term="long" if session is None else "short")]
-        if session is None and (not kinds or EXCHANGE in kinds):  # or the hooks would go on recalling past work
-            parts.append(sent | {"kinds": [EXCHANGE]})
+        parts = [given(session=session, kinds=kinds, term="long" if session is None else "short")]
+        if where is not None:  # it takes what `list --where` shows, of any kind
+            parts = [given(session=session, kinds=kinds, where=where)]
+        elif session is None and (not kinds or EXCHANGE in kinds):  # or the hooks would go on recalling past work
+            parts.append({"kinds": [EXCHANGE]})
         _clear(link, scope, parts, all_projects=all_projects, dry_run=dry_run, as_json=as_json)
 
 
@@ -164,7 +166,6 @@ def reset(
     *,
     scope: Scope,
     session: ShortTermOf = None,
-    where: o.Where = None,
     all_projects: Everywhere = False,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -172,7 +173,6 @@ def reset(
     """Delete a project's long-term memory and its short-term memory: one --session's, or all. It never asks."""
     with connect() as link:
         parts = [{}] if session is None else [{"session": session, "term": "short"}, {"term": "long"}]
-        parts = [given(where=where) | part for part in parts]
         _clear(link, scope, parts, all_projects=all_projects, dry_run=dry_run, as_json=as_json)
 
 

@@ -10,11 +10,12 @@ from memoryd.errors import InvalidInputError
 from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent
+from memoryd.schemas.base import shown
 from memoryd.schemas.queries import PatchResult, PatchWhere
-from memoryd.schemas.where import Condition, parse
+from memoryd.schemas.where import Condition, Test, each_test, parse
 from memoryd.store import rows, scopes
 from memoryd.store.field_cache import EVERY_RECORD, FieldCache, is_kept, passing_as_stored
-from memoryd.store.field_values import passing, paths_in
+from memoryd.store.field_values import Column, passing, paths_in
 from memoryd.store.transaction import BODIES_AT_A_TIME, Reading, Writing, chunks
 from memoryd.verbs import Call, Verbs
 
@@ -35,7 +36,12 @@ class BulkPatches(Service):
         with store.read() as tx:
             found = scopes.matching(tx, user=request.user, project=None if request.all_projects else request.project)
             seqs = matching_seqs(
-                tx, store.fields, [scope.id for scope in found], condition, archived=[request.archived]
+                tx,
+                store.fields,
+                [scope.id for scope in found],
+                condition,
+                archived=[request.archived],
+                may_fill_in=True,
             )
         if len(seqs) > MOST_PATCHED:
             reason = f"matches {len(seqs):,} records, and one call changes at most {MOST_PATCHED:,}; narrow it"
@@ -61,10 +67,18 @@ class BulkPatches(Service):
 
 
 def matching_seqs(
-    tx: Reading, fields: FieldCache, scope_ids: Sequence[int], condition: Condition, *, archived: Sequence[bool]
+    tx: Reading,
+    fields: FieldCache,
+    scope_ids: Sequence[int],
+    condition: Condition,
+    *,
+    archived: Sequence[bool],
+    may_fill_in: bool = False,
 ) -> list[int]:
-    """The seqs that pass, in the live records, the archive or both."""
-    paths = paths_in(condition) if is_kept(condition) else ()
+    """The seqs that pass, in the live records, the archive or both. `may_fill_in` allows any `$exists: false`."""
+    negated = [test for test, is_negated in each_test(condition) if is_negated and test.path[0] == "metadata"]
+    negated = [test for test in negated if not (may_fill_in and test.operator == "$exists")]
+    paths = paths_in(condition) if is_kept(condition) else {test.path for test in negated}
     found: list[int] = []
     for columns in (one for part in archived for one in fields.columns(tx, scope_ids, paths, archived=part)):
         seqs = columns[EVERY_RECORD].seq
@@ -72,4 +86,17 @@ def matching_seqs(
             found += seqs[passing(condition, seqs, columns)].tolist()
         else:
             found += passing_as_stored(tx, condition, seqs.tolist())
+        negated = [test for test in negated if not _could_spare(test, columns[test.path])]
+    if found and negated:
+        name = shown(".".join(negated[0].path))
+        lacking = name if negated[0].operator == "$exists" else f"a {name} of that type"
+        reason = f"no record here has {lacking}, so that condition would spare none; correct it, or leave it out"
+        raise InvalidInputError.at("where", reason)
     return sorted(found)
+
+
+def _could_spare(negated: Test, column: Column) -> bool:
+    """A misspelt name, or "7" for 7, is on no record, and so its negation matches all."""
+    if negated.operator == "$exists":
+        return len(column.seq) > 0
+    return any(map(column.has_type_of, negated.operand if negated.operator == "$in" else [negated.operand]))

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from memoryd.errors import InvalidInputError, MemorydError
+from memoryd.errors import MemorydError
 from memoryd.records.bulk import FEW, matching_seqs
 from memoryd.records.core import Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent
-from memoryd.schemas.base import shown
 from memoryd.schemas.queries import Clear, ClearResult
-from memoryd.schemas.where import each_test, parse
+from memoryd.schemas.where import parse
 from memoryd.store import detached, events, rows, scopes
 from memoryd.store.clearing import Matching
 from memoryd.store.field_cache import FieldCache, passing_as_stored
@@ -17,8 +16,6 @@ from memoryd.store.transaction import Reading, Writing
 from memoryd.verbs import Call, Verbs
 
 log = logging.getLogger("memoryd.records")
-
-_LIVE_AND_ARCHIVED = (False, True)
 
 
 class Clears(Service):
@@ -43,19 +40,10 @@ class Clears(Service):
 
 
 def _passing_where(tx: Reading, fields: FieldCache, clear: Clear) -> list[int] | None:
-    """A misspelt metadata name is on no record, so its negation would spare none."""
     if clear.where is None:
         return None
-    condition = parse(clear.where)
     scope_ids = [scope.id for scope in scopes.matching(tx, user=clear.user, project=clear.project)]
-    passed = matching_seqs(tx, fields, scope_ids, condition, archived=_LIVE_AND_ARCHIVED)
-    negated = {test.path for test, is_negated in each_test(condition) if is_negated and test.path[0] == "metadata"}
-    for path in sorted(negated) if passed else ():
-        held = (one for part in _LIVE_AND_ARCHIVED for one in fields.columns(tx, scope_ids, [path], archived=part))
-        if not any(len(columns[path].seq) for columns in held):
-            reason = f"no record here has {shown('.'.join(path))}, so that condition would spare none"
-            raise InvalidInputError.at("where", f"{reason}; check its spelling, or leave it out")
-    return passed
+    return matching_seqs(tx, fields, scope_ids, parse(clear.where), archived=(False, True))
 
 
 def _matching(tx: Reading, clear: Clear, passed: list[int] | None) -> Matching:

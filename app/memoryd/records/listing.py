@@ -7,7 +7,7 @@ import numpy as np
 
 from memoryd.records.core import Core, Service, reads
 from memoryd.records.read import PAGE_CHARACTERS, as_read, cursor_of, place_of
-from memoryd.schemas.queries import Listing, Page
+from memoryd.schemas.queries import Listing, Order, Page
 from memoryd.schemas.records import Record
 from memoryd.schemas.where import operator_hint
 from memoryd.store import selection
@@ -19,6 +19,7 @@ from memoryd.system.clock import to_micros
 from memoryd.verbs import Call, Verbs
 
 _READ_AT_A_TIME = 101  # a thousand records can be a gigabyte
+_CURSOR_ENDINGS: dict[Order, str] = {"newest": "", "oldest": ".o", "updated": ".u"}
 _WALKED_FIRST = 3
 """How many times so many are read in order, before a `where` that few pass is tested on the whole scope."""
 
@@ -36,7 +37,7 @@ def page(tx: Reading, core: Core, listing: Listing) -> Page:
     size, last = 0, None
     for place, body in _in_order(tx, core.store.fields, chosen, listing):
         if last and (len(found.records) == listing.limit or size >= PAGE_CHARACTERS):
-            found.next_cursor = cursor_of(last)
+            found.next_cursor = cursor_of(last) + _CURSOR_ENDINGS[listing.order]
             break
         record = Record.model_validate_json(body)
         if listing.as_of is None:
@@ -48,7 +49,7 @@ def page(tx: Reading, core: Core, listing: Listing) -> Page:
 
 
 def _in_order(tx: Reading, fields: FieldCache, chosen: Selection, listing: Listing) -> Iterator[Listed]:
-    after = place_of(listing.cursor) if listing.cursor else None
+    after = _place_in(listing.cursor, listing.order) if listing.cursor else None
     as_of = to_micros(listing.as_of) if listing.as_of else None
     limit = _READ_AT_A_TIME if chosen.where else min(listing.limit + 1, _READ_AT_A_TIME)
     for walked in count():
@@ -62,6 +63,13 @@ def _in_order(tx: Reading, fields: FieldCache, chosen: Selection, listing: Listi
         if len(some) < limit:
             return
         after = some[-1].place
+
+
+def _place_in(cursor: str, order: Order) -> Place:
+    place, dot, ending = cursor.partition(".")
+    if dot + ending != _CURSOR_ENDINGS[order]:
+        raise InvalidInputError.at("cursor", "is not a next_cursor from an earlier page in this order")
+    return place_of(place)
 
 
 def _by_columns(

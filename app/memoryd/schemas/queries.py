@@ -235,6 +235,8 @@ class PatchWhere(Request):
     def _changes_something(self) -> Self:
         if not self.set.model_fields_set:
             raise ValueError("set must name a field to change")
+        if self.all_projects and self.named("project"):
+            raise ValueError("name either a project or all_projects: true")
         return self
 
 

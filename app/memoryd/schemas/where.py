@@ -154,10 +154,11 @@ class _Parser:
             if operand is not None and path[0] in _TYPES:
                 _require(operand, _TYPES[path[0]], path, operator)
         parts: list[Condition] = [Not(Test(path, "$exists"))] * (None in operands)
-        if path[0] in TIME_FIELDS and operands:
+        if path[0] in TIME_FIELDS:
             spans = [self._span(path, operand) for operand in operands if operand is not None]
+            operands = [operand for operand in operands if operand is None]
             parts += [_all([Test(path, "$gte", first), Test(path, "$lte", last)]) for first, last in spans]
-        else:
+        if operands or not parts:
             parts.append(Test(path, "$in", tuple(operands)))
         return parts[0] if len(parts) == 1 else Joined("$or", tuple(parts))
 
@@ -244,10 +245,12 @@ def _checked(where: dict[str, Any]) -> dict[str, Any]:
 
 
 def _narrowing(where: dict[str, Any]) -> dict[str, Any]:
-    """An empty list or text is usually a variable that was never filled in."""
+    """A null, or an empty list or text, is usually a variable that was never filled in."""
     if not where:
         raise ValueError("must hold a condition, since an empty one would match every record")
     for test, negated in each_test(parse(where)):
+        if test.operator == "$in" and None in test.operand:
+            raise ValueError(f"compares {_name(test.path)} with null; to mean that it is missing, write $exists: false")
         if test.operand == () if negated and test.operator == "$in" else _matches_any_text(test):
             raise ValueError(f"gives {_name(test.path)} an empty list or text, which would match every record")
     return where

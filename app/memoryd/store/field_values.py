@@ -55,6 +55,12 @@ class Column(NamedTuple):
         kept = np.isin(self.seq, list(seqs), invert=True)
         return self if kept.all() else Column._make(part[kept] for part in self)
 
+    def has_type_of(self, value: Any) -> bool:
+        is_number = ~np.isnan(self.number)
+        if isinstance(value, str):
+            return bool(self.is_text.any())
+        return bool((is_number if type(value) in (int, float) else ~is_number & ~self.is_text).any())
+
     @property
     def size(self) -> int:
         """In bytes, estimated from a sample."""
