@@ -1,6 +1,8 @@
 """`Memory`: an open store with all its verbs. It is the embedded library, and what every interface calls."""
 
+import os
 from functools import partial
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
@@ -25,6 +27,7 @@ from memoryd.schemas.records import (
     NewRecord,
 )
 from memoryd.schemas.reports import Health
+from memoryd.schemas.sync import Private, SyncOptions, SyncReport
 from memoryd.store import events
 from memoryd.store.database import Load, Store
 from memoryd.store.transaction import StoreHooks
@@ -34,6 +37,7 @@ from memoryd.system.jobs import Job
 from memoryd.system.version import VERSION
 from memoryd.transfer.exporting import Exports
 from memoryd.transfer.importing import Imports
+from memoryd.transfer.sync.syncing import Syncs
 from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
@@ -90,12 +94,13 @@ class Memory(Verbs[Blocking]):
         self._compactor = Compactor(
             core, steps=CompactionSteps(sessions.close_idle, project_files.erase, self._mirror.tidy, tidy_backups)
         )
+        self._syncs = Syncs(core, changes)
         core.register(
             *(self._adds, changes, Reads(core)),
             Counting(core, pending_embeddings=embedder.pending if embedder else None),
             *(Listings(core), BulkPatches(core, changes), Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
-            *(Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
+            *(self._syncs, Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
             *(self._compactor, self._keys, Users(core, self._keys, self._mirror), self),
         )
 
@@ -111,6 +116,22 @@ class Memory(Verbs[Blocking]):
         self._background = self._audits_files = False
         if background:
             self._start_jobs(audit_files=True)
+
+    def sync_folder(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        user: str | None = None,
+        project: str | None = None,
+        include: list[Private] | None = None,
+        name: str | None = None,
+        dry_run: bool = False,
+    ) -> SyncReport:
+        """Bring a project and a folder that other stores also write in step with each other."""
+        scope = {"user": user or self.settings.user, "project": project or self.settings.project}
+        fields = {one: value for one, value in scope.items() if value is not None}
+        options = SyncOptions.parse(fields | {"include": include, "name": name, "dry_run": dry_run})
+        return self._syncs.run(Path(folder), options)
 
     def _start_jobs(self, *, audit_files: bool) -> None:
         """Without `audit_files`, an idle store touches no file, so its folder can be deleted under it."""

@@ -1,4 +1,4 @@
-"""Keys gain read grants, and receipts say whose they are, so that they can be deleted with their user."""
+"""Keys gain read grants, receipts say whose they are, and projects can be synced with folders."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,3 +12,19 @@ TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 def upgrade() -> None:
     op.add_column("api_keys", sa.Column("shared", TEXT, nullable=True))
     op.add_column("receipts", sa.Column("owner", sa.LargeBinary(), nullable=True))
+    op.create_table(
+        "synced",
+        sa.Column("scope_id", sa.BigInteger(), primary_key=True),
+        sa.Column("id", TEXT, primary_key=True),
+        sa.Column("seq", sa.BigInteger(), nullable=True),
+        *(sa.Column(name, sa.Boolean(), nullable=False) for name in ("conflicted", "unreported", "waiting")),
+        sa.Column("state", TEXT, nullable=True),
+    )
+    op.create_index("synced_by_record", "synced", ["seq"])
+    op.create_index("synced_by_waiting", "synced", ["scope_id", "waiting"])
+    op.create_table(
+        "sync_folders",
+        sa.Column("scope_id", sa.BigInteger(), primary_key=True),
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("writer", "path")),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("name", "include", "fingerprint")),
+    )

@@ -13,6 +13,7 @@ from memoryd.cli import (
     recovery,
     service,
     sessions,
+    sync,
     tasks,
     threads,
     transfer,
@@ -45,6 +46,7 @@ app.command()(service.status)
 app.command()(service.compact)
 app.command("import")(transfer.import_files)
 app.command()(transfer.export)
+app.command()(sync.sync)
 for command in (recovery.backup, recovery.restore, recovery.doctor):
     app.command()(command)
 app.command()(install.install)

@@ -123,6 +123,11 @@ def writes(verb: Verb[..., Q, M]) -> Callable[[Callable[[Any, Writing, Call[Q]],
     return wrap
 
 
+def fields_without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
+    """For a record as JSON."""
+    return {name: value if name in _NEVER_REDACTED else redact_json(value) for name, value in fields.items()}
+
+
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, BaseModel):
         names = value.model_fields_set - _NEVER_REDACTED

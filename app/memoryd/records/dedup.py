@@ -9,15 +9,18 @@ import regex
 from memoryd.schemas.records import Record, ScopedFields, same_json
 
 # Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
-_REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
+REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
 
 
 _MANY_MARKS = regex.compile(r"\p{M}{30}")
 
 
 def normalised_text(record: Record | ScopedFields) -> tuple[str, str]:
-    title, content = (" ".join(_composed(text).split()) for text in (record.title or "", record.content))
-    return title, content
+    return normalised(record.title or ""), normalised(record.content)
+
+
+def normalised(text: str) -> str:
+    return " ".join(_composed(text).split())
 
 
 def _composed(text: str) -> str:
@@ -34,7 +37,7 @@ def is_the_same_text(one: Record, other: Record) -> bool:
 
 def dedup_key(record: Record | ScopedFields) -> bytes | None:
     """None for a record that the dedup window does not apply to."""
-    if record.key is not None or (record.fingerprint is None and record.kind in _REPEATABLE_KINDS):
+    if record.key is not None or (record.fingerprint is None and record.kind in REPEATABLE_KINDS):
         return None
     identity = [record.user, record.project, record.kind, record.fingerprint, record.sha, record.pr_number]
     if record.fingerprint is None:

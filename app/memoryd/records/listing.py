@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 
+from memoryd.errors import InvalidInputError
 from memoryd.records.core import Core, Service, reads
 from memoryd.records.read import PAGE_CHARACTERS, as_read, cursor_of, place_of
 from memoryd.schemas.queries import Listing, Order, Page

@@ -126,7 +126,7 @@ def _unknown_field(name: str, known: Collection[str]) -> str:
     if "content" in known:
         if name == "version" and "expected_version" in known:
             return "is set by the server; to write only over that version, send expected_version"
-        if name in ("id", "version", "archived_at", "stale", "superseded_by"):
+        if name in ("id", "version", "archived_at", "stale", "superseded_by", "synced_from"):
             return "is set by the server; leave it out"
         if name in ("user", "project"):
             return "cannot be changed; leave it out"

@@ -221,6 +221,8 @@ class Record(Reply):
     verified_at: datetime | None = None
     expires_at: datetime | None = None
     archived_at: datetime | None = None
+    synced_from: str | None = omitted_when_absent()
+    """The person who made it, if it came from someone else through a sync."""
     stale: bool = False
     """True when the record needs a re-check. Worked out at each read, never stored."""
     superseded_by: str | None = omitted_when_absent()

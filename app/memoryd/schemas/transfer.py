@@ -97,6 +97,7 @@ class EntryVersion(ScopedFields):
     id: OptionalKey = None
     version: Annotated[Count, Field(ge=1)] = 1
     archived_at: OptionalTimestamp = None
+    synced_from: Name | None = None
     extra: JsonObject = Field(default_factory=dict)
     """The fields of one of our lines that are none of a record's: its provenance, and any from a later release."""
 

@@ -12,7 +12,7 @@ from memoryd.store import file_states, postings, rows, scans, scopes
 from memoryd.store.file_states import FileState
 from memoryd.store.scope_sets import is_listed, listed
 from memoryd.store.scopes import Scope
-from memoryd.store.tables import CHANGES, COUNTERS, NOTICES, RECORDS, RELATIONS, VECTORS, VERSIONS
+from memoryd.store.tables import CHANGES, COUNTERS, NOTICES, RECORDS, RELATIONS, SYNC_FOLDERS, SYNCED, VECTORS, VERSIONS
 from memoryd.store.transaction import Partition, Pending, Prepared, Writing
 
 STEP_RECORDS = 50
@@ -21,7 +21,10 @@ _TO_BE_REWRITTEN = FileState("detached", 0, untidy=True)
 # Listeners still learn of all that happened, but for the writing of the records that are now cleared.
 _STILL_NEWS = or_(*(CHANGES.c.op == op for op in ("delete", "publish", "retract")), is_listed(CHANGES.c.seq, "kept"))
 _HAND_ON = [
-    *(update(table).where(table.c.scope_id == bindparam("scope")) for table in (COUNTERS, NOTICES)),
+    *(
+        update(table).where(table.c.scope_id == bindparam("scope"))
+        for table in (COUNTERS, NOTICES, SYNCED, SYNC_FOLDERS)
+    ),
     update(CHANGES).where(CHANGES.c.scope_id == bindparam("scope"), _STILL_NEWS),
 ]
 _MOVE = [update(table).where(is_listed(table.c.seq, "kept")) for table in (RECORDS, VERSIONS, RELATIONS, VECTORS)]

@@ -5,11 +5,11 @@ from itertools import chain, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, select, text, update
+from sqlalchemy import bindparam, delete, false, insert, null, select, text, update
 
 from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
 from memoryd.store import columns, dedup_keys, scopes
-from memoryd.store.tables import RECORDS, RELATIONS, VECTORS, VERSIONS
+from memoryd.store.tables import RECORDS, RELATIONS, SYNCED, VECTORS, VERSIONS
 from memoryd.store.transaction import ByList, Document, Insert, Op, Partition, Pending, Prepared, Reading, Writing
 from memoryd.store.versions import Version, extra_in, made_here, require_importable
 from memoryd.system.clock import to_micros
@@ -96,6 +96,11 @@ _FORGET_VECTORS = Prepared(delete(VECTORS).where(VECTORS.c.seq == bindparam("seq
 _REMOVALS = [
     Prepared(delete(table).where(table.c.seq == bindparam("seq"))) for table in (VECTORS, RELATIONS, VERSIONS, RECORDS)
 ]
+_MARK_DELETED = Prepared(
+    update(SYNCED)
+    .where(SYNCED.c.seq == bindparam("gone"))
+    .values(seq=null(), state=null(), conflicted=false(), unreported=false(), waiting=false())
+)
 
 
 def stored(row: Sequence[Any]) -> Stored:
@@ -201,6 +206,7 @@ def remove(tx: Writing, handles: Sequence[Handle]) -> None:
     """Delete records with their history, relations and dedup claims."""
     for statement in _REMOVALS:
         tx.each(statement, ({"seq": one.seq} for one in handles))
+    tx.each(_MARK_DELETED, ({"gone": one.seq} for one in handles))
     dedup_keys.release(tx, *(one.id for one in handles))
     tx.pending += [Pending("delete", one.scope_id, one.seq, one.id, one.archived, tx.now, 0) for one in handles]
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, l
 
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import GLOBAL
-from memoryd.store.tables import COUNTERS, FILES, NOTICES, RECORDS, SCOPES
+from memoryd.store.tables import COUNTERS, FILES, NOTICES, RECORDS, SCOPES, SYNC_FOLDERS, SYNCED
 from memoryd.store.transaction import Prepared, Reading, Writing
 
 
@@ -24,7 +24,9 @@ DETACHED = select(SCOPES.c.id).where(SCOPES.c.owner == _NOBODY).correlate(None)
 _ANY = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
 _ALL = _ANY.where(IS_ATTACHED)
 _OF_USER = _ANY.where(SCOPES.c.owner == bindparam("user"))
-_EMPTY = _ALL.where(*(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES)))
+_EMPTY = _ALL.where(
+    *(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES, SYNCED, SYNC_FOLDERS))
+)
 _FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
 _SPACED_OTHERWISE = Prepared(
     _OF_USER.where(func.trim(SCOPES.c.project) == bindparam("bare"), SCOPES.c.project != bindparam("project"))

@@ -265,6 +265,34 @@ class FileRow(_Table, table=True):
     untidy: bool = Field(sa_type=Boolean)  # it holds lines that later ones outdate
 
 
+class SyncedRow(_Table, table=True):
+    """An id that is shared through a sync folder; see `synced.py`."""
+
+    __tablename__ = "synced"
+    __table_args__ = (Index("synced_by_record", "seq"), Index("synced_by_waiting", "scope_id", "waiting"))
+
+    scope_id: int = Field(primary_key=True, sa_type=BigInteger)
+    id: str = Field(primary_key=True, sa_type=_TEXT)
+    seq: int | None = Field(sa_type=BigInteger)  # None: the record is deleted
+    conflicted: bool = Field(sa_type=Boolean)
+    unreported: bool = Field(sa_type=Boolean)
+    waiting: bool = Field(sa_type=Boolean)  # either of those
+    state: str | None = Field(sa_type=_TEXT)
+
+
+class SyncFolderRow(_Table, table=True):
+    """A folder that the user has synced a project with. No other is read."""
+
+    __tablename__ = "sync_folders"
+
+    scope_id: int = Field(primary_key=True, sa_type=BigInteger)
+    writer: str = Field(primary_key=True, sa_type=_TEXT)
+    path: str = Field(primary_key=True, sa_type=_TEXT)
+    name: str = Field(sa_type=_TEXT)
+    include: str = Field(sa_type=_TEXT)
+    fingerprint: str = Field(sa_type=_TEXT)
+
+
 META = metadata.tables["meta"]
 SCOPES = metadata.tables["scopes"]
 RECORDS = metadata.tables["records"]
@@ -278,3 +306,5 @@ COUNTERS = metadata.tables["counters"]
 VECTORS = metadata.tables["vectors"]
 KEYS = metadata.tables["api_keys"]
 FILES = metadata.tables["files"]
+SYNCED = metadata.tables["synced"]
+SYNC_FOLDERS = metadata.tables["sync_folders"]

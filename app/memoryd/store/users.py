@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import exists, false, func, select, true, tuple_
 
 from memoryd.schemas.queries import Extent
-from memoryd.store import detached, events, scans, scopes
+from memoryd.store import detached, events, scans, scopes, synced
 from memoryd.store.conditions import LIVE_OR_ARCHIVED
 from memoryd.store.tables import RECORDS, SCOPES
 from memoryd.store.transaction import Pending, Reading, Writing, chunks
@@ -63,6 +63,7 @@ def detach_all(tx: Writing, user: str) -> list[int]:
     """Take a user's records and events out of every read. Returns the scopes whose rows are still to be removed."""
     former = scopes.matching(tx, user=user)
     for scope in former:
+        synced.forget_scope(tx, scope.id)  # what they shared with others stays with those
         detached.detach(tx, scope, keeping=())
     for heirs in chunks(scopes.matching(tx, user=user)):
         events.retract(tx, [heir.id for heir in heirs], session=None)

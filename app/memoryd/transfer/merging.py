@@ -217,6 +217,7 @@ def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, id
         project=project,
         version=fields.version,
         archived_at=fields.archived_at,
+        synced_from=fields.synced_from,
         relations=[identities.follow(tx, entry, relation) for relation in fields.relations],
     )
     return made_here(record, tx.origin) if entry.format_version is None else Version(record, fields.extra)

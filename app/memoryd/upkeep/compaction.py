@@ -16,7 +16,7 @@ from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.succession import break_all_cycles
 from memoryd.schemas.reports import Compact, CompactResult
 from memoryd.schemas.threads import MESSAGE
-from memoryd.store import changes, expiry, meta, receipts, rows, threads
+from memoryd.store import changes, expiry, meta, receipts, rows, synced, threads
 from memoryd.store.transaction import Reading, Writing, chunks
 from memoryd.system.clock import DAY, DRIFT, SECOND, to_micros
 from memoryd.verbs import Call, Verbs
@@ -194,6 +194,7 @@ class Compactor(Service):
         if self._policy.archive_span is None:
             return 0
         handles = expiry.archived_before(tx, now - self._policy.archive_span, limit=BATCH)
+        synced.forget(tx, (one.seq for one in handles))
         rows.remove(tx, handles)
         return len(handles)
 

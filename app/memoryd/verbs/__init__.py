@@ -5,6 +5,7 @@ from functools import cached_property
 from memoryd.verbs.base import VERBS, Blocking, Call, Mode, Reach, Verb
 from memoryd.verbs.records import RecallVerbs, RecordVerbs
 from memoryd.verbs.store import KeyVerbs, TransferVerbs, UpkeepVerbs
+from memoryd.verbs.sync import SyncVerbs
 from memoryd.verbs.threads import ThreadVerbs
 from memoryd.verbs.users import UserVerbs
 from memoryd.verbs.work import EventVerbs, ScratchVerbs, SessionVerbs, TaskVerbs
@@ -35,6 +36,10 @@ class Verbs(RecordVerbs[Mode], RecallVerbs[Mode], TransferVerbs[Mode], UpkeepVer
     @cached_property
     def threads(self) -> ThreadVerbs[Mode]:
         return ThreadVerbs(self._run, *self._default_scope)
+
+    @cached_property
+    def sync(self) -> SyncVerbs[Mode]:
+        return SyncVerbs(self._run, *self._default_scope)
 
     @cached_property
     def users(self) -> UserVerbs[Mode]:

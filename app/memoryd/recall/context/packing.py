@@ -194,7 +194,7 @@ class _Packer:
 
     def _entry(self, section: Section, seq: int, record: Record, room: Size) -> Entry | None:
         text = rendering.headline(record) if section.titles_only else _whole_text(record)
-        whole = Entry(section.title, record, text, is_shared=record.user != self._user)
+        whole = Entry(section.title, record, text, record.synced_from if record.user == self._user else record.user)
         line = self._layout.line(whole)
         is_a_matched_turn = record.kind == "message" and self._terms and not section.is_thread
         usual = self._usual_for_turns if is_a_matched_turn else self._usual

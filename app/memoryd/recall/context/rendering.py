@@ -19,8 +19,8 @@ class Entry(NamedTuple):
     section: str
     record: Record
     text: str
-    is_shared: bool = False
-    """Whether it is another user's."""
+    shared_by: str | None = None
+    """Whose it is, if not the reader's."""
 
 
 class Layout(Protocol):
@@ -107,7 +107,7 @@ def title_prefix(record: Record) -> str:
 
 def _label(entry: Entry) -> str:
     label = _kind_or_author(entry.record)
-    return f"{label} (shared by {defused(one_line(entry.record.user))})".lstrip() if entry.is_shared else label
+    return f"{label} (shared by {defused(one_line(entry.shared_by))})".lstrip() if entry.shared_by else label
 
 
 def _kind_or_author(record: Record) -> str:

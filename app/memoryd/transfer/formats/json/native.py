@@ -51,7 +51,11 @@ def record_line(body: str, history: Iterable[str]) -> Iterator[bytes]:
 
 
 def _encoded(text: str) -> bytes:
-    return (text if text.isascii() else text.translate(_LINE_BREAKERS)).encode()
+    return without_line_breaks(text).encode()
+
+
+def without_line_breaks(json_text: str) -> str:
+    return json_text if json_text.isascii() else json_text.translate(_LINE_BREAKERS)
 
 
 def deletion_line(record_id: str) -> bytes:

@@ -1,0 +1,128 @@
+"""The `sync` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memoryd.cli.connection import Connection
+from memoryd.cli.options import Json, Scope, given, option, with_groups, with_home
+from memoryd.cli.output import ExitCode, say, show, warn
+from memoryd.errors import InvalidInputError
+from memoryd.project.detection import GLOBAL, Detected, checkout_at
+
+if TYPE_CHECKING:
+    from memoryd.memory import Memory
+    from memoryd.schemas.sync import SyncReport
+
+DEFAULT_FOLDER = ".memoryd"
+
+_LONGEST_VALUE = 200
+
+
+@with_groups
+def sync(
+    folder: Annotated[
+        Path | None, typer.Argument(help=f"{DEFAULT_FOLDER} in this repository, if omitted.", show_default=False)
+    ] = None,
+    *,
+    scope: Scope,
+    include: Annotated[
+        list[str] | None,
+        option(help="Also share messages, scratch, sessions or preferences, or none of them. It is remembered."),
+    ] = None,
+    name: Annotated[str | None, option("--as", help="The project's name in the folder, if it has another.")] = None,
+    settle: Annotated[list[str] | None, option(help="The id of a record whose conflicts end as they stand.")] = None,
+    take: Annotated[list[str] | None, option(help="With --settle, a field that gets its other value.")] = None,
+    forget: Annotated[bool, option("--forget", help="Stop hooks from syncing this folder.")] = False,
+    dry_run: Annotated[bool, option("--dry-run", help="Report what would happen, and write nothing.")] = False,
+    known: Annotated[bool, typer.Option("--known", hidden=True)] = False,
+    as_json: Json = False,
+) -> None:
+    """Share this project's long-term memory through a folder that you carry by git or a shared drive."""
+    from memoryd.config import load_settings
+    from memoryd.memory import Memory
+    from memoryd.schemas.sync import SyncScope
+
+    if (settings := load_settings()).url:
+        raise InvalidInputError.at("url", "is set, but a sync needs the store itself; run it on the server's machine")
+    if (dry_run and (settle or forget)) or (take and len(settle or ()) != 1):
+        raise InvalidInputError.at("flags", "--take needs one --settle, and neither that nor --forget has a dry run")
+    with Memory(settings, background=False) as memory:
+        link = Connection(memory._without_default_scope(), settings, None)
+        project = link.project(scope)
+        if project.name == GLOBAL and project.rule != "given":
+            raise InvalidInputError.at("--project", "is needed here: global is shared only by --project global")
+        here = SyncScope.parse({"user": link.user(scope.user), "project": project.name})
+        synced = memory._syncs.folders(here)
+        if known:
+            _sync_for_a_hook(memory, here.model_dump(), synced)
+            return
+        root = with_home(folder) or _default_folder()
+        if forget:
+            was_known = memory._syncs.forget(root, here)
+            say(f"Hooks no longer sync {root}." if was_known else f"{root} was never synced with {here.project}.")
+        for record_id in settle or ():
+            memory.sync.settle(record_id, take=take, user=here.user)
+        if name is None and folder is None and root not in synced:
+            name = _name_upstream(root, project)
+        groups = include and [one for flag in include for one in flag.split(",") if one != "none"]
+        report = memory.sync_folder(root, **here.model_dump(), **given(include=groups, name=name), dry_run=dry_run)
+        show(report, as_json, lambda: _print(report))
+        if report.arrivals and not dry_run:
+            memory.sync.acknowledge(here)
+    if report.problems:
+        raise typer.Exit(ExitCode.PARTLY_DONE)
+
+
+def _sync_for_a_hook(memory: "Memory", scope: dict[str, Any], folders: list[Path]) -> None:
+    """A folder that is gone, as on an older branch, is not made again. Nor is one followed that has become a link."""
+    for folder in folders:
+        if folder.is_dir() and folder.resolve() == folder:
+            memory.sync_folder(folder, **scope)
+
+
+def _default_folder() -> Path:
+    from memoryd.transfer.sync.folder import require_no_link
+
+    if (checkout := checkout_at(Path.cwd())) is None:
+        raise InvalidInputError.at("FOLDER", "is needed here, outside a git repository")
+    require_no_link(folder := checkout.root / DEFAULT_FOLDER)
+    return folder
+
+
+def _name_upstream(root: Path, project: Detected) -> str | None:
+    """A fork has another owner, and so another project name, but its folder is that of the original."""
+    from memoryd.transfer.sync.folder import name_for, projects_in
+
+    present = projects_in(root)
+    if project.rule == "given" or len(present) != 1:
+        return None
+    repository = name_for(project.name.rpartition("/")[2], ()).partition("~")[0].replace(".", "-")
+    return present[0] if f"-{present[0].partition('~')[0].replace('.', '-')}".endswith(f"-{repository}") else None
+
+
+def _print(report: "SyncReport") -> None:
+    counts = {name: getattr(report, name) for name in ("sent", "added", "updated", "deleted", "merged")}
+    done = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "nothing new"
+    say(f"{'Would sync' if report.dry_run else 'Synced'} {report.project} with {report.folder}: {done}.")
+    if report.arrivals:
+        say("\nYour agents will now be told:")
+    for one in report.arrivals:
+        say(f"  {one.id}  {'pinned ' * one.pinned}{one.kind} from {one.by}: {one.text}")
+    if report.conflicts:
+        say("\nEdited on both sides:")
+        for conflict in report.conflicts:
+            say(f"  {conflict.id}  {conflict.field}")
+            for label, side in (("kept ", conflict.kept), *(("other", one) for one in conflict.others)):
+                say(f"    {label} ({side.by}): {_brief(side.value)}")
+        say("Keep a value with --settle ID, add --take FIELD for the other, or edit the record.")
+    for problem in report.problems:
+        warn(": ".join(filter(None, (problem.file, problem.line and f"line {problem.line}", problem.reason))))
+    if report.other_projects:
+        warn(f"The folder also holds {', '.join(report.other_projects)}. If one is this project, name it with --as.")
+
+
+def _brief(value: Any) -> str:
+    text = "(removed)" if value is None else " ".join(str(value).split())
+    return text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE)
