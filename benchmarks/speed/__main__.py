@@ -14,7 +14,18 @@ import httpx
 
 from benchmarks.peers.environments import RECIPES
 from benchmarks.postgres_server import postgres_server
-from benchmarks.speed import against_peers, deleting, filters, growth, results, sessions, sharing, transfers, writes
+from benchmarks.speed import (
+    against_peers,
+    deleting,
+    filters,
+    growth,
+    results,
+    sessions,
+    sharing,
+    syncing,
+    transfers,
+    writes,
+)
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.chart import chart
 from benchmarks.speed.results import Row
@@ -34,6 +45,7 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "dense-import": transfers.dense_import,
     "large-records": transfers.large_records,
     "import-scale": transfers.import_scale,
+    "sync": syncing.sync,
     "long-session": sessions.long_session,
     "session-erasure": sessions.session_erasure,
     "erasure": deleting.erasure,

@@ -35,7 +35,7 @@ def address(monkeypatch, state_dir):
 def launches(monkeypatch):
     """Counts the starts that this process asks for, and makes none."""
     asked = []
-    monkeypatch.setattr(background, "_launch", lambda command, log: asked.append(command))
+    monkeypatch.setattr(background, "launch", lambda command, log: asked.append(command))
     return asked
 
 

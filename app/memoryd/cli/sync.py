@@ -62,6 +62,7 @@ def sync(
         if forget:
             was_known = memory._syncs.forget(root, here)
             say(f"Hooks no longer sync {root}." if was_known else f"{root} was never synced with {here.project}.")
+            return
         for record_id in settle or ():
             memory.sync.settle(record_id, take=take, user=here.user)
         if name is None and folder is None and root not in synced:
@@ -70,7 +71,7 @@ def sync(
         report = memory.sync_folder(root, **here.model_dump(), **given(include=groups, name=name), dry_run=dry_run)
         show(report, as_json, lambda: _print(report))
         if report.arrivals and not dry_run:
-            memory.sync.acknowledge(here)
+            memory.sync.acknowledge(**here.model_dump())
     if report.problems:
         raise typer.Exit(ExitCode.PARTLY_DONE)
 
@@ -79,7 +80,7 @@ def _sync_for_a_hook(memory: "Memory", scope: dict[str, Any], folders: list[Path
     """A folder that is gone, as on an older branch, is not made again. Nor is one followed that has become a link."""
     for folder in folders:
         if folder.is_dir() and folder.resolve() == folder:
-            memory.sync_folder(folder, **scope)
+            _warn_of_problems(memory.sync_folder(folder, **scope))
 
 
 def _default_folder() -> Path:
@@ -117,10 +118,14 @@ def _print(report: "SyncReport") -> None:
             for label, side in (("kept ", conflict.kept), *(("other", one) for one in conflict.others)):
                 say(f"    {label} ({side.by}): {_brief(side.value)}")
         say("Keep a value with --settle ID, add --take FIELD for the other, or edit the record.")
-    for problem in report.problems:
-        warn(": ".join(filter(None, (problem.file, problem.line and f"line {problem.line}", problem.reason))))
+    _warn_of_problems(report)
     if report.other_projects:
         warn(f"The folder also holds {', '.join(report.other_projects)}. If one is this project, name it with --as.")
+
+
+def _warn_of_problems(report: "SyncReport") -> None:
+    for problem in report.problems:
+        warn(": ".join(filter(None, (problem.file, f"line {problem.line}" if problem.line else "", problem.reason))))
 
 
 def _brief(value: Any) -> str:

@@ -112,13 +112,14 @@ def _start(state_dir: Path) -> None:
         written = os.fstat(log.fileno())
         if not (written.st_size and _is_recent(written.st_mtime)):
             log.truncate(0)
-            _launch([sys.executable, "-P", "-m", "memoryd", "serve", "--background"], log)
+            launch(["serve", "--background"], log)
 
 
-def _launch(command: list[str], log: IO[bytes]) -> None:
-    """With none of the agent's pipes, which it reads to their end, and outside its process group, which it kills."""
+def launch(arguments: list[str], log: IO[bytes]) -> None:
+    """Start memoryd with none of the agent's pipes, which it reads to their end, and outside its process group."""
     import subprocess
 
+    command = [sys.executable, "-P", "-m", "memoryd", *arguments]
     options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP

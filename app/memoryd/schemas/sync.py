@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memoryd.schemas.base import Reply, Request
 from memoryd.schemas.records import DEFAULT_USER, GLOBAL
-from memoryd.schemas.values import MAX_ITEMS, Label, Name
+from memoryd.schemas.values import MAX_ITEMS, Key, Label, Name
 
 Private = Literal["messages", "scratch", "sessions", "preferences"]
 """What stays out of a folder unless it is asked for."""
@@ -25,6 +25,11 @@ class SyncOptions(SyncScope):
     name: Name | None = None
     """The project's name in the folder, if that is not its name here."""
     dry_run: bool = False
+
+
+class Acknowledge(SyncScope):
+    ids: list[Key] | None = Field(default=None, max_length=MAX_ITEMS)
+    """If omitted, all."""
 
 
 class Settle(Request):

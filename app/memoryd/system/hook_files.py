@@ -3,13 +3,18 @@
 import re
 from pathlib import Path
 
-SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".off", ".warned")
+SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".off", ".sync", ".warned")
 
 _PLAIN_ID = re.compile("[0-9a-f-]{36}")
 
 
 def folder_in(state_dir: Path) -> Path:
     return state_dir / "hooks"
+
+
+def sync_mark_in(state_dir: Path) -> Path:
+    """An empty file that the first sync makes. Without it, the hooks need not ask whether a project is synced."""
+    return state_dir / "sync_in_use"
 
 
 def stem_of(session: str) -> str:

@@ -3,10 +3,14 @@
 from typing import Unpack
 
 from memoryd.schemas.records import Record
-from memoryd.schemas.sync import Acknowledged, Settle, SyncScope, SyncStatus
+from memoryd.schemas.sync import Acknowledge, Acknowledged, Settle, SyncScope, SyncStatus
 from memoryd.verbs.base import Group, Mode, Reach, verb
 from memoryd.verbs.examples import PROJECT
 from memoryd.verbs.records import ScopeFields
+
+
+class AcknowledgeFields(ScopeFields, total=False):
+    ids: list[str] | None
 
 
 class SyncVerbs(Group[Mode]):
@@ -16,9 +20,14 @@ class SyncVerbs(Group[Mode]):
     def status(self, request: SyncScope | None = None, /, **fields: Unpack[ScopeFields]) -> SyncStatus:
         """A project's open conflicts, and the rules and pinned records that have arrived unreported."""
 
-    @verb("POST /v1/sync/acknowledge", SyncScope, Reach.SCOPE, receipt="acknowledge", example={"project": PROJECT})
+    @verb("POST /v1/sync/acknowledge", Acknowledge, Reach.SCOPE, receipt="acknowledge", example={"project": PROJECT})
     def acknowledge(
-        self, request: SyncScope | None = None, /, *, idempotency_key: str | None = None, **fields: Unpack[ScopeFields]
+        self,
+        request: Acknowledge | None = None,
+        /,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[AcknowledgeFields],
     ) -> Acknowledged:
         """Mark a project's arrivals as reported."""
 

@@ -28,6 +28,8 @@ _ROUTES = {
     "add": ("POST", "/v1/records"),
     "upsert": ("PUT", "/v1/records"),
     "projects": ("GET", "/v1/projects"),
+    "sync.status": ("GET", "/v1/sync"),
+    "sync.acknowledge": ("POST", "/v1/sync/acknowledge"),
     "access": ("GET", "/v1/access"),
 }
 

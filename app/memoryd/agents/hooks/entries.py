@@ -40,6 +40,8 @@ def is_past_work(record: Record) -> bool:
 def is_instruction(record: Record) -> bool:
     """Whether it is the user's own word. What an import read in another tool's files may be anybody's."""
     is_from_an_import = re.fullmatch(_DERIVED_ID, record["id"])
+    if record.get("synced_from"):
+        return False
     return record["kind"] == "preference" and (record.get("author") == "user" or not is_from_an_import)
 
 
@@ -93,7 +95,8 @@ def note(record: Record, *, about: Set[str] = frozenset()) -> Entry:
     text = ": ".join(filter(None, (opening_words(record.get("title") or "", _LONGEST_ASK), content)))
     if is_instruction(record):
         return Entry(record, text)
-    details = ", ".join(filter(None, map(record.get, ("key", "status"))))
+    sharer = record.get("synced_from") and f"shared by {record['synced_from']}"
+    details = ", ".join(filter(None, (record.get("key"), record.get("status"), sharer)))
     return Entry(record, f"{record['kind']} ({details}): {text}" if details else f"{record['kind']}: {text}")
 
 

@@ -1,6 +1,6 @@
 """What each event reads from memory or writes to it."""
 
-from memoryd.agents.hooks import arrival, keeping, opening, reminders
+from memoryd.agents.hooks import arrival, keeping, opening, reminders, syncing
 from memoryd.agents.hooks.visit import Visit
 
 
@@ -11,11 +11,14 @@ def answer(visit: Visit) -> str:
         case "SessionStart":
             visit.seen.prune()
             keeping.keep_abandoned_turns(visit)
-            return opening.at_start(visit)
+            text = opening.at_start(visit)
+            syncing.at_start(visit)  # last, so that the hook does not share the machine with it
+            return text
         case "SubagentStart":
             return opening.for_subagent(visit)
         case "UserPromptSubmit":
             keeping.begin_turn(visit)
+            syncing.at_prompt(visit)
             keeping.keep_instructions(visit)
             return _joined(arrival.rules_of_project(visit), _once_said(visit), reminders.at_prompt(visit))
         case "PostToolUse" if visit.event.file:
@@ -30,6 +33,7 @@ def answer(visit: Visit) -> str:
             keeping.keep_summary(visit)
         case "SessionEnd":
             keeping.end_turn(visit)
+            syncing.at_end(visit)
     return ""
 
 

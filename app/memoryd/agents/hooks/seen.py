@@ -63,6 +63,8 @@ class Seen:
         """The repositories that were worked in, the current one last, if the session was started outside any."""
         self.off = self._file(".off")
         """Not empty once the session has been in a project for which capture is off."""
+        self.sync = self._file(".sync")
+        """There once the session has started a sync. It holds whatever faults that printed."""
 
     def other_turns(self) -> list[LineFile]:
         return [LineFile(path) for path in self._folder.glob("*.turn") if path != self.turn.path]

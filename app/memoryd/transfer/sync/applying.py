@@ -17,7 +17,7 @@ from memoryd.store.transaction import Writing, chunks
 from memoryd.store.versions import Version, made_here
 from memoryd.transfer.sync.lines import Fields, fields_of
 from memoryd.transfer.sync.merge import Held, Merged
-from memoryd.transfer.sync.sharing import outgoing, steers_agents
+from memoryd.transfer.sync.sharing import Outgoing, steers_agents
 
 
 class Target(NamedTuple):
@@ -32,10 +32,18 @@ class Target(NamedTuple):
 
 class Applier:
     def __init__(
-        self, tx: Writing, scope: Scope, report: SyncReport, *, by: str, redacts: bool, shared: Collection[str]
+        self,
+        tx: Writing,
+        scope: Scope,
+        report: SyncReport,
+        outgoing: Outgoing,
+        *,
+        by: str,
+        redacts: bool,
+        shared: Collection[str],
     ) -> None:
         """`shared` is the ids whose relations the lines decide. A relation to any other record is left alone."""
-        self._tx, self._scope, self._report = tx, scope, report
+        self._tx, self._scope, self._report, self._outgoing = tx, scope, report, outgoing
         self._by, self._redacts, self._shared = by, redacts, shared
         self.arrived: set[str] = set()
         """The ids of the rules and pinned records that are new or say something else."""
@@ -110,7 +118,7 @@ class Applier:
         values["synced_from"] = None if maker == self._by else maker
         if local is None:
             return Record.model_validate(fields | values)
-        sent, own = outgoing(local), fields_of(local)
+        sent, own = self._outgoing(local), fields_of(local)
         fields |= {name: own[name] for name in sent.keys() & fields.keys() if same_json(sent[name], fields[name])}
         if home := [one for one in own.get("relations", ()) if one["to"] not in self._shared]:
             relations = [*(one for one in fields.get("relations", ()) if one not in home), *home]
@@ -128,7 +136,7 @@ class Applier:
         if not target.merged.conflicts:
             return []
         history = [*rows.earlier_versions(self._tx, former.seq), former.record] if former else []
-        seen = [*map(outgoing, history)]
+        seen = [*map(self._outgoing, history)]
         found = []
         for part, (_, *losers) in target.merged.conflicts.items():
             for loser in losers:

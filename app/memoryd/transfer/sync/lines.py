@@ -75,6 +75,13 @@ class Line:
         return time_in(self.fields, name)
 
     @classmethod
+    def from_text(cls, text: str) -> "Line":
+        """The reverse of `text`."""
+        line = cls.trusted(json.loads(text))
+        vars(line)["text"] = text
+        return line
+
+    @classmethod
     def trusted(cls, value: dict[str, Any]) -> "Line":
         """From the JSON of a line that this store wrote or has checked."""
         fields = {name: one for name, one in value.items() if name not in _NOTES}

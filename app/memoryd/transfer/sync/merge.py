@@ -34,8 +34,9 @@ class Merged:
 
     def __init__(self, lines: Iterable[Line]) -> None:
         distinct = {line.text: line for line in lines}.values()
-        current = [line for line in distinct if not any(_outdates(other, line) for other in distinct)]
-        self.lines = sorted(current, key=lambda line: (line.time("updated_at"), line.text), reverse=True)
+        self.lines = [line for line in distinct if not any(_outdates(other, line) for other in distinct)]
+        if len(self.lines) > 1:
+            self.lines.sort(key=lambda line: (line.time("updated_at"), line.text), reverse=True)
         self.ids = frozenset[str]().union(*(line.ids for line in self.lines))
 
     @cached_property

@@ -13,9 +13,9 @@ from memoryd.store.transaction import Writing
 from memoryd.transfer.identity import derived_id
 from memoryd.transfer.sync.applying import Applier, Target
 from memoryd.transfer.sync.folder import Folder
-from memoryd.transfer.sync.lines import Deletion, Fields, Line
+from memoryd.transfer.sync.lines import Deletion, Fields, Line, digest
 from memoryd.transfer.sync.merge import Merged, records_of
-from memoryd.transfer.sync.sharing import Sharing, outgoing
+from memoryd.transfer.sync.sharing import Outgoing, Sharing
 from memoryd.transfer.sync.state import State, base_of
 
 
@@ -29,10 +29,12 @@ class ProjectSync:
         here = [row for row in self._rows.values() if row.seq in self._stored]
         self._seq_of = {row.id: row.seq for row in here if row.seq is not None}
         """For each shared id, the record that stands for it here."""
-        self._states = {self._seq_of[row.id]: State.from_json(row.state) for row in here if row.state}
+        self._states = {self._seq_of[row.id]: State.from_text(row.state) for row in here if row.state}
         self._shared_id = {self._stored[self._seq_of[row.id]].record.id: row.id for row in here if row.state}
         self._unreported = {row.seq for row in here if row.unreported}
         self._deleted = self._rows.keys() - self._seq_of.keys()
+        self._untouched = {seq for seq, state in self._states.items() if state.body == digest(self._stored[seq].body)}
+        self._outgoing = Outgoing()
         self.is_complete = True
         """False if the next sync has something left to do."""
 
@@ -53,10 +55,9 @@ class ProjectSync:
 
     def _own_lines(self, in_folder: Collection[str]) -> list[Line]:
         """All that this store knows, with its edits since the last sync."""
-        fields = {seq: outgoing(one.record) for seq, one in self._stored.items()}
         for seq, one in self._stored.items():
             is_live_or_known = one.record.archived_at is None or one.record.id in in_folder
-            if seq not in self._states and is_live_or_known and self._sharing.allows(fields[seq]):
+            if seq not in self._states and is_live_or_known and self._sharing.allows(self._outgoing(one.record)):
                 self._shared_id[one.record.id], self._seq_of[one.record.id] = one.record.id, seq
         archived: dict[tuple[str, str | None], State] = {
             (one.record.kind, one.record.key): state
@@ -65,7 +66,11 @@ class ProjectSync:
         }
         found: list[Line] = []
         for seq in sorted(set(self._seq_of.values())):
-            stored, now = self._stored[seq], self._with_shared_relations(fields[seq])
+            stored = self._stored[seq]
+            if seq in self._untouched and not stored.record.relations:
+                found += self._states[seq].merged.lines
+                continue
+            now = self._with_shared_relations(self._outgoing(stored.record))
             if state := self._states.get(seq):
                 found += state.with_edits(self._with_unseen_relations(now, state), by=self._by).lines
             elif predecessor := archived.get((stored.record.kind, stored.record.key)):
@@ -78,7 +83,7 @@ class ProjectSync:
         """By way of its history, so that a copy which another store once imported is known to be older."""
         record = stored.record
         earlier = rows.earlier_versions(self._tx, stored.seq) if record.version > 1 else ()
-        first, *later = *(self._with_shared_relations(outgoing(one)) for one in earlier), now
+        first, *later = *(self._with_shared_relations(self._outgoing(one)) for one in earlier), now
         by = record.synced_from or self._by
         merged = Merged([Line(frozenset([record.id]), first, by, self._tx.origin, None, {})])
         for fields in later:
@@ -108,10 +113,13 @@ class ProjectSync:
         to_local = {one: local_id[record] for one, record in home_of.items()}
         of_this_sync = {*self._shared_id, *to_local.values(), *deleted}
         targets = []
-        for record in sorted(records, key=lambda record: (record.first.time("created_at"), ids[record])):
+        due = [record for record in records if not self._is_as_it_was(record, held[record])]
+        for record in sorted(due, key=lambda record: (record.first.time("created_at"), ids[record])):
             arrived = (one | {"to": to_local[one["to"]]} for one in _relations(record.fields) if one["to"] in to_local)
             targets.append(Target(local_id[record], record, _with_relations(record.fields, arrived), held[record]))
-        applier = Applier(tx, self._scope, report, by=self._by, redacts=self._redacts, shared=of_this_sync)
+        applier = Applier(
+            tx, self._scope, report, self._outgoing, by=self._by, redacts=self._redacts, shared=of_this_sync
+        )
         results = applier.apply(targets, gone=held[None])
         self.is_complete = applier.is_complete
 
@@ -120,14 +128,24 @@ class ProjectSync:
         for target, stored in results:
             main, *others = ids[target.merged]
             unreported = target.id in applier.arrived or any(one.seq in self._unreported for one in target.held)
-            state = State(target.merged, self._base(stored.record))
-            new.append(synced.Row(main, stored.seq, state.to_json(), bool(target.merged.conflicts), unreported))
+            state = State(target.merged, self._base(stored.record), digest(stored.body))
+            new.append(synced.Row(main, stored.seq, state.to_text(), bool(target.merged.conflicts), unreported))
             new += [synced.Row(one, stored.seq) for one in others]
         # A removal has emptied the rows of its record.
         removed = {row.id for row in self._rows.values() if row.seq in applier.removed}
         if changed := [row for row in new if row != self._rows.get(row.id) or row.id in removed]:
             synced.save(tx, self._scope.id, changed)
             synced.outdate_fingerprints(tx, self._scope.id)
+
+    def _is_as_it_was(self, record: Merged, held: list[Stored]) -> bool:
+        """A relation depends on its other record too, so one that has any is always looked at."""
+        return (
+            len(held) == 1
+            and held[0].seq in self._untouched
+            and record.lines == self._states[held[0].seq].merged.lines
+            and record.ids.isdisjoint(self._deleted)
+            and not (held[0].record.relations or "relations" in record.fields)
+        )
 
     def _ids_by_record(self) -> dict[int, list[str]]:
         found = defaultdict(list)
@@ -148,7 +166,7 @@ class ProjectSync:
         }
 
     def _base(self, record: Record) -> dict[str, str]:
-        return base_of(self._with_shared_relations(outgoing(record)))
+        return base_of(self._with_shared_relations(self._outgoing(record)))
 
 
 def _relations(fields: Fields) -> list[dict[str, str]]:

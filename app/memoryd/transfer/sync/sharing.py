@@ -37,6 +37,18 @@ def outgoing(record: Record) -> Fields:
     return fields_without_secrets(fields_of(record))
 
 
+class Outgoing:
+    """`outgoing`, remembered for the length of one sync, since redacting takes longer than all the rest."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Fields] = {}
+
+    def __call__(self, record: Record) -> Fields:
+        if (body := record.to_json()) not in self._known:
+            self._known[body] = outgoing(record)
+        return self._known[body]
+
+
 def steers_agents(fields: Fields) -> bool:
     """Such a record is put before an agent without being asked for."""
     return bool(fields.get("pinned")) or plain_kind(fields["kind"]) in ("rule", "preference")

@@ -12,14 +12,16 @@ class State(NamedTuple):
     merged: Merged
     base: dict[str, str]
     """A digest of each field as the last sync left it. One that differs now was edited here."""
+    body: str = ""
+    """A digest of the record's whole JSON then, which spares looking at one that nobody has touched."""
 
-    def to_json(self) -> str:
-        return f'{{"base":{json.dumps(self.base)},"lines":[{",".join(line.text for line in self.merged.lines)}]}}'
+    def to_text(self) -> str:
+        return "\n".join([json.dumps([self.base, self.body]), *(line.text for line in self.merged.lines)])
 
     @classmethod
-    def from_json(cls, text: str) -> "State":
-        value = json.loads(text)
-        return cls(Merged(map(Line.trusted, value["lines"])), value["base"])
+    def from_text(cls, text: str) -> "State":
+        head, *lines = text.split("\n")
+        return cls(Merged(map(Line.from_text, lines)), *json.loads(head))
 
     def edited_in(self, fields: Fields) -> set[str]:
         """The names of those that differ from the base."""

@@ -13,6 +13,7 @@ from memoryd.records.read import require
 from memoryd.schemas.base import shown
 from memoryd.schemas.records import DEFAULT_USER, Record, RecordFields
 from memoryd.schemas.sync import (
+    Acknowledge,
     Acknowledged,
     Arrival,
     Conflict,
@@ -26,6 +27,7 @@ from memoryd.schemas.sync import (
 from memoryd.store import rows, scopes, synced
 from memoryd.store.synced import SyncFolder
 from memoryd.store.transaction import Reading, Writing
+from memoryd.system import hook_files
 from memoryd.system.file_names import safe_name
 from memoryd.transfer.sync.applying import with_value
 from memoryd.transfer.sync.folder import Folder, name_for, projects_in
@@ -83,6 +85,7 @@ class Syncs(Service):
                     return _with_waiting(report, tx, scope_id)
             store.write_at_length(lambda tx: self._merge(tx, options, wanted, folder, report))
             if not options.dry_run:
+                hook_files.sync_mark_in(self._core.settings.state_dir).touch(mode=0o600)
                 folder.save()
         return report
 
@@ -114,11 +117,13 @@ class Syncs(Service):
         return SyncStatus(synced=bool(synced.folders(tx, scope_id)), conflicts=conflicts, arrivals=arrivals)
 
     @writes(SyncVerbs.acknowledge)
-    def acknowledge(self, tx: Writing, call: Call[SyncScope]) -> Acknowledged:
+    def acknowledge(self, tx: Writing, call: Call[Acknowledge]) -> Acknowledged:
         if (scope_id := scopes.find(tx, call.request.user, call.request.project)) is None:
             return Acknowledged(ids=[])
-        ids = [one.id for one in _waiting(tx, scope_id)[1]]
-        synced.save(tx, scope_id, [row._replace(unreported=False) for row in synced.waiting(tx, scope_id)])
+        ids = [one.id for one in _waiting(tx, scope_id)[1] if call.request.ids is None or one.id in call.request.ids]
+        seqs = set(rows.seqs_of(tx, ids).values())
+        told = [row._replace(unreported=False) for row in synced.waiting(tx, scope_id) if row.seq in seqs]
+        synced.save(tx, scope_id, told)
         return Acknowledged(ids=ids)
 
     @writes(SyncVerbs.settle)
@@ -129,7 +134,7 @@ class Syncs(Service):
             if call.request.take:
                 raise ConflictError("This record has no sync conflict any more.", record=stored.record)
             return self._core.policy.marked(stored.record, tx.now)
-        state, fields = State.from_json(row.state), fields_of(stored.record)
+        state, fields = State.from_text(row.state), fields_of(stored.record)
         for part in call.request.take:
             if part not in state.merged.conflicts:
                 raise InvalidInputError.at("take", f"names {shown(part)}, which is not in conflict")
@@ -142,7 +147,7 @@ class Syncs(Service):
         relations = {name: value for name, value in state.base.items() if name == "relations"}
         without = State(state.merged, {name: value for name, value in state.base.items() if name != "relations"})
         settled = State(without.with_edits(now, by=_person(record.user), settling=True), base_of(now) | relations)
-        synced.save(tx, stored.scope_id, [row._replace(state=settled.to_json(), conflicted=False)])
+        synced.save(tx, stored.scope_id, [row._replace(state=settled.to_text(), conflicted=False)])
         synced.outdate_fingerprints(tx, stored.scope_id)
         return self._core.policy.marked(record, tx.now)
 
@@ -178,7 +183,7 @@ def _waiting(tx: Reading, scope_id: int) -> tuple[list[Conflict], list[Arrival]]
     for row in synced.waiting(tx, scope_id):
         if row.seq is None or row.state is None or (record := rows.record_at(tx, row.seq)) is None:
             continue
-        state, text = State.from_json(row.state), ": ".join(filter(None, (record.title, record.content)))
+        state, text = State.from_text(row.state), ": ".join(filter(None, (record.title, record.content)))
         edited = state.edited_in(outgoing(record))  # which settles it, as the next sync will find
         for part, (kept, *others) in state.merged.conflicts.items():
             if part.partition(".")[0] not in edited:
