@@ -17,6 +17,7 @@ KEY = {"Idempotency-Key": "k1"}
         ("PATCH", "/v1/records/{id}", {"content": "new", "expected_version": 1}),
         ("PATCH", "/v1/records/{id}", {"expires_at": "2026-03-17T00:00:00Z"}),
         ("POST", "/v1/records/{id}/verify", None),
+        ("POST", "/v1/records/{id}/archive", None),
         ("POST", "/v1/records/{id}/restore", None),
         ("POST", "/v1/clear", {"user": "default", "project": "global"}),
         ("POST", "/v1/import", {"content": "imported"}),

@@ -180,6 +180,28 @@ def test_an_archived_record_can_be_searched_and_restored_to_stay(memory, clock):
     assert (found(memory, "walrus"), found(memory, "walrus", archived=True)) == (["walrus"], [])
 
 
+def test_a_record_archived_by_hand_stays_there_until_it_is_restored(memory, clock):
+    record_id = memory.add("walrus", kind="fact").id
+
+    archived = memory.archive(record_id)
+
+    assert (archived.archived_at, archived.version) == (clock.now, 1)
+    clock.advance(days=1)
+    memory.compact()
+    assert memory.archive(record_id) == archived
+    assert (found(memory, "walrus"), found(memory, "walrus", archived=True)) == ([], ["walrus"])
+    memory.restore(record_id)
+    assert found(memory, "walrus") == ["walrus"]
+
+
+def test_archiving_a_pinned_record_unpins_it_in_a_new_version(memory):
+    record_id = memory.add("walrus", pinned=True).id
+
+    assert memory.archive(record_id).archived_at
+
+    assert [version.pinned for version in memory.history(record_id).versions] == [True, False]
+
+
 def test_archiving_frees_a_key_and_restoring_needs_it_back(memory, clock):
     old = memory.add("old", key="k", created_at=clock.ago(days=100)).id
     memory.compact()

@@ -49,7 +49,7 @@ def test_a_read_sees_its_project_and_its_own_users_global(memory, view, projects
     assert sorted(found(memory, "note", user="kim", **view)) == expected
 
 
-@pytest.mark.parametrize("verb", ["get", "history", "patch", "delete", "verify", "restore"])
+@pytest.mark.parametrize("verb", ["get", "history", "patch", "delete", "verify", "archive", "restore"])
 def test_another_users_record_is_not_found_by_id(memory, verb):
     record_id = memory.add("private", user="kim").id
 

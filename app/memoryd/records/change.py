@@ -1,4 +1,4 @@
-"""Changing records: upsert, patch, verify, restore and delete."""
+"""Changing records: upsert, patch, verify, archive, restore and delete."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -213,6 +213,14 @@ class Changes(Service):
     def verify(self, tx: Writing, call: Call[None]) -> Record:
         stored = require(tx, call.id, user=call.user)
         return rows.replace(tx, stored, _verified(tx, stored.record)).record
+
+    @writes(Verbs.archive)
+    def archive(self, tx: Writing, call: Call[None]) -> Record:
+        stored = require(tx, call.id, user=call.user)
+        if stored.record.archived_at is None:
+            stored = self.revise(tx, stored, {"pinned": False})
+            stored = rows.replace(tx, stored, stored.record.model_copy(update={"archived_at": tx.moment}))
+        return self._core.policy.marked(stored.record, tx.now)
 
     @writes(Verbs.restore)
     def restore(self, tx: Writing, call: Call[None]) -> Record:

@@ -280,6 +280,10 @@ class RecordVerbs(Group[Mode]):
     def verify(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
         """Confirm that a record still holds. Its age starts again, and a past `expires_at` is dropped."""
 
+    @verb("POST /v1/records/{id}/archive", NoneType, Reach.ID, receipt="archive")
+    def archive(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
+        """Move a record to the archive, where it is kept but not recalled. A pinned one is unpinned first."""
+
     @verb("POST /v1/records/{id}/restore", NoneType, Reach.ID, receipt="restore")
     def restore(self, id: str, *, user: str | None = None, idempotency_key: str | None = None) -> Record:
         """Bring a record back from the archive, and verify it."""
