@@ -2,6 +2,7 @@
 import { get, savedKey, saveKey, traffic } from "./api.js";
 import { Empty, Failure, focusFirst } from "./parts/basics.js";
 import { Sidebar } from "./parts/sidebar.js";
+import { Undo } from "./parts/undo.js";
 import { html, render, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "./preact.js";
 import { address, amend, go, useRoute } from "./route.js";
 import { App, useLoad } from "./state.js";
@@ -127,7 +128,7 @@ function Scoped({ access, projects, users, health, route, refresh }) {
         ${warnings.map((text) => html`<p class="banner warning">${text}</p>`)}
         <${Contained} key=${JSON.stringify([user, project, path])}><${View} id=${path[1]} /><//>
       </main>
-      <div class="notice" role="status">${notice && html`<p>${notice.text}</p>`}</div>
+      <div class="notice" role="status">${notice && html`<p>${notice.text}</p>`}<${Undo} notify=${app.notify} /></div>
     <//>
   `;
 }

@@ -87,6 +87,22 @@ export function Input({ label, hint, id, value, onChange, as = "input", ...rest 
   <//>`;
 }
 
+const KINDS = ["note", "decision", "fact", "learning", "preference", "rule", "research", "task"];
+
+/** A field that takes any text, and suggests these `values`. */
+export function SuggestingInput({ values, ...rest }) {
+  const list = useId();
+  return html`
+    <${Input} list=${list} ...${rest} />
+    <datalist id=${list}>${[...new Set(values)].map((value) => html`<option value=${value} />`)}</datalist>
+  `;
+}
+
+export function KindInput(props) {
+  const kinds = [...KINDS, ...useApp().projects.flatMap((one) => Object.keys(one.kinds))];
+  return html`<${SuggestingInput} values=${kinds} hint="It decides how long a record lives." ...${props} />`;
+}
+
 /** An option is a value, or `[value, text]`. `any` is the text of a first option with no value. */
 export function Select({ label, value, options, any, onChange }) {
   const pairs = [...(any ? [["", any]] : []), ...options.map((one) => (Array.isArray(one) ? one : [one, one]))];

@@ -56,7 +56,19 @@ function Why({ record }) {
   return html`<p class="why"><b>Score ${record.score.toFixed(2)}</b> ${parts.join(" · ")}</p>`;
 }
 
-function Row({ record }) {
+const Tick = ({ record, selection }) => html`
+  <label class="tick">
+    <input
+      type="checkbox"
+      aria-label=${headline(record, 60)}
+      checked=${selection.has(record)}
+      disabled=${!selection.allows(record)}
+      onClick=${(event) => selection.tick(record, event.target.checked, event.shiftKey)}
+    />
+  </label>
+`;
+
+function Row({ record, selection }) {
   const { project, to } = useApp();
   const { passage, words } = record.highlight ?? {};
   const marked = (text, length) => html`<${Marked} text=${cut(text, length)} words=${words} />`;
@@ -64,6 +76,7 @@ function Row({ record }) {
   const content = (passage || record.content).trim();
   return html`
     <li>
+      ${selection?.offered.length > 0 && html`<${Tick} record=${record} selection=${selection} />`}
       <a class="row" href=${to(["records", record.id])}>
         ${record.title && html`<h2 dir="auto">${marked(record.title, 200)}</h2>`}
         ${content && html`<p class=${passage ? "passage" : "passage clamped"} dir="auto">${marked(content, 400)}</p>`}
@@ -84,12 +97,12 @@ function Row({ record }) {
   `;
 }
 
-/** Arrow keys move between the rows. */
+/** Arrow keys move between the rows, or between their boxes. */
 function step(event) {
   const way = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
   if (!way) return;
   event.preventDefault();
-  const row = event.target.closest("li")[way]?.querySelector("a");
+  const row = event.target.closest("li")[way]?.querySelector(event.target.matches("input") ? "input:enabled, a" : "a");
   (row ?? (event.key === "ArrowUp" ? document.querySelector("#search") : null))?.focus();
 }
 
@@ -98,5 +111,6 @@ export const List = ({ children }) =>
     ${children}
   </ul>`;
 
-export const Rows = ({ records }) =>
-  html`<${List}>${records.map((record) => html`<${Row} key=${record.id} record=${record} />`)}<//>`;
+/** With a `selection` from `useSelection`, each row has a box to tick. */
+export const Rows = ({ records, selection }) =>
+  html`<${List}>${records.map((record) => html`<${Row} key=${record.id} record=${record} selection=${selection} />`)}<//>`;

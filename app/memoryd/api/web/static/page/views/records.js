@@ -2,12 +2,17 @@
 import { ask, get } from "../api.js";
 import { Check, Empty, Form, Heading, Input, Loaded, Pager, Select } from "../parts/basics.js";
 import { Rows } from "../parts/rows.js";
+import { SelectionBar, useSelection } from "../parts/selection.js";
+import { previewed, usePreviewed } from "../parts/undo.js";
 import { html, useLayoutEffect, useState } from "../preact.js";
 import { amend } from "../route.js";
 import { useApp, useLoad } from "../state.js";
+import { number } from "../words.js";
 
 const PAGE = 25;
 const MOST_MATCHES = 200;
+const LARGEST_PAGE = 1000;
+const MOST_SELECTED = 5000;
 const TYPING_MS = 120;
 const FURTHER = ["tag", "author", "session", "since", "until", "global", "superseded"];
 const SHELVES = [
@@ -33,13 +38,13 @@ function filtersOf(params) {
   };
 }
 
-async function load(scope, params, signal) {
+async function load(scope, params, signal, pageSize = PAGE) {
   const filters = { ...scope, ...filtersOf(params) };
   const onlyStale = params.show === "stale";
   if (!params.q?.trim()) {
     const page = await get(
       "v1/records",
-      { ...filters, only_stale: onlyStale, limit: PAGE, cursor: params.cursor },
+      { ...filters, only_stale: onlyStale, limit: pageSize, cursor: params.cursor },
       signal,
     );
     return { records: page.records, next: page.next_cursor };
@@ -58,27 +63,66 @@ async function load(scope, params, signal) {
   };
 }
 
+/** All that the list would show, page after page. */
+async function everyMatch(scope, params) {
+  const records = [];
+  let page = {};
+  do {
+    page = await load(scope, { ...params, cursor: page.next, limit: MOST_MATCHES }, undefined, LARGEST_PAGE);
+    records.push(...page.records);
+  } while (page.next && records.length < MOST_SELECTED);
+  const note =
+    (page.cutAt && `A search stops at the best ${MOST_MATCHES}.`) ||
+    (page.next && `Only the newest ${number(records.length)} can be selected at once.`) ||
+    "That is every match.";
+  return { records: previewed(records), note };
+}
+
+let lastList = { ids: [] };
+
+/** The address of the list that the reader has just seen this record in, if there is one. */
+export const listThatShowed = (id) => (lastList.ids.includes(id) ? lastList.address : null);
+
 export function Records() {
   const { access, scope, params, to } = useApp();
-  const found = useLoad(["records", scope, params], (signal) => load(scope, params, signal), { delay: TYPING_MS });
+  const found = useLoad(["records", scope, params], async (signal) => ({ ...(await load(scope, params, signal)), params }), {
+    delay: TYPING_MS,
+  });
   return html`
     <${Heading} title="Records">
       ${!access.read_only && html`<a class="button primary" href=${to(["new"])}>Add a record</a>`}
     <//>
     <${Filters} busy=${found.busy} />
-    <${Loaded} from=${found}>
-      ${({ records, next, inArchive, cutAt }) => html`
-        <p class="unseen" role="status">${records.length} shown</p>
-        ${records.length ? html`<${Rows} records=${records} />` : html`<${Nothing} inArchive=${inArchive} />`}
-        <${Pager} path=${["records"]} next=${next} />
-        ${cutAt === MOST_MATCHES &&
-        html`<p class="pager muted">
-          The search stops at the best ${MOST_MATCHES} matches. Add a word or a filter to reach others.
-        </p>`}
-        ${cutAt && cutAt < MOST_MATCHES &&
-        html`<p class="pager"><button onClick=${() => amend({ limit: cutAt * 2 })}>More matches</button></p>`}
-      `}
-    <//>
+    <${Loaded} from=${found}>${(results) => html`<${Results} ...${results} />`}<//>
+  `;
+}
+
+/** `params` are those that gave these records. While the reader types, the address is ahead of them. */
+function Results({ records: stored, next, inArchive, cutAt, params }) {
+  const { scope, to } = useApp();
+  const records = usePreviewed(stored);
+  const selection = useSelection([filtersOf(params), params.q, params.show], records);
+  useLayoutEffect(() => {
+    lastList = { ids: stored.map((one) => one.id), address: to(["records"], params) };
+  }, [stored]);
+  const selectEvery = () => {
+    // One word is enough for a search to match, so the reader gets to see all that is selected.
+    if (cutAt) amend({ limit: MOST_MATCHES });
+    return everyMatch(scope, params);
+  };
+  return html`
+    <p class="unseen" role="status">${records.length} shown</p>
+    <${SelectionBar} selection=${selection} everyMatch=${(next || cutAt || params.cursor) && selectEvery} />
+    ${records.length > 0 && html`<${Rows} records=${records} selection=${selection} />`}
+    ${!records.length && stored.length > 0 && html`<${Empty} title="These records are about to leave the list" />`}
+    ${!stored.length && html`<${Nothing} inArchive=${inArchive} />`}
+    <${Pager} path=${["records"]} next=${next} />
+    ${cutAt === MOST_MATCHES &&
+    html`<p class="pager muted">
+      The search stops at the best ${MOST_MATCHES} matches. Add a word or a filter to reach others.
+    </p>`}
+    ${cutAt && cutAt < MOST_MATCHES &&
+    html`<p class="pager"><button onClick=${() => amend({ limit: cutAt * 2 })}>More matches</button></p>`}
   `;
 }
 
@@ -156,6 +200,7 @@ function Filters({ busy }) {
 
 function Nothing({ inArchive }) {
   const { params, to } = useApp();
+  if (params.cursor) return html`<${Empty} title="No older records" />`;
   if (inArchive) {
     return html`<${Empty} title="Nothing live matches">
       The archive does. <a href=${to(["records"], { ...params, show: "archived" })}>Search the archive</a>
