@@ -1,4 +1,7 @@
-"""The size of a TOON export against JSONL: `python -m benchmarks.export_size`. Needs the `semantic` extra."""
+"""The size of a TOON export against JSONL: `python -m benchmarks.export_size`. Needs the `semantic` extra.
+
+Both are full exports of one project's generated records, with no metadata or history. Tokens are GPT-2's by default.
+"""
 
 import argparse
 import tempfile

@@ -1,4 +1,4 @@
-"""Fit the ranker's weights: `python -m benchmarks.fit_weights FOLDER...`. docs/recall.md describes the folders.
+"""Fit the ranker's weights: `python -m benchmarks.fit_weights FOLDER...`. `recall.py` describes the folders.
 
 Every folder counts alike, however many questions it has. In one with several projects, every third project is left out
 of the fit, and the table shows how the weights do there. Paste the printed weights into `memoryd/recall/weights.py`.

@@ -1,4 +1,9 @@
-"""The time that `memoryd hook` takes with a server running, beside a bare start of Python."""
+"""The time that `memoryd hook` takes with a server running, beside a bare start of Python.
+
+The server holds 1,000 generated records in one project. Each hook runs from start to exit with bytecode cached, is in a
+new session, detects its project from git, and finds the server through the state folder. The run fails if a hook
+reports an error, or if one that should inject context does not.
+"""
 
 import argparse
 import json

@@ -1,4 +1,9 @@
-"""Retrieval quality over HTTP: `python -m benchmarks.recall FOLDER`. docs/recall.md describes the folder."""
+"""Retrieval quality over HTTP: `python -m benchmarks.recall FOLDER`.
+
+It starts a server, imports FOLDER's `records.jsonl` and asks each question in `questions.jsonl`. A question is
+`{project, query, evidence, category}`, where `evidence` lists values of `metadata.ref`. Plain BM25 uses memoryd's own
+stemming, with k1 1.2 and b 0.75, and no other signal.
+"""
 
 import argparse
 import json

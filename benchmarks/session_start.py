@@ -1,4 +1,7 @@
-"""The time to start a session over HTTP, beside a lookup of the same text, in one large project."""
+"""The time to start a session over HTTP, beside a lookup of the same text, in one large project.
+
+The project holds 10,000 generated records, tasks and finished sessions. Figures are medians over 300 texts.
+"""
 
 import argparse
 import time

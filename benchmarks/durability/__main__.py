@@ -1,4 +1,8 @@
-"""Run one durability check at length, on throwaway SQLite stores. It ends with an error at the first fault."""
+"""Run one durability check at length, on throwaway SQLite stores. It ends with an error at the first fault.
+
+A kill is SIGKILL, which leaves the operating system's cache intact, so loss of power is not simulated. `kills` and
+`model` take about ten minutes each on two cores, the second with its stores in RAM (`TMPDIR=/dev/shm`).
+"""
 
 import argparse
 import time

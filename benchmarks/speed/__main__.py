@@ -1,6 +1,11 @@
-"""Measure memoryd beside an empty route and its peers. docs/benchmarks.md has the method."""
+"""Measure memoryd beside an empty route and its peers. docs/benchmarks.md has the method, and each row prints its own.
+
+A row fails unless every write is acknowledged and then counted in the store, nine in ten questions get results, and one
+in ten finds the record that it was made from. `--reuse` is sound only while the schema and the index are unchanged.
+"""
 
 import argparse
+import inspect
 import signal
 import sys
 import tempfile
@@ -104,7 +109,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 def measured(bench: Bench, name: str) -> Row | None:
     """A row that fails must not cost the others their stores."""
-    print(f"\n{name}", flush=True)
+    print(f"\n{name}: {inspect.getdoc(ROWS[name])}", flush=True)
     started, conditions = time.monotonic(), results.conditions()
     try:
         row = ROWS[name](bench)

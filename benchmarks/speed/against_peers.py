@@ -19,12 +19,16 @@ from benchmarks.speed.results import Row, Target, figure, ratio
 
 
 def lookup(bench: Bench) -> Row:
+    """100 questions a repeat, on 10,000 records in one scope, after 20 to warm up. The peers start afresh for each
+    repeat, and memoryd stays up. memoryd uses no model here, and the peers embed each question.
+    """
     with bench.one_scope_store.serving() as server:
         server.rest()
         return _lookups_in_turns(bench, partial(ask, server.url), mode="no model", bound=5)
 
 
 def semantic_lookup(bench: Bench) -> Row:
+    """As `lookup`, with memoryd using the peers' model."""
     with (store := bench.store(embedding_model=model_folder(bench.work))).serving() as server:
         server.add_in_batches(bench.one_scope)
         server.wait_for_embeddings(every=1)
@@ -53,7 +57,10 @@ def _lookups_in_turns(bench: Bench, ask_ours: Callable[[list[Question]], Answers
 
 
 def semantic_adds(bench: Bench) -> Row:
-    """In each repeat every system starts empty, and gets a round to warm up, one in bulk and one singly."""
+    """A new store gets 40 records to warm up, 200 in bulk (32 a call for the peers) and 200 singly, each timed until
+    the last is embedded. Each system counts with the faster of its bulk and single calls. memoryd then does the same
+    with `#8bit`, which is reported apart, since the peers keep the full model.
+    """
     size = bench.scaled(200)
     seconds: dict[str, list[list[float]]] = defaultdict(list)
     for repeat in range(bench.repeats):
@@ -100,6 +107,9 @@ def _until_embedded(bench: Bench, rounds: list[tuple[bool, list[Note]]], model: 
 
 
 def start(bench: Bench) -> Row:
+    """From launching the process to its first search reply over HTTP, with bytecode and the disk's cache warm. memoryd
+    loads no model here, and mcp-memory-service does.
+    """
     large, peer = bench.large, Peer(MCP_SERVICE, bench.work)
     empty = Path(tempfile.mkdtemp(dir=bench.scratch))
     peer.run(empty, verb="search", queries=[], limit=1)  # fails if it would start without its model

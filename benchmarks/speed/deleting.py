@@ -21,6 +21,11 @@ _WRITERS = ("the same process", "a second process")
 
 
 def erasure(bench: Bench) -> Row:
+    """Two servers share a store of 100,000 records. Another user adds to each every 40 ms while one record is deleted
+    and `POST /v1/compact` erases it, against 200 adds before. No add waits for an earlier one's reply, so a stall
+    counts for every add that it delays. Any 503, or the text in any file afterwards, fails the row.
+    """
+
     def erase(server: Server, _: int) -> int:
         if server.post("/v1/clear", {"user": "default", "project": "secrets"})["cleared"] != 1:
             sys.exit("The record to be erased was not there.")
@@ -31,6 +36,8 @@ def erasure(bench: Bench) -> Row:
 
 
 def clear(bench: Bench) -> Row:
+    """As `erasure`, while `POST /v1/clear` deletes the 100,000."""
+
     def clear_all(server: Server, size: int) -> int:
         if (cleared := server.post("/v1/clear", {"user": "large", "all_projects": True})["cleared"]) != size:
             sys.exit(f"{cleared} of {size} records were cleared.")
@@ -40,6 +47,9 @@ def clear(bench: Bench) -> Row:
 
 
 def erasure_on_a_full_disk(bench: Bench) -> Row:
+    """A store of 10,000 records on a tmpfs whose free space is a third of the database's size. Compaction must refuse
+    with `disk_full`, and erase once there is room. It needs `unshare` and user namespaces.
+    """
     outcomes = [full_disk.on_a_small_disk(bench.scratch, bench.scaled(10_000, least=500)) for _ in range(bench.repeats)]
     if not all(one.code == "disk_full" and one.erased_later for one in outcomes):
         sys.exit(f"Expected a refusal, and erasure once there was room: {outcomes}")

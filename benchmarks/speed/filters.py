@@ -25,6 +25,9 @@ _FILTERS: dict[str, Callable[[Metadata], dict[str, Any]]] = {
 
 
 def filtered_lookup(bench: Bench) -> Row:
+    """200 questions a repeat on one scope of 100,000 records, with no filter and with each of five. A first round,
+    which reads the fields into memory, is reported apart.
+    """
     chance, records = random.Random(0), list(notes(bench.scaled(100_000), projects=1))
     metadata = {str(note["content"]): _metadata(chance) for note in records}
     store = bench.built(({**note, "metadata": metadata[str(note["content"])]} for note in records), len(records)).store

@@ -16,6 +16,7 @@ from benchmarks.speed.writes import CONNECTIONS
 
 
 def store_growth(bench: Bench) -> Row:
+    """500 questions a repeat, on ten scopes of the large store and on a store of those ten alone."""
     small, large = bench.of_scopes(FEW_SCOPES), bench.large
     in_both = [note for number in range(FEW_SCOPES) for note in bench.scope(number)]
     title = (
@@ -25,6 +26,7 @@ def store_growth(bench: Bench) -> Row:
 
 
 def scope_growth(bench: Bench) -> Row:
+    """500 questions a repeat, on one scope of 10,000 records and on one of 100,000 that begins with them."""
     few, many = len(bench.one_scope), 10 * len(bench.one_scope)
     grown = bench.built(notes(many, projects=1), many).store
     title = f"Lookup p95 as one scope grows from {few:,} to {many:,} records"
@@ -45,7 +47,9 @@ def _in_turns(
 
 
 def all_projects(bench: Bench) -> Row:
-    """Each question is filled up to 25 words with those of other questions."""
+    """100 questions of 25 words a repeat, with `all_projects`, on the same 4,000 records in one project and in 2,000.
+    Each question is filled up with the words of others.
+    """
     records = list(notes(bench.scaled(4_000), projects=1))
     projects = len(records) // 2
     scattered = [{**note, "project": f"project-{number % projects}"} for number, note in enumerate(records)]
@@ -74,7 +78,9 @@ def _filled_up(asked: list[Question], words: int) -> str:
 
 
 def compaction(bench: Bench) -> Row:
-    """A tenth of the old records are in the scope that is being read."""
+    """Lookups without pause while `POST /v1/compact` archives 100,000 records, against 500 before and 500 after. The
+    scope being read keeps 10,000 and loses a tenth of the archived ones. Automatic compaction is off.
+    """
     due, long_ago = bench.scaled(100_000), (datetime.now(UTC) - timedelta(days=365)).isoformat()
     old = ({**note, "kind": "note", "created_at": long_ago} for note in notes(due, projects=FEW_SCOPES, seed=1))
     total = due + len(bench.one_scope)
@@ -105,6 +111,9 @@ def compaction(bench: Bench) -> Row:
 
 
 def memory(bench: Bench) -> Row:
+    """Resident memory of a fresh server on the large store, after 3,000 adds and 1,000 lookups, one in each scope.
+    `size` gives it for the server that took the million adds.
+    """
     large = bench.large
     everywhere = [questions(list(islice(bench.scope(n), 10)), 1, seed=n)[0] for n in range(bench.scopes)]
     resident, peaks, lookups = [], [], []
@@ -128,7 +137,10 @@ def memory(bench: Bench) -> Row:
 
 
 def size(bench: Bench) -> Row:
-    """The large store as it was built, before any other row added to it."""
+    """The large store on disk: 1,000 scopes of 1,000 records, added in batches, ten records from each scope in turn. It
+    includes a day's duplicate claims. On PostgreSQL it is given by table, after `VACUUM ANALYZE`, without the
+    write-ahead log.
+    """
     large = bench.large
     total = sum(large.sizes.values())
     parts = {part: size for part, size in large.sizes.items() if size >= total / 1_000}

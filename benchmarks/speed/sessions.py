@@ -45,6 +45,10 @@ class _Session:
 
 
 def long_session(bench: Bench) -> Row:
+    """The server's CPU time and bytes written (database, JSONL files and project files) for the 40 iterations around a
+    session's 100th, and around the 1,100th on another server. Each reports a new decision and a new learning. They are
+    sent ten at a time, and counted until the server is at rest. Automatic compaction is off.
+    """
     places, each = (bench.scaled(100, least=10), bench.scaled(1_100, least=30)), bench.scaled(10, least=2)
     costs: dict[int, list[tuple[float, float]]] = {place: [] for place in places}
     for _ in range(bench.repeats):
@@ -66,7 +70,10 @@ def long_session(bench: Bench) -> Row:
 
 
 def session_erasure(bench: Bench) -> Row:
-    """The deleted record is a decision, so one handoff's file must change, and no other."""
+    """One user has 900 finalized sessions in a project, with their files in the state folder. One decision is deleted,
+    and another user iterates without pause while `POST /v1/compact` runs, against 100 iterations before. Every
+    iteration must write its files. Automatic compaction is off. Exactly one handoff's file must change.
+    """
     total, store = bench.scaled(900, least=max(9, bench.repeats)), bench.store(**_ON_REQUEST)
     idle, busy, seconds, touched = [], [], [], []
     with store.serving() as server, ThreadPoolExecutor(1) as pool:

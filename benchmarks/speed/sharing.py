@@ -19,6 +19,9 @@ _LISTENERS = 256
 
 
 def waiting_writes(bench: Bench) -> Row:
+    """100 lookups on 1,000 records while another process holds the write lock and 45 writes wait for it, against 100
+    before.
+    """
     records = list(notes(bench.scaled(1_000), projects=1))
     store = bench.built(records, len(records)).store
     warm_up, *rounds = bench.rounds(records, 100)
@@ -46,6 +49,9 @@ def waiting_writes(bench: Bench) -> Row:
 
 
 def idle_listeners(bench: Bench) -> Row:
+    """The server's CPU time over 20 seconds, with 256 open event streams and no writes. Each must then get the next
+    event.
+    """
     seconds, alone, listened = max(20 * bench.scale, 1), [], []
     with bench.store().serving() as server:
         server.post("/v1/records", {"content": "one record"})

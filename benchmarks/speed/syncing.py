@@ -10,7 +10,10 @@ from memoryd import Memory
 
 
 def sync(bench: Bench) -> Row:
-    """In this process, since the second that a command takes to start would hide the rest."""
+    """One store of 10,000 records syncs into an empty folder and a second store from it. Each syncs again with nothing
+    new, and then one edit travels. All is in this process, since the second that a command takes to start would hide
+    the rest.
+    """
     repeats = [_once(bench, bench.scratch / f"sync-{number}") for number in range(bench.repeats)]
     figures = {
         name: figure(name, "lines" if "lines" in name else "s", (one[name] for one in repeats)) for name in repeats[0]

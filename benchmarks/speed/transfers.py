@@ -18,7 +18,9 @@ _MEGABYTE = 1_000_000
 
 
 def import_scale(bench: Bench) -> Row:
-    """Once, however many repeats there are: the larger import takes minutes."""
+    """`memoryd import` of 100,000 and of 1,000,000 lines with no ids, in ten projects, each into an empty store, from
+    start to exit. `memoryd export` must give them all back. It runs once, whatever `--repeats` says.
+    """
     few = bench.scaled(100_000)
     small, large = (_in_and_out(bench, lines) for lines in (few, 10 * few))
     figures = [
@@ -46,7 +48,9 @@ def _in_and_out(bench: Bench, lines: int) -> dict[str, Usage]:
 
 
 def dense_import(bench: Bench) -> Row:
-    """Its size does not follow the scale, since a smaller file would be within the limits."""
+    """The server's peak memory before and after it refuses one gzipped line of ten million `{}`. That size does not
+    follow the scale, since a smaller file would be within the limits.
+    """
     packed = gzip.compress(b'{"content":"x","metadata":{"a":[' + b"{}," * 10_000_000 + b"0]}}")
     idle, peaks, seconds = [], [], []
     for _ in range(bench.repeats):
@@ -66,7 +70,10 @@ def dense_import(bench: Bench) -> Row:
 
 
 def large_records(bench: Bench) -> Row:
-    """A tenth of each is content, and the rest metadata, which takes no time to index."""
+    """The highest peak of five processes, on 400 records of 1 MB, a tenth of it content: the server that adds them, one
+    that writes their deleted JSONL files again, `memoryd doctor`, `export`, and a `compact` that archives them all. The
+    rest of each record is metadata, which takes no time to index.
+    """
     count, long_ago = bench.scaled(400), (datetime.now(UTC) - timedelta(days=365)).isoformat()
     file = bench.scratch / "large.jsonl"
     peaks: dict[str, list[float]] = defaultdict(list)

@@ -17,7 +17,11 @@ _RATE = "a second"
 
 
 def adds(bench: Bench) -> Row:
-    """Single adds against the empty route, and batches and imports against single adds."""
+    """10,000 records over 10 projects, each time to a fresh server: singly at 32 connections, in batches of 1,000, and
+    as a JSONL import. 1,000 go singly at one connection. The first tenth is not timed. The empty route gets the same
+    requests under the same uvicorn and telemetry settings, and does not parse them. It goes through FastAPI's router,
+    which memoryd's add skips.
+    """
     records = _records(bench)
     few = records[: bench.scaled(1_000)]
     empty, many, one, lags, batches, imports = [], [], [], [], [], []
@@ -53,6 +57,7 @@ def adds(bench: Bench) -> Row:
 
 
 def adds_when_large(bench: Bench) -> Row:
+    """The adds at 32 connections, to ten scopes of the large store and to an empty store."""
     large, empty, full = bench.large, [], []
     for repeat in range(bench.repeats):
         records = _records(bench, seed=1 + repeat)

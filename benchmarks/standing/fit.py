@@ -6,6 +6,9 @@ move the weights, but only a feature that occurs in the corpus gets one, so none
 
 Each file of the corpus is held out in turn, with a block of the sessions. The threshold is the lowest that those scores
 allow. The table shows how it does on them, and the model fitted on everything is written into the package.
+
+To correct a misreading, add such prompts to the corpus and fit again. Without FOLDER, the model takes more review
+comments and talk of design for rules.
 """
 
 import argparse
