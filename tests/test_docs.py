@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import typer.main
+from typer.testing import CliRunner
 
 from benchmarks.speed import results
 from benchmarks.speed.__main__ import ROWS
@@ -131,3 +132,20 @@ def test_the_speed_table_and_chart_are_those_of_the_saved_results():
     assert rows.keys() >= ROWS.keys()
     assert results.table(rows) in read("docs/benchmarks.md")
     assert chart(rows) == read("docs/benchmarks.svg")
+
+
+def test_the_guides_commands_print_what_it_shows(tmp_path, monkeypatch):
+    """Ids and dates differ from run to run, and `...` stands for any text."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MEMORY_PROJECT", "acme/shop")
+    monkeypatch.setenv("COLUMNS", "120")
+    uuid, real = r"[0-9a-f]{8}-[0-9a-f-]{27}", {}
+    for step in re.split(r"^\$ memoryd ", "".join(blocks("docs/guide.md", "console")), flags=re.MULTILINE)[1:]:
+        command, shown = step.split("\n", 1)
+        printed = CliRunner().invoke(app, [real.get(word, word) for word in shlex.split(command)]).output
+        pattern = re.escape(re.sub(uuid, "ID", re.sub(r"\d{4}-\d\d-\d\d\b(?!-)", "DATE", " ".join(shown.split()))))
+        pattern = pattern.replace(r"\.\.\.", ".*").replace("DATE", r"[\d-]{10}").replace("ID", f"({uuid})")
+        match = re.fullmatch(pattern, " ".join(printed.split()))
+        assert match, f"memoryd {command}\n{printed}"
+        for theirs, ours in zip(re.findall(uuid, shown), match.groups(), strict=True):
+            assert real.setdefault(theirs, ours) == ours

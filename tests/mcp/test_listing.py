@@ -33,6 +33,6 @@ def test_hints_say_which_tools_only_read_and_which_destroy(host):
 
 def test_the_manual_has_every_tool_with_exactly_its_arguments():
     manual = (Path(__file__).parents[2] / "docs/mcp.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|[^|]*\|$", manual, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$", manual, re.MULTILINE)
     documented = {name: set(re.findall(r"`(\w+)`", arguments)) for name, arguments in rows}
     assert documented == {name: tool.model_fields.keys() - {"user"} for name, tool in TOOLS.items()}
