@@ -18,6 +18,7 @@ from memoryd.records.change import Changes
 from memoryd.records.clear import Clears
 from memoryd.records.core import Core, handles
 from memoryd.records.counts import Counting
+from memoryd.records.former_names import Following
 from memoryd.records.lifetimes import Policy
 from memoryd.records.listing import Listings
 from memoryd.records.read import Reads
@@ -28,7 +29,7 @@ from memoryd.schemas.records import (
 )
 from memoryd.schemas.reports import Health
 from memoryd.schemas.sync import Private, SyncOptions, SyncReport
-from memoryd.store import events
+from memoryd.store import events, scopes
 from memoryd.store.database import Load, Store
 from memoryd.store.transaction import StoreHooks
 from memoryd.store.writer import Waiter
@@ -42,6 +43,7 @@ from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
 from memoryd.upkeep.mirror import Mirror
+from memoryd.upkeep.projects import ProjectMoves
 from memoryd.upkeep.users import Users
 from memoryd.verbs import Blocking, Call, Verbs
 from memoryd.work.events import Events
@@ -101,7 +103,7 @@ class Memory(Verbs[Blocking]):
             *(Listings(core), BulkPatches(core, changes), Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
             *(self._syncs, Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
-            *(self._compactor, self._keys, Users(core, self._keys, self._mirror), self),
+            *(self._compactor, self._keys, Users(core, self._keys, self._mirror), ProjectMoves(core, changes), self),
         )
 
         self._jobs = [
@@ -133,6 +135,10 @@ class Memory(Verbs[Blocking]):
         options = SyncOptions.parse(fields | {"include": include, "name": name, "dry_run": dry_run})
         return self._syncs.run(Path(folder), options)
 
+    def _present_name(self, user: str, project: str) -> str:
+        with self._store.read() as tx:
+            return scopes.present_name(tx, user, project)
+
     def _start_jobs(self, *, audit_files: bool) -> None:
         """Without `audit_files`, an idle store touches no file, so its folder can be deleted under it."""
         self._background, self._audits_files = True, audit_files
@@ -146,7 +152,8 @@ class Memory(Verbs[Blocking]):
     def _submit_add(self, call: Call[NewRecord], reply: Waiter[AddResult]) -> None:
         """An add for the server, whose event loop awaits the commit without a thread for each request."""
         if self.settings.enabled:
-            self._adds.submit(self._core.checked(call), reply)
+            call = self._core.checked(call)
+            self._adds.submit(call, Following(self._adds.submit, call, reply))
         else:
             reply.set_result(self._run(call))
 

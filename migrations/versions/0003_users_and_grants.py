@@ -1,4 +1,4 @@
-"""Keys gain read grants, receipts say whose they are, and projects can be synced with folders."""
+"""Keys gain read grants, receipts say whose they are, and projects can be renamed and synced with folders."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,7 @@ TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 def upgrade() -> None:
     op.add_column("api_keys", sa.Column("shared", TEXT, nullable=True))
     op.add_column("receipts", sa.Column("owner", sa.LargeBinary(), nullable=True))
+    op.add_column("scopes", sa.Column("moved_to", TEXT, nullable=True))
     op.create_table(
         "synced",
         sa.Column("scope_id", sa.BigInteger(), primary_key=True),

@@ -21,7 +21,8 @@ OWNER = "default"  # of the examples
 UNSCOPED = {"GET /health", "GET /v1/policy", "GET /v1/access"}
 ADMINISTRATORS = {"POST /v1/compact"}
 OF_USERS = {"GET /v1/users", "DELETE /v1/users/{user}"}  # see test_grants.py
-SCOPED = [one for one in OPERATIONS if str(one) not in UNSCOPED | ADMINISTRATORS | OF_USERS]
+OF_PROJECTS = {"POST /v1/projects/rename", "POST /v1/projects/merge"}  # see test_renamed_projects.py
+SCOPED = [one for one in OPERATIONS if str(one) not in UNSCOPED | ADMINISTRATORS | OF_USERS | OF_PROJECTS]
 BY_ID = [one for one in SCOPED if "{id}" in one.path]
 READS = [one for one in SCOPED if one.method == "GET" or one.path in ("/v1/lookup", "/v1/context")]
 # What the examples' records say, and their ids.

@@ -104,6 +104,18 @@ def test_a_fork_reads_the_originals_folder(clones):
     assert bob.texts() == ["30 s"]
 
 
+def test_a_clone_goes_on_syncing_after_its_project_was_renamed(clones):
+    ann, bob = clones
+    ann("project", "rename", json.loads(ann("sync", "--json").stdout)["project"], "store")
+    ann("add", "After the rename")
+    assert ann("sync").stdout.startswith("Synced store with")
+    ann.commit()
+    ann.git("push", "-q")
+    bob.git("pull", "-q")
+    bob("sync")
+    assert ann.texts() == bob.texts() == ["30 s", "After the rename"]
+
+
 def test_a_damaged_file_is_named_and_the_exit_code_says_so(clones):
     _, bob = clones
     [path] = (bob.path / ".memoryd").rglob("*.jsonl")

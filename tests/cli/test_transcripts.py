@@ -68,6 +68,16 @@ def test_claude_codes_folder_gives_its_turns_and_notes_and_nothing_else(command,
     ]
 
 
+def test_a_project_that_opted_out_under_a_former_name_is_not_imported(command, write_file, shop, monkeypatch):
+    monkeypatch.setenv("MEMORY_CAPTURE_EXCEPT", "till")
+    command("add", "A note", "--project", "till")
+    command("project", "rename", "till", "acme/shop")
+    path = write_file("s1.jsonl", as_file(Claude(shop).turn("Move the cart", REPLY).lines))
+
+    assert "turned off for acme/shop" in command("import", path).stderr
+    assert len(records(command)) == 1
+
+
 def test_a_project_that_opted_out_is_imported_only_by_name(command, write_file, shop, monkeypatch):
     monkeypatch.setenv("MEMORY_CAPTURE_EXCEPT", '["acme/shop"]')
     path = write_file("s1.jsonl", as_file(Claude(shop).turn("Move the cart", REPLY).lines))

@@ -55,6 +55,8 @@ ARGUMENTS = {
     "compact": lambda its, text: {},
     "stats": lambda its, text: {},
     "projects": lambda its, text: {},
+    "rename_project": lambda its, text: {"project": "shop", "to": "store"},
+    "merge_project": lambda its, text: {"project": "store", "into": "mall"},  # after the rename above
     "policy": lambda its, text: {},
     "access": lambda its, text: {},
     "health": lambda its, text: {},
@@ -94,11 +96,14 @@ WORK_WHILE_DISABLED = {
     "delete",
     "clear",
     "compact",
+    "rename_project",
+    "merge_project",
     "users.delete",
     "tasks.move",
     "tasks.claim",
 }
-SCOPED = [name for name, verb in VERBS.items() if verb.reach not in (Reach.NOTHING, Reach.STORE, Reach.USERS)]
+WIDER_THAN_A_PROJECT = Reach.STORE, Reach.USERS, Reach.PROJECTS
+SCOPED = [name for name, verb in VERBS.items() if verb.reach not in (Reach.NOTHING, *WIDER_THAN_A_PROJECT)]
 WRITING = [name for name, verb in VERBS.items() if verb.writes]
 
 

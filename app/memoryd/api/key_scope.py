@@ -6,13 +6,12 @@ Routes and MCP tools get a `KeyScoped` in the place of `Memory`. The rule for a 
 import hashlib
 import json
 import secrets
-from collections.abc import Iterable
 from typing import Any, TypeVar, assert_never
 
 from memoryd.errors import ForbiddenError, InvalidInputError, NotFoundError
 from memoryd.memory import Memory
 from memoryd.schemas.base import Request, shown
-from memoryd.schemas.keys import Rights
+from memoryd.schemas.keys import Grant, Rights
 from memoryd.schemas.queries import Extent, SharedScope, View
 from memoryd.schemas.records import GLOBAL, Record
 from memoryd.schemas.transfer import Import
@@ -54,16 +53,36 @@ class KeyScoped(Verbs[Blocking]):
                 _confine_users(call, rights)
             case Reach.ID:
                 self._confine_by_id(call, rights)
-            case Reach.SCOPE | Reach.VIEW | Reach.EXTENT | Reach.CLEAR | Reach.IMPORT:
-                for request in call.scoped_requests:
-                    _confine(request, rights, writes=verb.writes)
-                call.fill_scope(rights.user, rights.project)
+            case Reach.SCOPE | Reach.VIEW | Reach.EXTENT | Reach.CLEAR | Reach.IMPORT | Reach.PROJECTS:
+                self._confine_by_name(call, rights)
             case _:
                 assert_never(verb.reach)
-        _check_shared(getattr(call.request, "shared", ()), rights)
+        for scope in getattr(call.request, "shared", ()):
+            _check_shared(scope, self._in_terms_of(rights, scope.user, scope.project))
         call.for_one_project = rights.project is not None
         call.idempotency_key = _own(call.idempotency_key, rights)
         return call
+
+    def _in_terms_of(self, rights: Rights, user: str | None, project: str | None) -> Rights:
+        """The same rights, with `project` for any other name of that project that they use."""
+        own = [rights.project] if rights.project and rights.user in (None, user) else []
+        names = [*own, *(grant.project for grant in rights.shared if grant.user == user)]
+        if user is None or project is None or project in (GLOBAL, *names) or not names:
+            return rights
+        present = self.unlimited._present_name(user, project)
+        alike = {name for name in names if self.unlimited._present_name(user, name) == present}
+        granted = any(grant.user == user and grant.project in alike for grant in rights.shared)
+        shared = [*rights.shared, *[Grant(user=user, project=project)] * granted]
+        return rights.model_copy(update={"project": project if alike & {*own} else rights.project, "shared": shared})
+
+    def _confine_by_name(self, call: Call[Any], rights: Rights) -> None:
+        if call.verb.reach is Reach.PROJECTS and rights.project is not None:
+            raise ForbiddenError("This key is for one project. To rename or merge, use one that is for every project.")
+        for request in call.scoped_requests:
+            user = request.named("user") or request.named("default_user") or rights.user
+            project = request.named("project") or request.named("default_project")
+            _confine(request, self._in_terms_of(rights, user, project), writes=call.verb.writes)
+        call.fill_scope(rights.user, rights.project)
 
     def _confine_by_id(self, call: Call[Any], rights: Rights) -> None:
         check_scope(rights, user=call.user, project=None, writes=call.verb.writes)
@@ -71,12 +90,13 @@ class KeyScoped(Verbs[Blocking]):
         if rights.project is None:
             return
         try:
-            project = self.unlimited.get(call.id, user=call.user).project  # a record's project never changes
+            project = self.unlimited.get(call.id, user=call.user).project
         except NotFoundError:
             return  # the verb raises this itself, or replays the reply to a retried delete
-        if project not in (rights.project, GLOBAL):
+        own = self._in_terms_of(rights, call.user, project).project
+        if project not in (own, GLOBAL):
             call.user = _NOBODY
-        elif project != rights.project and call.verb.writes:
+        elif project != own and call.verb.writes:
             raise _other_project(rights.project)
 
     def _granted_record(self, call: Call[Any], rights: Rights) -> Record | None:
@@ -84,8 +104,10 @@ class KeyScoped(Verbs[Blocking]):
         user = call.user or rights.user
         if call.verb.reach is not Reach.ID or user is None:
             return None
-        record = self._find(call.id)
-        if record is None or not _is_granted(rights, record) or (record.user == user and _reaches(rights, record)):
+        if (record := self._find(call.id)) is None:
+            return None
+        rights = self._in_terms_of(rights, record.user, record.project)
+        if not _is_granted(rights, record) or (record.user == user and _reaches(rights, record)):
             return None
         if user != record.user and rights.user not in (None, user):
             return None  # it names a third user, which is refused as ever
@@ -151,13 +173,12 @@ def _confine_users(call: Call[Any], rights: Rights) -> None:
     call.request.project = rights.project
 
 
-def _check_shared(shared: Iterable[SharedScope], rights: Rights) -> None:
-    """The store is not asked, so a refusal cannot show whether a scope exists."""
-    for scope in shared:
-        if not _may_read(rights, scope):
-            raise ForbiddenError(
-                f"This key has no grant to read the project {shown(scope.project)} of the user {shown(scope.user)}."
-            )
+def _check_shared(scope: SharedScope, rights: Rights) -> None:
+    """A refusal does not show whether the scope exists."""
+    if not _may_read(rights, scope):
+        raise ForbiddenError(
+            f"This key has no grant to read the project {shown(scope.project)} of the user {shown(scope.user)}."
+        )
 
 
 def _may_read(rights: Rights, scope: SharedScope | Record) -> bool:

@@ -8,6 +8,7 @@ from memoryd.cli import (
     hook,
     install,
     keys,
+    projects,
     recall,
     records,
     recovery,
@@ -37,6 +38,7 @@ for command in (recall.context, recall.bank, threads.threads, tasks.board, recor
 app.add_typer(sessions.session, name="session")
 app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
+app.add_typer(projects.project, name="project")
 app.add_typer(users.users, name="users")
 app.add_typer(keys.keys, name="keys")
 app.command()(service.serve)

@@ -30,7 +30,8 @@ class Connection(NamedTuple):
 
     def project(self, scope: Scope) -> Detected:
         def known() -> list[str]:
-            return [one.project for one in self.memory.projects(user=self.user(scope.user)).projects]
+            found = self.memory.projects(user=self.user(scope.user))
+            return [*(one.project for one in found.projects), *(found.renamed or ())]
 
         named = scope.project if scope.project is not None else self.settings.project
         return detect_project(given=named, cwd=Path.cwd(), known=known)

@@ -154,7 +154,8 @@ def bank(
 
     with connect() as link:
         here = link.scope(scope)
-        stored = link.memory.projects(user=here["user"]).projects
+        found = link.memory.projects(user=here["user"])
+        stored, here["project"] = found.projects, (found.renamed or {}).get(here["project"], here["project"])
         wanted = given(all_projects=all_projects, kinds=kinds, term=None if kinds else "long", limit=_NEWEST_IN_BANK)
         newest = link.memory.list(**here, **wanted, **given(include_global=include_global)).records
     projects_seen = {one.project for one in stored} - {"global"} if all_projects else {here["project"]}

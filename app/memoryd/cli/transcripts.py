@@ -29,7 +29,10 @@ def plan(
     claude_folders = {one.path: folder for one in inputs if (folder := claude_folder_of(one.path))}
     if not origins and not claude_folders:
         return {}, {}
-    known = [one.project for one in link.memory.projects(user=link.user(user)).projects]
+    stored = link.memory.projects(user=link.user(user))
+    renamed = stored.renamed or {}
+    known = [*(one.project for one in stored.projects), *renamed]
+    excepted = {renamed.get(name, name) for name in link.settings.capture_except}
     options: dict[Path, dict[str, Any]] = {}
     passed_over = {}
     for path, (found, root) in places_of(origins, known).items():
@@ -38,7 +41,7 @@ def plan(
             passed_over[path] = ImportReport(format=origins[path].format)
         elif target is None:
             passed_over[path] = _remarked(origins[path], "It was recorded outside any project.")
-        elif project is None and {found, target} & set(link.settings.capture_except):
+        elif project is None and excepted & {renamed.get(name, name) for name in (found or target, target)}:
             passed_over[path] = _remarked(origins[path], f"Capture is turned off for {found or target}.")
         else:
             options[path] = given(project=target, root=root)

@@ -34,6 +34,7 @@ from memoryd.schemas.records import (
 from memoryd.schemas.tasks import TASK
 from memoryd.store import dedup_keys, rows
 from memoryd.store.rows import Stored
+from memoryd.store.scopes import Renamed
 from memoryd.store.transaction import Reading, Writing
 from memoryd.store.versions import Version
 from memoryd.system.clock import HOUR, to_micros
@@ -93,6 +94,8 @@ def naming_the_failed_record(done: Sequence[AddResult | UpsertResult]) -> Iterat
     """Around a batch that adds the result of each record to `done`."""
     try:
         yield
+    except Renamed:
+        raise
     except ConflictError as error:
         # What this batch wrote is about to be rolled back, so the error must not show it.
         earlier = error.record is not None and any(one.id == error.record.id for one in done)

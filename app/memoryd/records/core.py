@@ -1,7 +1,8 @@
 """The one path from a verb's call to the store, and the rules that hold for every verb on it.
 
-`Core.run` redacts a write, answers for a disabled store, and calls the verb's handler. `Core.write` gives the handler
-a transaction whose outcome is kept under the call's idempotency key. So no handler repeats any of this.
+`Core.run` redacts a write, answers for a disabled store, follows a renamed project, and calls the verb's handler.
+`Core.write` gives the handler a transaction whose outcome is kept under the call's idempotency key. So no handler
+repeats any of this.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,11 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel
 
 from memoryd.config import Settings
+from memoryd.records.former_names import followed
 from memoryd.records.idempotency import check_key, idempotency_key_of, idempotent
 from memoryd.records.lifetimes import Policy
 from memoryd.store.database import Store
+from memoryd.store.scopes import Renamed
 from memoryd.store.transaction import Reading, Writing
 from memoryd.system import deadline
 from memoryd.system.clock import Clock, IdSource
@@ -29,7 +32,19 @@ M = TypeVar("M", bound=BaseModel)
 Handler = Callable[[S, Call[Q]], R]
 
 # Changing one of these would change which record is meant.
-_NEVER_REDACTED = {"id", "user", "project", "kind", "key", "session", "to", "fingerprint", "project_root", "where"}
+_NEVER_REDACTED = {
+    "id",
+    "user",
+    "project",
+    "kind",
+    "key",
+    "session",
+    "to",
+    "into",
+    "fingerprint",
+    "project_root",
+    "where",
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,15 @@ class Core:
                     self._handlers[handled] = partial(method, service)
 
     def run(self, call: Call[Any]) -> Any:
-        call, name = self.checked(call), call.verb.name
+        call = self.checked(call)
+        while True:
+            try:
+                return self._handle(call)
+            except Renamed as renamed:
+                call = followed(call, renamed)
+
+    def _handle(self, call: Call[Any]) -> Any:
+        name = call.verb.name
         if not self.settings.enabled:
             if handler := self._handlers.get((name, True)):
                 return handler(call)

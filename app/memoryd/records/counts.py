@@ -7,7 +7,7 @@ from memoryd.records.core import Core, Service, reads
 from memoryd.records.name_cursors import cursor_after, names_in
 from memoryd.schemas.queries import Extent, StatsRequest
 from memoryd.schemas.reports import Counts, Project, Projects, ProjectsRequest, Stats
-from memoryd.store import meta, scans, users
+from memoryd.store import meta, scans, scopes, users
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import from_micros
 from memoryd.verbs import Call, Verbs
@@ -39,13 +39,24 @@ class Counting(Service):
             only = [scope.id for scope in page]
             next_cursor = cursor_after(page[-1].user, page[-1].project) if len(found) > len(page) else None
         by_scope = groupby(scans.count_by_kind(tx, request, only=only), key=lambda count: (count.user, count.project))
+        former = _former_names(tx, request)
+        renamed = {name: present for (user, present), names in former.items() if user == request.user for name in names}
         return Projects(
             projects=[
-                Project(user=user, project=project, **_summed([*counts]).model_dump())
-                for (user, project), counts in by_scope
+                Project(user=at[0], project=at[1], former_names=former.get(at), **_summed([*counts]).model_dump())
+                for at, counts in by_scope
             ],
             next_cursor=next_cursor,
+            renamed=renamed or None,
         )
+
+
+def _former_names(tx: Reading, extent: Extent) -> dict[tuple[str, str], list[str]]:
+    """By user and present name."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for (user, name), present in sorted(scopes.former_names(tx, extent.user).items()):
+        found.setdefault((user, present), []).append(name)
+    return {at: names for at, names in found.items() if extent.project in (None, at[1], *names)}
 
 
 def _summed(counts: list[scans.KindCount]) -> Counts:

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -14,7 +13,7 @@ from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import shown
 from memoryd.schemas.records import DEFAULT_USER, Record
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
-from memoryd.store import receipts, rows, users
+from memoryd.store import receipts, rows, scopes, users
 from memoryd.store.database import Store
 from memoryd.store.receipts import Receipt
 from memoryd.store.transaction import Reading, Writing
@@ -51,7 +50,7 @@ def idempotency_key_of(call: Call[Any], *more: str) -> IdempotencyKey | None:
         return None
     parts: list[Any] = [part for part in (call.verb.rules.receipt, call.id, call.key) if part]
     if call.request is not None and type(call.request).model_fields:
-        parts.append(call.request.model_dump(mode="json", exclude_unset=True))
+        parts.append((call.as_sent or call.request).model_dump(mode="json", exclude_unset=True))
     user = next((one.named("user") or one.named("default_user") for one in call.scoped_requests), call.user)
     key = _digest([user or DEFAULT_USER, call.idempotency_key])
     return IdempotencyKey(key, _digest([*parts, *more]), _owner_of(call), call.id)
@@ -163,8 +162,8 @@ def _text_of(tx: Reading, skeleton: Record) -> dict[str, Any]:
     stored = rows.by_id(tx, skeleton.id)
     versions = islice(rows.versions_below(tx, stored, skeleton.version + 1), 1) if stored else ()
     # After a deletion, an import may have put the id in another scope.
-    identity = attrgetter("user", "project", "version")
-    same = next((one for one, _ in versions if identity(one) == identity(skeleton)), ())
+    wanted = skeleton.user, scopes.present_name(tx, skeleton.user, skeleton.project), skeleton.version
+    same = next((one for one, _ in versions if (one.user, one.project, one.version) == wanted), ())
     return {name: value for name, value in same if name not in _SKELETON}
 
 

@@ -58,6 +58,8 @@ class Stats(Counts):
 class Project(Counts):
     user: str
     project: str
+    former_names: list[str] | None = omitted_when_absent()
+    """Those that it had before a rename or a merge. They still lead to it."""
 
 
 class ProjectsRequest(Extent):
@@ -71,6 +73,8 @@ class Projects(Reply):
     projects: list[Project]
     next_cursor: str | None = omitted_when_absent()
     """Only on a page that is not the last."""
+    renamed: dict[str, str] | None = omitted_when_absent()
+    """For one user: by each former name, the present one. It covers every page, and projects that are empty now."""
 
 
 class Compact(Request):

@@ -95,8 +95,9 @@ def first_edits_after(tx: Reading, scope_id: int, position: int) -> dict[int, in
 
 
 def scopes_with_deletions(tx: Reading, position: int) -> set[int]:
-    """The scopes in which text was deleted after a cursor."""
-    deletions = select(CHANGES.c.scope_id).where(CHANGES.c.position > position, CHANGES.c.op.in_(("delete", "retract")))
+    """The scopes in which text was deleted after a cursor, or that a project left."""
+    removes_text = CHANGES.c.op.in_(("delete", "retract", "move"))
+    deletions = select(CHANGES.c.scope_id).where(CHANGES.c.position > position, removes_text)
     return {row[0] for row in tx.rows(deletions)}
 
 

@@ -61,6 +61,7 @@ def retract(tx: Writing, scope_ids: Sequence[int], *, session: str | None) -> No
 def between(tx: Reading, request: EventsRequest, *, after: int, up_to: int) -> Sequence[Any]:
     statement = _EVENTS.where(CHANGES.c.position > after, CHANGES.c.position <= up_to, SCOPES.c.owner == request.user)
     if request.project is not None:
+        scopes.find(tx, request.user, request.project)  # which raises for a former name
         statement = statement.where(SCOPES.c.project.in_([request.project, *[GLOBAL] * request.include_global]))
     elif not request.include_global:
         statement = statement.where(SCOPES.c.project != GLOBAL)

@@ -44,7 +44,7 @@ def apply(tx: Writing) -> None:
     outdated: set[int] = set()
     latest: dict[int, tuple[Partition, Collection[str]] | None] = {}
     for change in tx.pending:
-        if change.op not in ("verify", "publish", "retract"):
+        if change.op not in ("verify", "publish", "retract", "move"):
             if change.op != "add" and change.seq not in latest:
                 outdated.add(change.seq)
             latest[change.seq] = change.indexed

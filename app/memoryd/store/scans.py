@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, false, func, select
+from sqlalchemy import Select, bindparam, false, func, select, tuple_
 
 from memoryd.schemas.queries import Extent
 from memoryd.store.conditions import stale
@@ -50,6 +50,8 @@ FEATURES = (
     "severity",
 )
 
+_FORMER = SCOPES.alias("former")
+_FORMER_NAMES = select(_FORMER.c.owner, _FORMER.c.moved_to).where(_FORMER.c.moved_to.is_not(None))
 _IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
 _IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), _IS_ARCHIVED)
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
@@ -181,7 +183,13 @@ def of_extent(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tu
     if extent.user is not None:
         statement = statement.where(SCOPES.c.owner == extent.user)
     if extent.projects is not None:
-        statement = statement.where(SCOPES.c.project.in_(extent.projects))
+        former = _FORMER_NAMES.where(_FORMER.c.project == extent.project)
+        if extent.user is not None:
+            present = former.where(_FORMER.c.owner == extent.user).with_only_columns(_FORMER.c.moved_to)
+            name = func.coalesce(present.scalar_subquery(), extent.project)
+            return statement.where(SCOPES.c.project.in_([name, *extent.projects[1:]]))
+        is_renamed = tuple_(SCOPES.c.owner, SCOPES.c.project).in_(former)
+        statement = statement.where(SCOPES.c.project.in_(extent.projects) | is_renamed)
     return statement
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal_column, select, update
 
+from memoryd.errors import ConflictError
+from memoryd.schemas.base import shown
 from memoryd.schemas.queries import View
 from memoryd.schemas.records import GLOBAL
 from memoryd.store.tables import COUNTERS, FILES, NOTICES, RECORDS, SCOPES, SYNC_FOLDERS, SYNCED
@@ -17,17 +19,29 @@ class Scope(NamedTuple):
     project: str
 
 
+class Renamed(ConflictError):  # noqa: N818 - callers seldom see it; see `records/former_names.py`
+    def __init__(self, user: str, former: str, present: str) -> None:
+        super().__init__(f"The project {shown(former)} is now {shown(present)}. If you mean that one, name it.")
+        self.user, self.former, self.present = user, former, present
+
+
 _NOBODY: ColumnElement[str] = literal_column("''")  # owns the scopes that are detached; see `detached.py`
 IS_ATTACHED = SCOPES.c.owner != _NOBODY
+_HAS_MOVED = SCOPES.c.moved_to.is_not(None)
 DETACHED = select(SCOPES.c.id).where(SCOPES.c.owner == _NOBODY).correlate(None)
 
 _ANY = select(SCOPES.c.id, SCOPES.c.owner, SCOPES.c.project)
 _ALL = _ANY.where(IS_ATTACHED)
 _OF_USER = _ANY.where(SCOPES.c.owner == bindparam("user"))
 _EMPTY = _ALL.where(
-    *(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES, SYNCED, SYNC_FOLDERS))
+    ~_HAS_MOVED,
+    *(~exists().where(table.c.scope_id == SCOPES.c.id) for table in (RECORDS, NOTICES, SYNCED, SYNC_FOLDERS)),
 )
-_FIND = Prepared(_OF_USER.where(SCOPES.c.project == bindparam("project")))
+_IS_NAMED = SCOPES.c.owner == bindparam("user"), SCOPES.c.project == bindparam("project")
+_FIND = Prepared(select(SCOPES.c.id, SCOPES.c.moved_to).where(*_IS_NAMED))
+_LEADING_TO = Prepared(
+    select(SCOPES.c.project).where(SCOPES.c.owner == bindparam("user"), SCOPES.c.moved_to == bindparam("project"))
+)
 _SPACED_OTHERWISE = Prepared(
     _OF_USER.where(func.trim(SCOPES.c.project) == bindparam("bare"), SCOPES.c.project != bindparam("project"))
 )
@@ -37,7 +51,7 @@ _IDS = Prepared(
 _BY_ID = Prepared(_ALL.where(SCOPES.c.id == bindparam("id")))
 _IS_GIVEN = SCOPES.c.id == bindparam("scope")
 _DETACH = Prepared(update(SCOPES).where(_IS_GIVEN).values(owner=_NOBODY, project=bindparam("names")))
-_FORMER_NAMES = Prepared(select(SCOPES.c.project).where(_IS_GIVEN))
+_NAMES_OF_DETACHED = Prepared(select(SCOPES.c.project).where(_IS_GIVEN))
 _DROP = [
     Prepared(delete(column.table).where(column == bindparam("scope")))
     for column in (FILES.c.scope_id, COUNTERS.c.scope_id, SCOPES.c.id)
@@ -46,8 +60,39 @@ _INSERT = Prepared(insert(SCOPES).values(owner=bindparam("user"), project=bindpa
 
 
 def find(tx: Reading, user: str, project: str) -> int | None:
-    scope_id: int | None = tx.value(_FIND, user=user, project=project)
+    """Raises `Renamed` for a project's former name."""
+    scope_id: int | None
+    scope_id, moved_to = next(iter(tx.rows(_FIND, user=user, project=project)), (None, None))
+    if moved_to is not None:
+        raise Renamed(user, project, moved_to)
     return scope_id
+
+
+def named(tx: Reading, user: str, project: str) -> Scope | None:
+    """The scope that has this very name, even if it only leads to another."""
+    return next((Scope(row[0], user, project) for row in tx.rows(_FIND, user=user, project=project)), None)
+
+
+def present_name(tx: Reading, user: str, project: str) -> str:
+    return next((row[1] for row in tx.rows(_FIND, user=user, project=project)), None) or project
+
+
+def former_names(tx: Reading, user: str | None = None) -> dict[tuple[str, str], str]:
+    """By user and former name, the present name."""
+    statement = select(SCOPES.c.owner, SCOPES.c.project, SCOPES.c.moved_to).where(IS_ATTACHED, _HAS_MOVED)
+    found = tx.rows(statement if user is None else statement.where(SCOPES.c.owner == user))
+    return {(owner, former): present for owner, former, present in found}
+
+
+def former_names_of(tx: Reading, user: str, project: str) -> list[str]:
+    return sorted(row[0] for row in tx.rows(_LEADING_TO, user=user, project=project))
+
+
+def point(tx: Writing, user: str, project: str, *, to: str) -> None:
+    """Make a name lead to another, along with those that led to it. So there is never more than one step."""
+    leading = (SCOPES.c.project == project) | (SCOPES.c.moved_to == project)
+    tx.rows(update(SCOPES).where(SCOPES.c.owner == user, leading).values(moved_to=to))
+    tx.scope_ids.clear()
 
 
 def spaced_otherwise(tx: Reading, user: str, project: str) -> str | None:
@@ -75,6 +120,8 @@ def visible(tx: Reading, view: View) -> list[int]:
 
 def matching(tx: Reading, *, user: str | None = None, project: str | None = None) -> list[Scope]:
     """Scopes by name, where None matches any."""
+    if user is not None and project is not None:
+        return [Scope(scope_id, user, project)] if (scope_id := find(tx, user, project)) else []
     statement = _ALL.order_by(SCOPES.c.id)
     if user is not None:
         statement = statement.where(SCOPES.c.owner == user)
@@ -112,8 +159,8 @@ def detach(tx: Writing, scope: Scope) -> int:
 
 def heir_of(tx: Writing, scope_id: int) -> int:
     """The scope that has a detached one's names now."""
-    former = Scope(*json.loads(tx.value(_FORMER_NAMES, scope=scope_id)))
-    return ensure(tx, former.user, former.project)
+    former = Scope(*json.loads(tx.value(_NAMES_OF_DETACHED, scope=scope_id)))
+    return ensure(tx, former.user, present_name(tx, former.user, former.project))
 
 
 def detached(tx: Reading) -> list[int]:

@@ -44,6 +44,7 @@ _WAITING = Prepared(_ROWS.where(_OF_SCOPE, SYNCED.c.waiting == true()).order_by(
 _DROP = Prepared(delete(SYNCED).where(_OF_SCOPE, SYNCED.c.id == bindparam("id")))
 _INSERT = Insert(SYNCED.name, ("scope_id", *Row._fields, "waiting"))
 _FORGET = Prepared(delete(SYNCED).where(SYNCED.c.seq == bindparam("seq")))
+_OWN_ID = Prepared(select(RECORDS.c.id).where(RECORDS.c.seq == bindparam("seq")))
 _FOLDERS = select(*(SYNC_FOLDERS.c[name] for name in SyncFolder._fields)).order_by(SYNC_FOLDERS.c.path)
 
 
@@ -113,3 +114,23 @@ def records(
 
 def _row(row: Sequence[Any]) -> Row:
     return Row(row[0], row[1], row[2], bool(row[3]), bool(row[4]))
+
+
+def hand_over(tx: Writing, former: int, target: int) -> None:
+    """Give one scope's sync state to another. Where both know an id, a record outweighs a deletion.
+
+    Of two records that stand for one id, one is a copy that was given another id here. It is shared anew under that.
+    """
+    held = {row.id: row for row in all_rows(tx, target)}
+    both = [row for row in all_rows(tx, former) if row.id in held] if held else []
+    for row in both:
+        ours, theirs = row.seq, held[row.id].seq
+        if ours is None or theirs is None:
+            tx.rows(_DROP, scope=former if ours is None else target, id=row.id)
+        else:
+            forget(tx, [theirs if tx.value(_OWN_ID, seq=ours) == row.id else ours])
+    for folder in folders(tx, target):
+        drop_folder(tx, former, folder)
+    for table in (SYNCED, SYNC_FOLDERS):
+        tx.rows(update(table).where(table.c.scope_id == former).values(scope_id=target))
+    outdate_fingerprints(tx, target)

@@ -47,6 +47,7 @@ class ScopeRow(_Table, table=True):
     id: int = Field(primary_key=True, sa_type=_SERIAL)
     owner: str = Field(sa_type=_TEXT)  # `user` is a reserved word in PostgreSQL
     project: str = Field(sa_type=_TEXT)
+    moved_to: str | None = Field(sa_type=_TEXT)  # for a project's former name, which holds nothing: its present one
 
 
 class _Filterable(_Table):

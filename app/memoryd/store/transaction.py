@@ -19,8 +19,9 @@ T = TypeVar("T")
 
 BODIES_AT_A_TIME = 16  # each may be megabytes
 
-Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract", "index"]
-"""`publish` and `retract` concern a caller's own events. `index` changes only tokens, and is not logged."""
+Op = Literal["add", "update", "verify", "archive", "restore", "delete", "publish", "retract", "move", "index"]
+"""`publish` and `retract` concern a caller's own events, and `move` a whole project that came or went.
+`index` changes only tokens, and is not logged."""
 
 
 class Insert:

@@ -12,7 +12,7 @@ from typing import Any
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import EXCHANGE, GLOBAL, RECORD_FIELDS, SESSION_KIND, Record
 from memoryd.schemas.transfer import AT_SOURCE, DELETED, Import
-from memoryd.store import rows
+from memoryd.store import rows, scopes
 from memoryd.store.database import Store
 from memoryd.system.clock import DAY, from_micros, to_micros
 from memoryd.transfer.first_release import FormerRecords
@@ -29,7 +29,7 @@ from memoryd.transfer.formats.entries import (
     some_of,
 )
 from memoryd.transfer.formats.lines import BadLine
-from memoryd.transfer.identity import derived_id, name_for_id
+from memoryd.transfer.identity import name_for_id, stored_id
 
 _REVISED_AT = "revised_at"
 # Nobody chose to keep these, and which of them is the latest decides what a session resumes from.
@@ -48,6 +48,7 @@ class Arrivals:
         self._store, self._policy, self._options = store, policy, options
         with store.read() as tx:
             self._now = from_micros(tx.now)
+            self._renamed = scopes.former_names(tx, options.user)
         self._unsearched: Counter[str] = Counter()
         self._first_unsearched = 0
         self._former = FormerRecords(store)
@@ -197,11 +198,12 @@ class Arrivals:
     def _scope(self, fields: Fields) -> tuple[str, str]:
         options = self._options
         user = options.user or str(fields.get("user") or options.default_user)
-        return user, options.project or str(fields.get("project") or options.default_project)
+        project = options.project or str(fields.get("project") or options.default_project)
+        return user, self._renamed.get((user, project), project)
 
     def _stored(self, own_id: str, fields: Fields, stored_as: str | None) -> Record | None:
         with self._store.read() as tx:
-            stored = rows.by_id(tx, stored_as or derived_id(self._scope(fields), name_for_id(own_id)))
+            stored = rows.by_id(tx, stored_as or stored_id(tx, self._scope(fields), name_for_id(own_id)))
         return stored.record if stored else None
 
 

@@ -62,7 +62,7 @@ def identified(
     retired = []
     for index, slot in slots.items():
         passage, place = passages[index], {"file": file, "folder": origin, "section": slot}
-        stored = rows.by_id(tx, page.record_id(slot))
+        stored = rows.by_id(tx, page.record_id(tx, slot))
         record = stored.record if stored else None
         names = link_syntax.names_of(file, passages[0].names) if slot == TOP else []
         if set(names) - set(details.texts(record, LINK_NAMES)):
@@ -100,7 +100,7 @@ def _with_new_slots(
     tx: Reading, page: Page, texts: dict[int, Text], paired: dict[int, str], *, taken: set[str]
 ) -> dict[int, str]:
     """The slot of every passage, in the order of the file."""
-    top = rows.by_id(tx, page.record_id())
+    top = rows.by_id(tx, page.record_id(tx))
     if top and details.text(top.record, "file") not in (page.file, None):  # `a-b.md` beside `a_b.md`
         taken.add(TOP)
     slots, counts = {}, Counter[str]()

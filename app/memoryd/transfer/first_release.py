@@ -11,7 +11,7 @@ from memoryd.schemas.records import Record
 from memoryd.store import queries, rows, scopes
 from memoryd.store.database import Store
 from memoryd.transfer.formats import times
-from memoryd.transfer.identity import derived_id, is_derived, name_for_id, name_for_text, text_digest
+from memoryd.transfer.identity import is_derived, name_for_id, name_for_text, stored_id, text_digest
 from memoryd.transfer.pages import Scope
 
 # It left these in metadata. Each has the prefix that makes an entry's id of it.
@@ -57,7 +57,7 @@ class FormerRecords:
         if not self._scope_id(scope):
             return None
         with self._store.read() as tx:
-            stored = rows.by_id(tx, derived_id(scope, name))
+            stored = rows.by_id(tx, stored_id(tx, scope, name))
         return stored.record if stored else None
 
     def _holding(self, scope: Scope, name: str) -> dict[str, str]:
@@ -65,6 +65,6 @@ class FormerRecords:
         with self._store.read() as tx:
             for record in queries.with_metadata_key(tx, scope_id, name) if scope_id else ():
                 own_id = f"{_IDS[name]}{details.text(record, name)}"
-                if is_derived(record.id) and record.id != derived_id(scope, name_for_id(own_id)):
+                if is_derived(record.id) and record.id != stored_id(tx, scope, name_for_id(own_id)):
                     found[own_id] = record.id
         return found

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
 from memoryd.schemas.records import GLOBAL, Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
-from memoryd.store import rows
+from memoryd.store import rows, scopes
 from memoryd.store.staging import Staged, Staging
 from memoryd.store.transaction import Reading
 from memoryd.transfer.formats.entries import Found
@@ -29,7 +29,10 @@ def text_digest(said: dict[str, Any]) -> str:
 
 
 class Identities:
-    def __init__(self, options: Import, staging: Staging) -> None:
+    def __init__(self, options: Import, staging: Staging, renamed: Mapping[tuple[str, str], str]) -> None:
+        """`renamed` gives the present name of a project by its user and a former name."""
+        self._renamed = renamed
+        self._with_former_names = {(user, present) for (user, _), present in renamed.items()}
         self._options = options
         self._staging = staging
         self._is_confined = options.is_confined
@@ -64,17 +67,26 @@ class Identities:
 
     def scope(self, entry: EntryVersion) -> tuple[str, str]:
         options, named = self._options, entry.model_fields_set
-        return (
+        return self._at_present(
             options.user or (entry.user if "user" in named else options.default_user),
             options.project or (entry.project if "project" in named else options.default_project),
         )
+
+    def _at_present(self, user: str, project: str) -> tuple[str, str]:
+        return user, self._renamed.get((user, project), project)
 
     def check_target(self, entry: Entry) -> None:
         if self._is_confined:
             self._options.check_target(*self.scope(entry))
 
     def record_id(self, tx: Reading, name: str, entry: Entry) -> str:
-        return next(one for one in self.choices(name, entry) if _is_free_for(tx, one, self.scope(entry)))
+        scope = self.scope(entry)
+        first = next(one for one in self.choices(name, entry) if _scope_of(tx, one) in (None, scope))
+        return stored_id(tx, scope, name) if self.was_renamed(entry) and first == derived_id(scope, name) else first
+
+    def was_renamed(self, entry: Entry) -> bool:
+        """Whether the entry's project has had another name, from which its id may have been derived."""
+        return bool(self._with_former_names) and self.scope(entry) in self._with_former_names
 
     def choices(self, name: str, entry: Entry) -> Iterator[str]:
         """The ids that an entry may have. It takes the first that no other scope holds."""
@@ -109,18 +121,18 @@ class Identities:
         holder = rows.by_id(tx, target)
         if holder and holder.record.user == user and holder.record.project in (project, GLOBAL):
             return target
-        here, shared = (derived_id(place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
+        here, shared = (stored_id(tx, place, name_for_id(target)) for place in (scope, (user, GLOBAL)))
         moved = entry.format_version is not None and not self._may_keep_id(entry)
         return next((derived for derived in (here, shared) if rows.by_id(tx, derived)), here if moved else target)
 
     def _may_keep_id(self, entry: Entry) -> bool:
         usable = entry.format_version is not None and _fits_in_a_url(entry.id or "")
-        return usable and self.scope(entry) == (entry.user, entry.project)
+        return usable and self.scope(entry) == self._at_present(entry.user, entry.project)
 
 
-def _is_free_for(tx: Reading, record_id: str, scope: tuple[str, str]) -> bool:
+def _scope_of(tx: Reading, record_id: str) -> tuple[str, str] | None:
     holder = rows.by_id(tx, record_id)
-    return holder is None or (holder.record.user, holder.record.project) == scope
+    return (holder.record.user, holder.record.project) if holder else None
 
 
 def _fits_in_a_url(own_id: str) -> bool:
@@ -130,6 +142,15 @@ def _fits_in_a_url(own_id: str) -> bool:
 def is_derived(record_id: str) -> bool:
     """Whether an import made the id. Those of records that were written here are of another UUID version."""
     return record_id[13:15] == "-8"
+
+
+def stored_id(tx: Reading, scope: tuple[str, str], name: str) -> str:
+    """The derived id, unless the record was imported under a former name of its project, and so has another."""
+    user, project = scope
+    if not (former := scopes.former_names_of(tx, user, project)):
+        return derived_id(scope, name)
+    ids = [derived_id((user, one), name) for one in (project, *former)]
+    return next((one for one in ids if _scope_of(tx, one) == scope), ids[0])
 
 
 def derived_id(scope: tuple[str, str], name: str) -> str:

@@ -18,7 +18,7 @@ from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import GLOBAL, Record
 from memoryd.schemas.transfer import PROVENANCE, Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
-from memoryd.store import rows
+from memoryd.store import rows, scopes
 from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
@@ -83,8 +83,11 @@ def _import_file(
     source = Source(file, options.name, options.encoding, is_trusted=not options.is_confined)
     reader = format_of(source, options.format)
     report = ImportReport(format=reader.name)
+    with store.read() as tx:
+        renamed = scopes.former_names(tx, options.user)
+    options = _with_present_limit(options, renamed)
     with temporary_staging() as staging:
-        identities = Identities(options, staging)
+        identities = Identities(options, staging, renamed)
         reimport = Reimport(options, policy, staging, identities, has_local_ids=reader.has_local_ids)
         arrivals = Arrivals(store, policy, options)
         items = arrivals.settled(chain(reader.read(source), source.remarks()))
@@ -123,6 +126,14 @@ def _import_file(
     return report
 
 
+def _with_present_limit(options: Import, renamed: dict[tuple[str, str], str]) -> Import:
+    """A key may be limited to a project by a former name."""
+    if options._only and (project := options._only[1]):
+        user, options = options._only[0], options.model_copy()
+        options._only = user, renamed.get((user, project), project)
+    return options
+
+
 def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, note: Callable[[Record], None]) -> None:
     for (staged, *_), (result, record, reason) in zip(batch, outcomes, strict=True):
         if result == "conflict":
@@ -135,7 +146,7 @@ def _count(report: ImportReport, batch: _Batch, outcomes: list[Outcome], *, note
 
 def _placed(store: Store, items: Iterable[Settled], options: Import, report: ImportReport) -> Iterator[_Placed]:
     """Resolve the entries whose identity depends on what the store holds."""
-    scope = options.user or options.default_user, options.project or options.default_project
+    scope = _at_present(store, options.user or options.default_user, options.project or options.default_project)
     passages = []
     for item in items:
         if isinstance(item, Passage):
@@ -174,13 +185,18 @@ def _of_transcript(
         if not (project := recorded_project(transcript.folder, transcript.remote)):
             yield Remark(1, "The transcript does not say where it was recorded. Name a project to import it.")
             return
-        scope = scope[0], project
+        scope = _at_present(store, scope[0], project)
     options.check_target(*scope)
     with store.read() as tx:
         identified = list(transcripts.identified(tx, scope, transcript, options.root))
     found = [one for one in identified if isinstance(one, Found)]
     report.skipped += len(identified) - len(found)
     yield from found
+
+
+def _at_present(store: Store, user: str, project: str) -> tuple[str, str]:
+    with store.read() as tx:
+        return user, scopes.present_name(tx, user, project)
 
 
 def _holds(store: Store, scope: tuple[str, str], record_id: str) -> bool:

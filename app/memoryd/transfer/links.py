@@ -46,6 +46,7 @@ class Linker:
         self._folder = folder
         self._origins = [page.origin, *relatives]
         self._scope_id = scopes.find(tx, *page.scope)
+        self._former_names = scopes.former_names_of(tx, *page.scope)
         self._remarked: set[str] = set()
 
     def relations(self, passage: Passage, *, own_names: Sequence[str]) -> tuple[list[dict[str, str]], list[Remark]]:
@@ -67,8 +68,8 @@ class Linker:
         if self._scope_id is None:
             return
         page, slots = self._page, list(slots)
-        rivals = {one.record_id(): one for name in names for one in self._named(name) if one != page}
-        waiting = [*rivals, *(self._stand_in(name.rpartition("/")[2]) for name in names)]
+        rivals = {one.record_id(self._tx): one for name in names for one in self._named(name) if one != page}
+        waiting = [*rivals, *(one for name in names for one in self._stand_ins(name.rpartition("/")[2]))]
         holders = queries.linked(self._tx, [self._scope_id], ids=(), pointing_at=waiting)
         changes: dict[str, dict[tuple[str, str], list[str]]] = {}
         for record in queries.records(self._tx, [seq for seq, _ in holders]):
@@ -77,8 +78,8 @@ class Linker:
                 if set(link.names).isdisjoint(names):
                     continue
                 beaten = [one for one in rivals if self._is_nearer(link, record, rivals[one])]
-                ids = [page.record_id(slot) for slot in (slots if link.type == SUPERSEDES else [TOP])]
-                for pair in held.intersection((link.type, to) for to in (self._stand_in(link.names[0]), *beaten)):
+                ids = [page.record_id(self._tx, slot) for slot in (slots if link.type == SUPERSEDES else [TOP])]
+                for pair in held.intersection((link.type, to) for to in (*self._stand_ins(link.names[0]), *beaten)):
                     changes.setdefault(record.id, {})[pair] = ids
         if changes:
             yield Redirects(changes)
@@ -92,7 +93,7 @@ class Linker:
         return _closeness(link, self._page, beside) > _closeness(link, rival, beside)
 
     def _names(self, page: Page) -> list[str]:
-        stored = rows.by_id(self._tx, page.record_id())
+        stored = rows.by_id(self._tx, page.record_id(self._tx))
         return details.texts(stored.record if stored else None, analyzer.LINK_NAMES)
 
     def _target(self, link: Link) -> Page | None:
@@ -105,7 +106,7 @@ class Linker:
         else:
             origins = self._origins
         pages = (Page(self._page.scope, origin, link.file) for origin in origins)
-        if stored := next(filter(None, (rows.by_id(self._tx, one.record_id()) for one in pages)), None):
+        if stored := next(filter(None, (rows.by_id(self._tx, one.record_id(self._tx)) for one in pages)), None):
             return self._page_of(stored.record)
         named = [] if is_exact else [one for name in link.names for one in self._named(name) if one != self._page]
         return max(named, key=lambda one: _closeness(link, one, origins), default=None)
@@ -127,15 +128,17 @@ class Linker:
     def _ids(self, link: Link, target: Page) -> list[str]:
         """To supersede a file is to supersede every section of it."""
         before = imported_before(self._tx, target.scope, target.file) if link.type == SUPERSEDES else {}
-        return [target.record_id(slot) for slot in before.get(target.origin, [TOP])]
+        return [target.record_id(self._tx, slot) for slot in before.get(target.origin, [TOP])]
 
     def _awaited(self, link: Link) -> str:
         if link.is_path and self._folder:
-            return Page(self._page.scope, digest(link.folder_from(self._folder)), link.file).record_id()
-        return self._stand_in(link.names[0])
+            return Page(self._page.scope, digest(link.folder_from(self._folder)), link.file).record_id(self._tx)
+        return self._stand_ins(link.names[0])[0]
 
-    def _stand_in(self, name: str) -> str:
-        return derived_id(self._page.scope, f"link:{name}")
+    def _stand_ins(self, name: str) -> list[str]:
+        """The first is for new links. The others were made under the project's former names."""
+        user, project = self._page.scope
+        return [derived_id((user, one), f"link:{name}") for one in (project, *self._former_names)]
 
 
 def _closeness(link: Link, page: Page, origins: Sequence[str]) -> tuple[bool, bool]:

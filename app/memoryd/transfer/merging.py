@@ -43,7 +43,8 @@ def merge_all(tx: Writing, batch: Sequence[PreparedEntry], identities: Identitie
     outcomes: list[Outcome] = []
     waiting: list[rows.Addition] = []
     for staged, entry, record_id, document in batch:
-        if record_id in taken or entry.key is not None or entry.relations or entry.version > 1:
+        may_be_here = record_id in taken or identities.was_renamed(entry)
+        if may_be_here or entry.key is not None or entry.relations or entry.version > 1:
             rows.add_all(tx, waiting)
             waiting = []
             outcomes.append(_merge(tx, PreparedEntry(staged, entry, record_id, document), identities, reimport))

@@ -9,7 +9,7 @@ from memoryd.records import details
 from memoryd.store import queries, rows, scopes
 from memoryd.store.transaction import Reading
 from memoryd.transfer.formats import field_values
-from memoryd.transfer.identity import derived_id, name_for_id
+from memoryd.transfer.identity import name_for_id, stored_id
 
 TOP = "top"
 """The slot of a file's first passage, which links to the file point at."""
@@ -38,8 +38,8 @@ class Page(NamedTuple):
         name = field_values.spelling(self.file.removesuffix(".md")) if slot == TOP else self.file
         return f"markdown:{self.origin}:{digest(name)}:{slot}"
 
-    def record_id(self, slot: str = TOP) -> str:
-        return derived_id(self.scope, name_for_id(self.entry_id(slot)))
+    def record_id(self, tx: Reading, slot: str = TOP) -> str:
+        return stored_id(tx, self.scope, name_for_id(self.entry_id(slot)))
 
 
 def digest(*parts: object) -> str:

@@ -142,7 +142,10 @@ class Mirror:
         while position < head:
             with self._store.read() as tx:
                 batch = changes.after(tx, position, limit=_BATCH)
-            position = self._advance(batch[-1].position, self._append(batch)) if batch else self._start_afresh(head)
+            if batch:
+                position = self._advance(batch[-1].position, self._append(batch) | self._after_moves(batch))
+            else:
+                position = self._start_afresh(head)
         return position
 
     def _start_afresh(self, head: int) -> int:
@@ -181,6 +184,20 @@ class Mirror:
                 file.writelines(map(native.version_line, scans.bodies(tx, lines[partition].versions)))
             untidy = state.untidy or lines[partition].outdate_others
             states[partition] = FileState(_stamp(path), state.tidy_size if untidy else path.stat().st_size, untidy)
+        return states
+
+    def _after_moves(self, batch: list[Change]) -> dict[Partition, FileState]:
+        """Write the files of a project that was renamed or merged into, and then remove those of its former name."""
+        with self._store.read() as tx:
+            moved = [scopes.get(tx, change.scope_id) for change in batch if change.op == "move"]
+        states = {}
+        for scope in filter(None, moved):
+            partitions = [Partition(scope.id, archived) for archived in (True, False)]
+            for one in partitions:
+                states[one] = self._rewrite(one, self._folder.file(scope, archived=one.archived), batch[-1].position)
+            if not any(states[one].tidy_size for one in partitions):
+                self._remove_files(scope)
+                states |= dict.fromkeys(partitions, NO_FILE)
         return states
 
     def _rewrite_where(self, some: Sequence[Scope], needed: Callable[[FileState, Path], bool], position: int) -> int:
@@ -232,19 +249,22 @@ class Mirror:
         with self._store.read() as tx:
             empty = scopes.empty(tx)
         for scope in empty:
-            for archived in (True, False):
-                (path := self._folder.file(scope, archived=archived)).unlink(missing_ok=True)
-            with suppress(OSError):  # a folder stays if anything else is in it
-                path.parent.rmdir()
-                path.parent.parent.rmdir()
+            self._remove_files(scope)
             self._store.write(partial(scopes.drop_if_empty, scope_id=scope.id))
+
+    def _remove_files(self, scope: Scope) -> None:
+        for archived in (True, False):
+            (path := self._folder.file(scope, archived=archived)).unlink(missing_ok=True)
+        with suppress(OSError):  # a folder stays if anything else is in it
+            path.parent.rmdir()
+            path.parent.parent.rmdir()
 
 
 def _lines_for(batch: list[Change], archived: dict[int, bool]) -> dict[Partition, _Lines]:
     """`archived` says where each record is now, and lacks those that have been deleted."""
     lines: dict[Partition, _Lines] = defaultdict(_Lines)
     for change in batch:
-        if change.op in ("publish", "retract"):
+        if change.op in ("publish", "retract", "move"):
             continue
         source = Partition(change.scope_id, bool(change.was_archived))
         target = Partition(change.scope_id, archived[change.seq]) if change.seq in archived else None

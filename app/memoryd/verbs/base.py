@@ -47,6 +47,8 @@ class Reach(Enum):
     """Like SCOPE, but a default never decides what is deleted."""
     IMPORT = auto()
     """Whatever scopes the file names."""
+    PROJECTS = auto()
+    """A user's projects as wholes, so it is for keys that reach every project."""
     USERS = auto()
     """Users as a whole, so it is for the administrator and for keys that reach all users."""
 
@@ -72,6 +74,8 @@ class Call(Generic[Q]):
     """Only `Memory` calls it: a server sends no progress."""
     is_abandoned: Callable[[], bool] | None = None
     """For a read: whether nobody waits for it any more."""
+    as_sent: Q | None = None
+    """The request before a project's former name was replaced in it. A retry will look like this."""
 
     def __post_init__(self) -> None:
         if "{key}" in self.verb.path:

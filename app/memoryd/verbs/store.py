@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from types import NoneType
-from typing import IO, Any, Literal, Unpack
+from typing import IO, Any, Literal, TypedDict, Unpack
 
 from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
+from memoryd.schemas.projects import MergeProject, MovedProject, RenameProject
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, ProjectsRequest, Stats
 from memoryd.schemas.transfer import Export, Import, ImportReport, OnProgress, Source
@@ -20,6 +21,11 @@ class StatsFields(ScopeFields, total=False):
 class ProjectsFields(ScopeFields, total=False):
     limit: int | None
     cursor: str | None
+
+
+class MoveFields(TypedDict, total=False):
+    user: str | None
+    dry_run: bool
 
 
 class ExportFields(ScopeFields, total=False):
@@ -111,6 +117,32 @@ class UpkeepVerbs(Group[Mode]):
     @verb("GET /v1/projects", ProjectsRequest, Reach.EXTENT)
     def projects(self, request: Extent | None = None, /, **fields: Unpack[ProjectsFields]) -> Projects:
         """Counts by user, project and kind, in the order of their names. With `limit`, a page at a time."""
+
+    @verb(
+        "POST /v1/projects/rename",
+        RenameProject,
+        Reach.PROJECTS,
+        receipt="rename project",
+        slow=True,
+        example={"project": PROJECT, "to": "acme/store", "dry_run": True},
+    )
+    def rename_project(
+        self, project: str, to: str, *, idempotency_key: str | None = None, **fields: Unpack[MoveFields]
+    ) -> MovedProject:
+        """Give a user's project another name. Ids and history stay, and the old name leads to the new."""
+
+    @verb(
+        "POST /v1/projects/merge",
+        MergeProject,
+        Reach.PROJECTS,
+        receipt="merge project",
+        slow=True,
+        example={"project": PROJECT, "into": "acme/store", "dry_run": True},
+    )
+    def merge_project(
+        self, project: str, into: str, *, idempotency_key: str | None = None, **fields: Unpack[MoveFields]
+    ) -> MovedProject:
+        """Move all of a user's project into another, for good. Ids and history stay, and the old name leads there."""
 
     @verb("GET /v1/policy", NoneType, Reach.NOTHING)
     def policy(self) -> PolicyReport:

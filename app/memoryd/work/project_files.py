@@ -93,10 +93,23 @@ class ProjectFiles:
             for session, files in found.items()
             if project_erasure.is_outdated(files, self._due_in(folder, session))
         ]
+        for session in outdated:
+            self._write_where_it_moved(session, folder)
         with self._awaited_turn(folder):
             if outdated:
                 project_erasure.mend(folder, outdated, partial(self._due_in, folder))
             project_erasure.prune(folder)
+
+    def _write_where_it_moved(self, session_id: str, former: Path) -> None:
+        """The files of a session whose project was renamed go to the folder of the new name."""
+        try:
+            with self._store.read() as tx:
+                folder = self._own_folder_of(State.load(tx, session_id, user=None).record)
+        except NotFoundError:
+            return
+        if folder != former:
+            with self._awaited_turn(folder):
+                place(folder, self._due_in(folder, session_id))
 
     def _due_in(self, folder: Path, session_id: str) -> list[ProjectFile]:
         with self._store.read() as tx, suppress(NotFoundError):

@@ -35,6 +35,17 @@ def test_a_changed_or_deleted_record_loses_its_old_meaning(memory):
     assert (found(memory, "automobile"), found(memory, "puppy")) == ([], ["the dog sleeps"])
 
 
+def test_vectors_follow_a_merge_and_are_not_made_again(memory, endpoint):
+    memory.add("my car broke", project="shop")
+    memory.add("a car waits", project="blog")
+    assert found(memory, "automobile", project="blog") == ["a car waits"]
+
+    memory.merge_project("shop", "blog")
+
+    assert sorted(found(memory, "automobile", project="shop")) == ["a car waits", "my car broke"]
+    assert sum("my car broke" in text for *_, request in endpoint.requests for text in request["input"]) == 1
+
+
 def test_every_passage_of_a_long_record_counts(memory):
     memory.add("The dog sleeps. " * 400 + "Filler here. " * 200 + "Then came rain.")
 

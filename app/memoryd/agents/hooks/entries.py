@@ -12,6 +12,7 @@ from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt, opening_words
 from memoryd.capture.exchanges import EXCHANGE, asked_and_reply
 from memoryd.capture.prose import is_trivial
+from memoryd.project.detection import GLOBAL
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
 from memoryd.system.redaction import redact
 
@@ -115,7 +116,8 @@ def told(visit: Visit, sections: Mapping[str, Sequence[Entry]]) -> str:
 
 def outdated_mark(visit: Visit, record: Record) -> str:
     """For a record of this project that names files which are no longer there."""
-    if not record["paths"] or record["project"] != visit.project.name or not visit.project.root:
+    is_own = record["project"] != GLOBAL or visit.project.name == GLOBAL  # a renamed project has several names
+    if not record["paths"] or not is_own or not visit.project.root:
         return ""
     gone = [path for path in record["paths"] if _is_gone(visit.checkout.root, path)]
     # A piece of work touches many files, and some are always renamed later.

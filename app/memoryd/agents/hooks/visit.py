@@ -59,15 +59,24 @@ class Visit:
 
     @property
     def is_turned_off(self) -> bool:
-        settings = self._settings
-        return not settings.capture or self.project.name in settings.capture_except or bool(self.seen.off.lines())
+        return not self._settings.capture or bool(self.seen.off.lines()) or self._is_excepted(self.project.name)
 
     def excepted_project_in_use(self) -> str | None:
         """A project under `capture_except` that holds the event's file or the folder that the agent is in."""
         excepted, event = self._settings.capture_except, self.event
         folders = [event.cwd, *([event.file.parent] if event.file else [])] if excepted else []
         names = (detect_project(given=None, cwd=folder, known=lambda: ()).name for folder in folders)
-        return next((name for name in names if name in excepted and name != GLOBAL), None)
+        return next((name for name in names if name != GLOBAL and self._is_excepted(name)), None)
+
+    def _is_excepted(self, name: str) -> bool:
+        """Under any of the names that its project has had."""
+        if not (excepted := self._settings.capture_except) or name in excepted:
+            return bool(excepted)
+        return self._renamed.get(name, name) in {self._renamed.get(one, one) for one in excepted}
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return self._memory("projects", user=self.user, limit=1).get("renamed") or {}
 
     @property
     def may_write(self) -> bool:
@@ -111,7 +120,10 @@ class Visit:
         return detect_project(
             given=self._key.get("project") if self._settings.project is None else self._settings.project,
             cwd=folder,
-            known=lambda: [one["project"] for one in self._memory("projects", user=self.user)["projects"]],
+            known=lambda: [
+                *(one["project"] for one in self._memory("projects", user=self.user)["projects"]),
+                *self._renamed,
+            ],
         )
 
     @cached_property

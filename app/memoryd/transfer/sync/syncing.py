@@ -54,12 +54,12 @@ class Syncs(Service):
     def folders(self, scope: SyncScope) -> list[Path]:
         """Those that this project has been synced with from this machine."""
         with self._core.store.read() as tx:
-            known = synced.folders(tx, scopes.find(tx, scope.user, scope.project))
+            known = synced.folders(tx, _scope_id(tx, scope))
         return [Path(one.path) for one in known if one.writer == self._writer]
 
     def forget(self, root: Path, scope: SyncScope) -> bool:
         def work(tx: Writing) -> bool:
-            scope_id = scopes.find(tx, scope.user, scope.project)
+            scope_id = _scope_id(tx, scope)
             if scope_id and (known := self._known(tx, scope_id, root.resolve())):
                 synced.drop_folder(tx, scope_id, known)
                 return True
@@ -75,9 +75,10 @@ class Syncs(Service):
             if not held:
                 raise UnavailableError(f"Another sync with {root} is still running; try again.", code="busy")
             with store.read() as tx:
+                options.project = scopes.present_name(tx, options.user, options.project)
                 scope_id = scopes.find(tx, options.user, options.project)
                 known, present = self._known(tx, scope_id, root), projects_in(root)
-                wanted = self._wanted(root, options, known, present)
+                wanted = self._wanted(root, options, known, _name_in_folder(tx, options, known, present))
                 folder = Folder(root, wanted.name, f"{safe_name(_person(options.user))[:40]}-{self._writer}")
                 report = SyncReport(folder=str(root), project=options.project, dry_run=options.dry_run)
                 report.other_projects = [] if wanted.name in present else present
@@ -105,8 +106,7 @@ class Syncs(Service):
     def _known(self, tx: Reading, scope_id: int | None, root: Path) -> SyncFolder | None:
         return next((one for one in synced.folders(tx, scope_id) if one[:2] == (self._writer, str(root))), None)
 
-    def _wanted(self, root: Path, options: SyncOptions, known: SyncFolder | None, present: list[str]) -> SyncFolder:
-        name = known.name if known and not options.name else name_for(options.name or options.project, present)
+    def _wanted(self, root: Path, options: SyncOptions, known: SyncFolder | None, name: str) -> SyncFolder:
         include = known.include if known and options.include is None else " ".join(sorted({*(options.include or ())}))
         return SyncFolder(self._writer, str(root), name, include, "")
 
@@ -150,6 +150,21 @@ class Syncs(Service):
         synced.save(tx, stored.scope_id, [row._replace(state=settled.to_text(), conflicted=False)])
         synced.outdate_fingerprints(tx, stored.scope_id)
         return self._core.policy.marked(record, tx.now)
+
+
+def _scope_id(tx: Reading, scope: SyncScope) -> int | None:
+    return scopes.find(tx, scope.user, scopes.present_name(tx, scope.user, scope.project))
+
+
+def _name_in_folder(tx: Reading, options: SyncOptions, known: SyncFolder | None, present: list[str]) -> str:
+    """A rename is this store's own affair, so in a folder the project keeps the name that the others know."""
+    if options.name:
+        return name_for(options.name, present)
+    if known:
+        return known.name
+    projects = options.project, *scopes.former_names_of(tx, options.user, options.project)
+    names = [name_for(project, present) for project in projects]
+    return next((name for name in names if name in present), names[0])
 
 
 def _checked(root: Path) -> Path:
