@@ -166,6 +166,19 @@ def test_verifying_restarts_the_age_and_drops_only_a_past_expiry(memory, clock, 
     assert found(memory, "walrus") == ["walrus"]
 
 
+@pytest.mark.parametrize(
+    "successor", [{"project": "shop"}, {"project": "global"}, {"project": "garden"}, {"user": "bob"}]
+)
+@pytest.mark.parametrize("project", ["shop", "global"])
+def test_the_stale_count_leaves_out_what_its_list_does(memory, clock, project, successor):
+    old = memory.add("old", project=project, expires_at=clock.ago(days=1)).id
+    memory.add("new", relations=[{"type": "supersedes", "to": old}], **successor)
+
+    in_project = memory.list(project=project, include_global=False, only_stale=True).records
+    assert memory.stats(user="default", project=project).stale == len(in_project)
+    assert memory.stats().stale == len(memory.list(all_projects=True, only_stale=True).records)
+
+
 def test_an_archived_record_can_be_searched_and_restored_to_stay(memory, clock):
     record_id = memory.add("walrus", created_at=clock.ago(days=100), expires_at=clock.ago(days=10)).id
     memory.compact()

@@ -5,15 +5,16 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, false, func, select, tuple_
+from sqlalchemy import Exists, Select, bindparam, exists, false, func, select, true, tuple_
 
 from memoryd.schemas.queries import Extent
+from memoryd.schemas.records import GLOBAL, SUPERSEDES
 from memoryd.store.conditions import stale
 from memoryd.store.rows import NOT_CLEARED
 from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.scopes import IS_ATTACHED
 from memoryd.store.selection import StaleAges
-from memoryd.store.tables import RECORDS, SCOPES, VERSIONS
+from memoryd.store.tables import RECORDS, RELATIONS, SCOPES, VERSIONS
 from memoryd.store.transaction import BODIES_AT_A_TIME, ByList, Partition, Prepared, Reading, chunks
 from memoryd.system.clock import DAY
 
@@ -167,11 +168,25 @@ def count_by_kind(tx: Reading, extent: Extent, *, only: Sequence[int] | None = N
 
 
 def count_stale(tx: Reading, extent: Extent, ages: StaleAges) -> int:
+    """Those that a list of stale records shows. One that is superseded needs no re-check."""
     statement = select(func.count()).where(RECORDS.c.archived == false(), stale(RECORDS, tuple(ages.items())))
     # Given a join, SQLite would read every scope's records.
     in_extent = RECORDS.c.scope_id.in_(of_extent(select(SCOPES.c.id), extent))
-    total: int = tx.value(statement.where(in_extent), now=tx.now)
+    total: int = tx.value(statement.where(in_extent, ~_superseded_within(extent)), now=tx.now)
     return total
+
+
+def _superseded_within(extent: Extent) -> Exists:
+    own, hiding = SCOPES.alias("own"), SCOPES.alias("hiding")
+    return exists().where(
+        RELATIONS.c.target == RECORDS.c.id,
+        RELATIONS.c.type == SUPERSEDES,
+        RELATIONS.c.seq != RECORDS.c.seq,
+        own.c.id == RECORDS.c.scope_id,
+        hiding.c.id == RELATIONS.c.scope_id + 0,  # so that the search starts from the target
+        hiding.c.owner == own.c.owner,
+        true() if extent.projects is None else hiding.c.project.in_([*extent.projects, GLOBAL]),
+    )
 
 
 def within(statement: Select[*tuple[Any, ...]], extent: Extent) -> Select[*tuple[Any, ...]]:
