@@ -94,6 +94,7 @@ def test_a_record_is_added_edited_pinned_verified_and_deleted(page, visit, agent
     assert agent.list().records
     press(page, "Delete")
     press(page.get_by_role("dialog"), "Delete")
+    press(page, "Do it now")
     expect(page.get_by_text("No records here")).to_be_visible()
     assert not agent.list().records
 
@@ -212,7 +213,7 @@ def test_a_record_is_found_and_corrected_by_keyboard_alone(page, visit, agent):
     keys.press("Control+Enter")
     expect(page.get_by_role("article")).to_contain_text("PostgreSQL/16")
 
-    for _ in ("Edit", "Pin", "Verify", "Delete"):
+    for _ in ("Edit", "Pin", "Verify", "Archive", "Delete"):
         keys.press("Tab")
     keys.press("Enter")
     expect(page.get_by_role("button", name="Cancel")).to_be_focused()

@@ -48,7 +48,8 @@ def test_a_form_takes_no_typing_while_it_saves_and_does_not_call_the_reader_back
 def test_a_save_that_fails_after_the_reader_has_left_is_reported_and_kept(page, visit, hold, refusals):
     refusals.add(422)
     visit("new")
-    page.get_by_label("Tags").fill("only-a-tag")
+    page.get_by_label("Content").fill("Worth keeping.")
+    page.get_by_label("Kind").fill("too long " * 100)
     hold("v1/records")
     page.keyboard.press("Control+Enter")
     page.get_by_role("link", name="Tasks").click()
@@ -56,7 +57,7 @@ def test_a_save_that_fails_after_the_reader_has_left_is_reported_and_kept(page, 
     page.evaluate("release()")
     expect(page.locator(".notice")).to_contain_text("Not saved")
     page.go_back()
-    expect(page.get_by_label("Tags")).to_have_value("only-a-tag")
+    expect(page.get_by_label("Content")).to_have_value("Worth keeping.")
 
 
 def test_the_next_task_can_be_typed_while_one_is_being_added(page, visit, hold, refusals):

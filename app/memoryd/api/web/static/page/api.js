@@ -34,11 +34,12 @@ export function parseJson(text) {
   return JSON.parse(text, (_, value, { source }) => (isLong(value, source) ? JSON.rawJSON(source) : value));
 }
 
-export async function request(method, path, { query = {}, json, file, signal } = {}) {
+export async function request(method, path, { query = {}, json, file, signal, idempotencyKey } = {}) {
   const key = savedKey();
   const headers = {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...(json && { "Content-Type": "application/json" }),
+    ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
   };
   const body = json ? JSON.stringify(json) : file;
   const response = await fetch(path + queryString(query), { method, headers, body, signal, cache: "no-store" }).catch(
@@ -67,6 +68,11 @@ export async function write(method, path, options) {
   const result = await reply(method, path, options);
   traffic.dispatchEvent(new Event("write"));
   return result;
+}
+
+/** For a `catch`: a record that has been deleted gives nothing, and any other failure stays one. */
+export function ifGone(error) {
+  if (error.code !== "not_found") throw error;
 }
 
 export const byId = (collection, id, rest = "") => `v1/${collection}/${encodeURIComponent(id)}${rest}`;

@@ -27,7 +27,28 @@ export function cut(text, length) {
   return `${text.slice(0, end).replace(/\p{Cs}$/u, "")}…`;
 }
 
-export const headline = (record, length = 120) => cut(record.title?.trim() || record.content.trim(), length);
+const TURN_TYPES = [
+  [/_(output|result)$/, "Tool result"],
+  [/(_call|^tool_use)$/, "Tool call"],
+  [/^reasoning$/, "Reasoning"],
+];
+
+/** What a turn with no text is. Its metadata is the application's own, so only the usual shapes are recognised. */
+function textlessTurn({ metadata = {}, author }) {
+  const item = metadata.item ?? metadata;
+  const calls = Array.isArray(item.tool_calls) ? item.tool_calls : [item];
+  const names = calls.map((call) => call?.tool ?? call?.function?.name ?? call?.name).filter((name) => typeof name === "string");
+  const what =
+    TURN_TYPES.find(([pattern]) => typeof item.type === "string" && pattern.test(item.type))?.[1] ??
+    (author === "tool" ? "Tool result" : (item.tool || item.tool_calls) && names.length > 0 && "Tool call");
+  if (!what) return `No text: ${JSON.stringify(metadata)}`;
+  return names.length ? `${what}: ${names.join(", ")}` : what;
+}
+
+export const hasText = (record) => Boolean(record.title?.trim() || record.content.trim());
+
+export const headline = (record, length = 120) =>
+  cut(record.title?.trim() || record.content.trim() || textlessTurn(record), length);
 
 /** `pr_number` as "Pr number", `in_progress` as "In progress". */
 export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");

@@ -3,7 +3,19 @@ import { diffWordsWithSpace } from "../../vendor/diff/libesm/diff/word.js";
 import { html, useMemo } from "../preact.js";
 import { isEmpty, label } from "../words.js";
 
-const UNVERSIONED = ["id", "version", "user", "project", "updated_at", "verified_at", "archived_at", "stale"];
+/** The fields that are memoryd's to set. They are not edited, and make no version. */
+export const UNVERSIONED = [
+  "id",
+  "version",
+  "user",
+  "project",
+  "updated_at",
+  "verified_at",
+  "archived_at",
+  "stale",
+  "superseded_by",
+  "synced_from",
+];
 const PROSE = ["title", "content"];
 const AROUND = 160;
 const PATIENCE_MS = 150;
@@ -35,14 +47,16 @@ function Piece({ piece: { value, added, removed }, isFirst, isLast }) {
   return html`${!isFirst && value.slice(0, AROUND)}<span class="muted"> […] </span>${!isLast && value.slice(-AROUND)}`;
 }
 
-function differences(before, after) {
-  return Object.keys(after)
-    .filter((name) => !UNVERSIONED.includes(name) && JSON.stringify(before[name]) !== JSON.stringify(after[name]))
-    .map((name) => [
-      name,
-      pieces(shown(before[name]), shown(after[name]), PROSE.includes(name) || typeof after[name] === "object"),
-    ]);
-}
+export const changedFields = (before, after) =>
+  Object.keys(after).filter(
+    (name) => !UNVERSIONED.includes(name) && JSON.stringify(before[name]) !== JSON.stringify(after[name]),
+  );
+
+const differences = (before, after) =>
+  changedFields(before, after).map((name) => [
+    name,
+    pieces(shown(before[name]), shown(after[name]), PROSE.includes(name) || typeof after[name] === "object"),
+  ]);
 
 export function Changes({ before, after }) {
   const changed = useMemo(() => differences(before, after), [before.version, after.version]);

@@ -1,7 +1,7 @@
 // Records in a list.
 import { html } from "../preact.js";
 import { useApp } from "../state.js";
-import { cut, headline } from "../words.js";
+import { cut, hasText, headline } from "../words.js";
 import { Time } from "./basics.js";
 
 const SIGNALS = new Map([
@@ -44,6 +44,8 @@ export const Badges = ({ record }) => html`
   ${record.pinned && html`<span class="badge good">pinned</span>`}
   ${record.stale && html`<span class="badge warning">stale</span>`}
   ${record.archived_at && html`<span class="badge warning">archived</span>`}
+  ${record.superseded_by && html`<span class="badge warning">superseded</span>`}
+  ${record.synced_from && html`<span class="badge">shared by ${cut(record.synced_from, 40)}</span>`}
 `;
 
 export function RecordLink({ record, length }) {
@@ -80,6 +82,7 @@ function Row({ record, selection }) {
       <a class="row" href=${to(["records", record.id])}>
         ${record.title && html`<h2 dir="auto">${marked(record.title, 200)}</h2>`}
         ${content && html`<p class=${passage ? "passage" : "passage clamped"} dir="auto">${marked(content, 400)}</p>`}
+        ${!hasText(record) && html`<p class="passage clamped muted">${headline(record, 200)}</p>`}
         <p class="meta">
           <${Badges} record=${record} />
           ${record.project !== project && html`<span>${record.project}</span>`}

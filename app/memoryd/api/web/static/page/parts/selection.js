@@ -1,5 +1,5 @@
 // Choosing records in a list, and the bar of what can be done to them.
-import { html, useRef, useState } from "../preact.js";
+import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useAction, useApp } from "../state.js";
 import { count, number } from "../words.js";
 import { Dialog, Failure, Input, KindInput } from "./basics.js";
@@ -45,12 +45,17 @@ export function SelectionBar({ selection, everyMatch }) {
   const [question, setQuestion] = useState();
   const action = useAction();
   const box = useRef();
-  if (!offered.length && !records.length) return null;
+  // The button that was pressed goes with the selection, and must not take the keyboard's place with it.
+  const hadButtons = useRef(false);
+  useLayoutEffect(() => {
+    const hasButtons = records.length > 0 || Boolean(question);
+    const isLost = document.activeElement === document.body;
+    if (hadButtons.current && !hasButtons && isLost) box.current?.focus({ preventScroll: true });
+    hadButtons.current = hasButtons;
+  });
+  if (!offered.length && !records.length && !question) return null;
   const isWholePage = offered.length > 0 && offered.every(selection.has);
-  const finish = () => {
-    selection.replace([]);
-    box.current?.focus({ preventScroll: true });
-  };
+  const finish = () => selection.replace([]);
   const make = (change) => {
     tend(change, records);
     finish();

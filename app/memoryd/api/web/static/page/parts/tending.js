@@ -2,7 +2,7 @@
 //
 // Each record is sent by its id, at the version that was seen. So a change reaches no record that was not counted, and
 // none that someone has changed since.
-import { byId, get, request } from "../api.js";
+import { byId, get, ifGone, request } from "../api.js";
 import { html } from "../preact.js";
 import { count, headline, number } from "../words.js";
 import { Dialog } from "./basics.js";
@@ -10,19 +10,28 @@ import { holdBack } from "./undo.js";
 
 // A browser has six connections to a server, and the rest of the page needs some.
 const AT_ONCE = 4;
+const RATE_PAUSE_MS = 1000;
 const QUOTED = 3;
-const MOST_RELATED = 200;
 const REASONS = {
   version_conflict: "changed in the meantime",
-  key_conflict: "would share a key with another record",
-  not_found: "had been deleted",
+  key_conflict: "another record has the same key",
+  not_found: "deleted in the meantime",
 };
 
 /** A project's key reads `global` too, but cannot write there. */
 export const mayChange = (access, record) => !access.read_only && (!access.project || access.project === record.project);
 
-const call = (method, record, rest, { query, json } = {}) =>
-  request(method, byId("records", record.id, rest), { query: { user: record.user, ...query }, json });
+/** A key may have a rate, which many records can exceed. */
+async function call(method, record, rest, { query, json } = {}) {
+  for (;;) {
+    try {
+      return await request(method, byId("records", record.id, rest), { query: { user: record.user, ...query }, json });
+    } catch (error) {
+      if (error.code !== "rate_limited") throw error;
+      await new Promise((resolve) => setTimeout(resolve, RATE_PAUSE_MS));
+    }
+  }
+}
 
 const moving = (doing, done, rest) => ({ doing, done, after: () => null, send: (one) => call("POST", one, rest) });
 
@@ -42,10 +51,7 @@ export const CHANGES = {
     done: "Deleted",
     suits: () => true,
     after: () => null,
-    send: (one) =>
-      call("DELETE", one, "", { query: { expected_version: one.version } }).catch((error) => {
-        if (error.code !== "not_found") throw error;
-      }),
+    send: (one) => call("DELETE", one, "", { query: { expected_version: one.version } }).catch(ifGone),
   },
   archive: { ...moving("Archiving", "Archived", "/archive"), suits: (one) => !one.archived_at },
   restore: { ...moving("Restoring", "Restored", "/restore"), suits: (one) => one.archived_at },
@@ -79,14 +85,15 @@ async function sendEach(change, records, report) {
       await change.send(record);
       report(`${number(++done)} done`);
     } catch (error) {
-      const reason = REASONS[error.code] ?? `met a refusal (${error.message})`;
+      const reason = REASONS[error.code] ?? error.message;
       if (!error.status || error.status >= 500 || error.status === 401) outage = error;
       else refused.set(reason, (refused.get(reason) ?? 0) + 1);
     }
   });
   if (done === records.length) return `${change.done} ${count(done, "record")}.`;
-  const reasons = [...refused].map(([reason, many]) => `Skipped ${number(many)} that ${reason}.`);
-  throw new Error([`${number(done)} ${outage ? "confirmed" : "done"}.`, ...reasons, outage?.message ?? ""].join(" "));
+  const skipped = [...refused].map(([reason, many]) => `${number(many)} skipped (${reason})`);
+  const tally = [`${number(done)} ${outage ? "confirmed" : "done"}`, ...skipped].join(", ");
+  throw new Error(outage ? `${tally}. ${outage.message}` : `${tally}.`);
 }
 
 /** Makes one of the `CHANGES` to those of the records that it suits, after a time to undo. */
@@ -108,9 +115,7 @@ export async function returningWithout(records) {
   await forEach(
     records.filter((one) => one.relations.some(supersedes)),
     async ({ id, user }) => {
-      const near = await get(byId("records", id, "/related"), { user, depth: 2, limit: MOST_RELATED }).catch((error) => {
-        if (error.code !== "not_found") throw error;
-      });
+      const near = await get(byId("records", id, "/related"), { user, depth: 2 }).catch(ifGone);
       for (const old of near?.records ?? []) {
         const successors = near.relations.filter((edge) => supersedes(edge) && edge.to === old.id);
         const isFreed = successors.length > 0 && successors.every((edge) => going.has(edge.source));

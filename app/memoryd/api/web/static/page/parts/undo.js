@@ -7,17 +7,19 @@ const HOLD_SECONDS = 8;
 
 // The one that is waiting, if any, is the last. Those before it are being sent, in order.
 const jobs = [];
+// They stay until they are dismissed, since the reader may have looked away.
+const failures = [];
 let sending = Promise.resolve();
 let clock;
 const news = new EventTarget();
-const announce = (outcome) => news.dispatchEvent(new CustomEvent("change", { detail: outcome }));
+const announce = (notice) => news.dispatchEvent(new CustomEvent("change", { detail: notice }));
 const waiting = () => jobs.find((job) => job.secondsLeft > 0);
 
 // If the reader leaves all the same, what was not sent stays as it was.
 addEventListener("beforeunload", (event) => jobs.length && event.preventDefault());
 
 /**
- * Runs `send(report)` in a few seconds, unless it is undone first. A change that is already waiting goes at once.
+ * Runs the async `send(report)` in a few seconds, unless it is undone first. A change that is already waiting goes at once.
  *
  * `doing` is such as "Deleting 3 records". `send` returns the sentence that says what was done, or throws, and may
  * `report` its progress as text. `preview` maps ids to their records as they will be, or to null for those that leave.
@@ -43,14 +45,13 @@ function sendNow() {
     announce();
   };
   sending = sending.then(async () => {
-    const outcome = await job.send(report).then(
-      (done) => ({ done }),
-      (error) => ({ failure: `${job.doing}: ${error.message}` }),
-    );
+    const done = await job.send(report).catch((error) => {
+      failures.push(`${job.doing}: ${error.message}`);
+      job.preview.clear();
+    });
     jobs.shift();
-    if (outcome.failure) job.preview.clear();
     traffic.dispatchEvent(new Event("write"));
-    announce(outcome);
+    announce(done);
   });
   announce();
 }
@@ -59,15 +60,20 @@ function undo() {
   if (!waiting()) return;
   clearInterval(clock);
   jobs.pop().preview.clear();
-  announce({ done: "Undone. Nothing was changed." });
+  announce("Undone. Nothing was changed.");
 }
 
-function useNews(onOutcome) {
+function dismiss() {
+  failures.length = 0;
+  announce();
+}
+
+function useNews(notify) {
   const [, setRound] = useState(0);
   useLayoutEffect(() => {
     const changed = ({ detail }) => {
       setRound((count) => count + 1);
-      if (detail) onOutcome?.(detail);
+      if (detail) notify?.(detail);
     };
     news.addEventListener("change", changed);
     return () => news.removeEventListener("change", changed);
@@ -89,10 +95,9 @@ export function usePreviewed(records) {
   return previewed(records, [...since]);
 }
 
-/** The offer to undo. A failure stays until it is dismissed, since the reader may have looked away. */
+/** The offer to undo, then the progress, and any failure. */
 export function Undo({ notify }) {
-  const [failures, setFailures] = useState([]);
-  useNews(({ done, failure }) => (failure ? setFailures((earlier) => [...earlier, failure]) : notify(done)));
+  useNews(notify);
   useLayoutEffect(() => {
     const undoByKey = (event) => {
       const isTyping = event.target.matches("textarea, input:not([type=checkbox])") && event.target.value;
@@ -106,7 +111,7 @@ export function Undo({ notify }) {
   return html`
     ${failures.length > 0 &&
     html`<p class="failure" role="alert">
-      <span>${failures.join(" ")}</span><button class="small" onClick=${() => setFailures([])}>Dismiss</button>
+      <span>${failures.join(" ")}</span><button class="small" onClick=${dismiss}>Dismiss</button>
     </p>`}
     ${jobs.map((job) =>
       job.secondsLeft

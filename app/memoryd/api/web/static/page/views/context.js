@@ -1,6 +1,7 @@
 // The block of memory that an agent would be handed, and what did not fit.
-import { ask, byId, get } from "../api.js";
-import { Card, Copy, Form, Heading, Input, Loaded, Select } from "../parts/basics.js";
+import { ask, byId, get, ifGone } from "../api.js";
+import { useEvents } from "../events.js";
+import { Card, Copy, Failure, Form, Heading, Input, Loaded, Select } from "../parts/basics.js";
 import { Badges, RecordLink } from "../parts/rows.js";
 import { html } from "../preact.js";
 import { amend } from "../route.js";
@@ -8,6 +9,8 @@ import { useApp, useLoad } from "../state.js";
 import { count, number } from "../words.js";
 
 const DEFAULT_BUDGET = 1000;
+const LARGEST_BUDGET = 1_000_000;
+const BAD_BUDGET = { message: `The budget must be a whole number from 0 to ${number(LARGEST_BUDGET)}.` };
 const TYPING_MS = 200;
 const NEXT_IN_LINE = 8;
 const MOST_EXCLUDED = 1000;
@@ -21,16 +24,19 @@ async function leftOut(request, shown, signal) {
     signal,
   );
   const ids = rest.record_ids.filter((id) => !shown.includes(id)).slice(0, NEXT_IN_LINE);
-  return Promise.all(ids.map((id) => get(byId("records", id), { user: request.user }, signal)));
+  const records = await Promise.all(ids.map((id) => get(byId("records", id), { user: request.user }, signal).catch(ifGone)));
+  return records.filter(Boolean);
 }
 
 export function Context() {
   const { scope, project, params } = useApp();
+  const budget = Number(params.budget || DEFAULT_BUDGET);
+  const isBudget = Number.isInteger(budget) && budget >= 0 && budget <= LARGEST_BUDGET;
   const request = {
     ...scope,
     query: params.q,
     paths: params.path?.trim() ? [params.path] : [],
-    budget_tokens: params.budget || DEFAULT_BUDGET,
+    budget_tokens: isBudget ? budget : DEFAULT_BUDGET,
     format: params.format,
   };
   const seen = useLoad(
@@ -39,12 +45,13 @@ export function Context() {
       const context = await ask("v1/context", request, signal);
       return {
         ...context,
-        budget: Number(request.budget_tokens),
+        budget: request.budget_tokens,
         next: context.omitted ? await leftOut(request, context.record_ids, signal) : [],
       };
     },
     { delay: TYPING_MS },
   );
+  useEvents(seen.reload);
   const bound = (name) => ({ value: params[name], onChange: (value) => amend({ [name]: value }) });
   const about = project
     ? "The exact text that memoryd would put in its prompt."
@@ -70,9 +77,11 @@ export function Context() {
       />
       <${Select} label="Format" any="Markdown" options=${[["toon", "TOON"]]} ...${bound("format")} />
     <//>
-    <${Loaded} from=${seen}>
-      ${(context) => html`<div class="split"><${Block} context=${context} /><${LeftOut} context=${context} /></div>`}
-    <//>
+    ${isBudget
+      ? html`<${Loaded} from=${seen}>
+          ${(context) => html`<div class="split"><${Block} context=${context} /><${LeftOut} context=${context} /></div>`}
+        <//>`
+      : html`<${Failure} error=${BAD_BUDGET} />`}
   `;
 }
 

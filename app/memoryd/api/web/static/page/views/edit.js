@@ -1,7 +1,7 @@
 // Add a record, or change one. Only the fields that were touched are sent.
 import { byId, get, parseJson, write } from "../api.js";
-import { Failure, focusFirst, Form, Heading, Input, Loaded } from "../parts/basics.js";
-import { Changes } from "../parts/changes.js";
+import { Failure, focusFirst, Form, Heading, Input, KindInput, Loaded, SuggestingInput } from "../parts/basics.js";
+import { Changes, UNVERSIONED } from "../parts/changes.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { leaveFor } from "../route.js";
 import { useAction, useApp, useLoad } from "../state.js";
@@ -9,20 +9,7 @@ import { isEmpty } from "../words.js";
 
 const TEXTS = ["title", "content", "kind"];
 const LISTS = ["tags", "paths"];
-const NOT_OTHERS = [
-  ...TEXTS,
-  ...LISTS,
-  "id",
-  "version",
-  "user",
-  "project",
-  "created_at",
-  "updated_at",
-  "verified_at",
-  "archived_at",
-  "stale",
-];
-const KINDS = ["note", "decision", "fact", "learning", "preference", "rule", "research", "task"];
+const NOT_OTHERS = [...TEXTS, ...LISTS, ...UNVERSIONED, "created_at"];
 const BLANK = { kind: "note", tags: [], paths: [] };
 
 // By record, so that looking something up elsewhere on the page loses no typing.
@@ -74,26 +61,50 @@ function changesOf(record, form) {
   ]);
 }
 
+function checkFilledIn(form) {
+  const isTurnWithNoText = form.kind === "message" && !isEmpty(parseOthers(form.others).metadata);
+  if (!form.content.trim() && !form.title.trim() && !isTurnWithNoText)
+    throw new Error("Write some content or a title first.");
+  if (!form.kind.trim()) throw new Error("Give the record a kind, such as note.");
+  if (!form.project.trim()) throw new Error("Give the record a project, such as global.");
+}
+
+/** The request that saves a form. Sent again, it gets the first outcome and has no second effect. */
+function savingOf(base, form, user) {
+  const changes = changesOf(base, form);
+  const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return base.id
+    ? ["PATCH", byId("records", base.id), { query: { user }, json: { ...changes, expected_version: base.version }, idempotencyKey }]
+    : ["POST", "v1/records", { json: { ...changes, user, project: form.project }, idempotencyKey }];
+}
+
+/** With no reply, or a proxy's in its place, the write may or may not have been made. */
+const isUnanswered = (error) => !error.status || error.status >= 500;
+
 export function Edit({ id }) {
-  const { user } = useApp();
+  const { user, project } = useApp();
+  const name = JSON.stringify([user, id ?? project]);
   // A key of its own each time: a remembered copy would be an old version to start from.
   const [visit] = useState(Math.random);
-  const found = useLoad(["edit", visit], async (signal) => (id ? get(byId("records", id), { user }, signal) : BLANK));
+  // Typing outlives its record, so a draft does not ask for it again.
+  const found = useLoad(
+    ["edit", visit],
+    async (signal) => unsaved.get(name)?.base ?? (id ? get(byId("records", id), { user }, signal) : BLANK),
+  );
   return html`
     <div class="stack narrow">
       <${Heading} title=${id ? "Edit the record" : "Add a record"} />
-      <${Loaded} from=${found}>${(record) => html`<${Editor} record=${record} />`}<//>
+      <${Loaded} from=${found}>${(record) => html`<${Editor} record=${record} name=${name} />`}<//>
     </div>
   `;
 }
 
-function Editor({ record }) {
+function Editor({ record, name }) {
   const { access, user, project, projects, to, notify } = useApp();
-  const name = JSON.stringify([user, record.id ?? project]);
   const [draft, setDraft] = useState(
-    () => unsaved.get(name) ?? { base: record, form: { ...formOf(record), project: project ?? "global" } },
+    () => unsaved.get(name) ?? { base: record, form: { ...formOf(record), project: record.project ?? project ?? "global" } },
   );
-  const { base, form, overtaken } = draft;
+  const { base, form, overtaken, unanswered, wasDeleted } = draft;
   const action = useAction();
   const [repeated, setRepeated] = useState();
   // A reply can come after the reader has moved on.
@@ -107,8 +118,8 @@ function Editor({ record }) {
   // After a save by key, the answer may be far below the field that is being typed in.
   const buttons = useRef();
   useLayoutEffect(() => {
-    if (action.error || repeated) buttons.current.scrollIntoView({ block: "nearest" });
-  }, [action.error, repeated]);
+    if (action.error || repeated || wasDeleted) buttons.current.scrollIntoView({ block: "nearest" });
+  }, [action.error, repeated, wasDeleted]);
   const keep = (next) => {
     unsaved.set(name, next);
     setDraft(next);
@@ -116,7 +127,7 @@ function Editor({ record }) {
   const bound = (field) => ({
     value: form[field],
     // What was typed during a save would be dropped by its reply.
-    readonly: action.busy || (field === "project" && Boolean(access.project)),
+    readonly: action.busy || (field === "project" && Boolean(access.project || unanswered)),
     onChange: (value) => keep({ ...draft, form: { ...form, [field]: value } }),
   });
   const leave = (id) => {
@@ -124,55 +135,65 @@ function Editor({ record }) {
     if (isOpen.current) leaveFor(to(id ? ["records", id] : ["records"]));
   };
 
-  async function add() {
-    const result = await write("POST", "v1/records", {
-      json: { ...changesOf(base, form), user, project: form.project },
+  /** A request that gets no answer is kept in the draft. */
+  async function send(from, saving) {
+    keep({ ...draft, base: from, unanswered: null });
+    return write(...saving).catch((error) => {
+      if (isUnanswered(error)) keep({ ...draft, base: from, unanswered: saving });
+      throw error;
     });
-    if (result.existing_id) return setRepeated(result.existing_id);
-    if (!result.added) throw new Error("Nothing was stored, because memory is turned off.");
-    leave(result.id);
-    notify("Added.");
   }
 
-  async function change() {
-    const changes = changesOf(base, form);
+  /** Sends it again to learn what it made, or the next save would take that for someone else's work. */
+  async function afterUnanswered() {
+    const reply = await send(base, unanswered).catch((error) => {
+      if (isUnanswered(error)) throw error;
+    });
+    if (!reply?.id) return base;
+    const [, , { json }] = unanswered;
+    return reply.added ? { ...BLANK, ...json, id: reply.id, version: 1 } : reply;
+  }
+
+  async function store() {
+    checkFilledIn(form);
+    const from = unanswered ? await afterUnanswered() : base;
+    let reply;
     try {
-      await write("PATCH", byId("records", base.id), {
-        query: { user },
-        json: { ...changes, expected_version: base.version },
-      });
+      reply = await send(from, savingOf(from, form, user));
     } catch (error) {
+      if (error.code === "not_found") return keep({ base: BLANK, form, wasDeleted: true });
       if (error.code !== "version_conflict") throw error;
-      const mine = { ...error.record, ...changes };
+      const mine = { ...error.record, ...changesOf(from, form) };
       return keep({
         base: error.record,
-        overtaken: overtaken ?? base,
-        form: formOf({ ...mine, tags: mine.tags ?? [], paths: mine.paths ?? [] }),
+        overtaken: overtaken ?? from,
+        form: { ...form, ...formOf({ ...mine, tags: mine.tags ?? [], paths: mine.paths ?? [] }) },
       });
     }
-    leave(base.id);
-    notify("Saved.");
+    if (reply.existing_id) return setRepeated(reply.existing_id);
+    if (!reply.id) throw new Error("Nothing was stored, because memory is turned off.");
+    leave(reply.id);
+    notify(base.id ? "Saved." : "Added.");
   }
 
   const save = async () => {
     setRepeated();
-    await action.run(base.id ? change : add);
+    await action.run(store);
     if (!isOpen.current && unsaved.has(name)) notify("Not saved. Your text is still in the form.");
   };
-  // Not after a conflict: a key that is still held down must not overwrite the other change.
+  // Not after a conflict: a key that is still held down must not overrule what someone else did.
   const saveByKey = (event) =>
-    !overtaken && event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
-  const options = (id, values) =>
-    html`<datalist id=${id}>${[...new Set(values)].map((value) => html`<option value=${value} />`)}</datalist>`;
+    !overtaken && !wasDeleted && event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
+  const saveAs = (overtaken && "Save over their version") || (wasDeleted && "Save as a new record") || "Save";
   return html`
     <${Form} class="card" onSubmit=${save} onKeyDown=${saveByKey}>
       <${Input} label="Title" placeholder="Optional" dir="auto" ...${bound("title")} />
       <${Input} label="Content" as="textarea" class="tall" dir="auto" data-first ...${bound("content")} />
       <div class="fields">
-        <${Input} label="Kind" list="kinds" hint="It decides how long the record lives." required ...${bound("kind")} />
-        ${!base.id && html`<${Input}
+        <${KindInput} label="Kind" required ...${bound("kind")} />
+        ${!base.id && html`<${SuggestingInput}
           label="Project"
-          list="projects"
+          values=${["global", ...projects.map((one) => one.project)]}
           hint="Every project sees global."
           required
           ...${bound("project")}
@@ -209,13 +230,15 @@ function Editor({ record }) {
           <span>Not added: it repeats <a href=${to(["records", repeated])}>a stored record</a>.</span>
         </p>`
       }
+      ${wasDeleted &&
+      html`<p class="banner warning" role="alert">
+        This record was deleted while you were editing. What is in the form can be saved as a new one.
+      </p>`}
       <${Failure} error=${action.error} />
       <div class="actions" ref=${buttons}>
-        <button class="primary" aria-disabled=${action.busy}>${overtaken ? "Save over their version" : "Save"}</button>
+        <button class="primary" aria-disabled=${action.busy}>${saveAs}</button>
         <button type="button" onClick=${() => leave(base.id)}>${overtaken ? "Keep theirs" : "Cancel"}</button>
       </div>
-      ${options("kinds", [...KINDS, ...projects.flatMap((one) => Object.keys(one.kinds))])}
-      ${options("projects", ["global", ...projects.map((one) => one.project)])}
     <//>
   `;
 }

@@ -2,13 +2,15 @@
 import { byId, get, write } from "../api.js";
 import { useEvents } from "../events.js";
 import { Address, Card, Dialog, Failure, Loaded, Text, Time } from "../parts/basics.js";
-import { Changes } from "../parts/changes.js";
+import { changedFields, Changes } from "../parts/changes.js";
 import { Graph } from "../parts/graph.js";
 import { Badges, RecordLink } from "../parts/rows.js";
+import { ConfirmDelete, mayChange, returningWithout } from "../parts/tending.js";
 import { html, useState } from "../preact.js";
 import { leaveFor } from "../route.js";
 import { useAction, useApp, useLoad, useTitle } from "../state.js";
-import { asText, count, headline, isEmpty, label, moment } from "../words.js";
+import { asText, hasText, headline, isEmpty, label, moment } from "../words.js";
+import { listThatShowed } from "./records.js";
 
 const PLAIN = [
   "key",
@@ -65,6 +67,7 @@ export function Record({ id }) {
             <article class="card">
               <h1 class=${record.title ? null : "unseen"} dir="auto">${record.title ?? "Record"}</h1>
               ${record.content && html`<${Text} of=${record.content} />`}
+              ${!hasText(record) && html`<p class="muted">${headline(record, 200)}</p>`}
             </article>
             ${record.relations.length + related.records.length > 0 &&
             html`<${Card} title="Relations"><${Graph} record=${record} related=${related} /><//>`}
@@ -79,43 +82,33 @@ export function Record({ id }) {
 
 function Actions({ record }) {
   const { access, user, to, notify } = useApp();
-  const [deleting, setDeleting] = useState(false);
+  const [deleting, setDeleting] = useState();
   const action = useAction();
-  if (access.read_only) return null;
+  if (!mayChange(access, record)) return null;
   const send = (method, rest, json) => write(method, byId("records", record.id, rest), { query: { user }, json });
   const button = (text, done, work) =>
     html`<button onClick=${() => action.run(() => work().then(() => notify(done)))}>${text}</button>`;
   const pin = (pinned) => send("PATCH", "", { pinned });
-  const remove = async () => {
-    await send("DELETE");
-    leaveFor(to(["records"]));
-    notify("Deleted.");
-  };
+  const askToDelete = async () => setDeleting({ records: [record], returning: await returningWithout([record]) });
   return html`
     <div class="actions">
       <a class="button" href=${to(["records", record.id, "edit"])}>Edit</a>
-      ${record.pinned ? button("Unpin", "Unpinned.", () => pin(false)) : button("Pin", PINNED, () => pin(true))}
+      ${record.pinned
+        ? button("Unpin", "Unpinned.", () => pin(false))
+        : !record.archived_at && button("Pin", PINNED, () => pin(true))}
+      ${!record.archived_at && button("Verify", "Verified. Its age starts again.", () => send("POST", "/verify"))}
       ${record.archived_at
         ? button("Restore", "Restored.", () => send("POST", "/restore"))
-        : button("Verify", "Verified. Its age starts again.", () => send("POST", "/verify"))}
-      <button class="danger" onClick=${() => setDeleting(true)}>Delete</button>
+        : button("Archive", record.pinned ? "Unpinned and archived." : "Archived.", () => send("POST", "/archive"))}
+      <button class="danger" onClick=${() => action.run(askToDelete)}>Delete</button>
     </div>
     <${Failure} error=${action.error} />
-    ${
-      deleting &&
-      html`
-        <${Dialog}
-          title="Delete this record?"
-          confirm="Delete"
-          danger
-          onConfirm=${remove}
-          onClose=${() => setDeleting(false)}
-        >
-          <blockquote dir="auto">${headline(record, 200)}</blockquote>
-          <p class="muted">Its history goes with it. This cannot be undone.</p>
-        <//>
-      `
-    }
+    ${deleting &&
+    html`<${ConfirmDelete}
+      ...${deleting}
+      onDelete=${() => leaveFor(listThatShowed(record.id) ?? to(["records"]))}
+      onClose=${() => setDeleting()}
+    />`}
   `;
 }
 
@@ -169,8 +162,35 @@ function Details({ record }) {
   `;
 }
 
+/** An earlier version as it would come back. What is in the archive cannot be pinned. */
+const asBroughtBack = (version, record) => (record.archived_at ? { ...version, pinned: record.pinned } : version);
+
+function GoBack({ record, version, onClose }) {
+  const { user, notify } = useApp();
+  const goBack = async () => {
+    const fields = Object.fromEntries(changedFields(record, version).map((name) => [name, version[name]]));
+    const json = { ...fields, expected_version: record.version };
+    await write("PATCH", byId("records", record.id), { query: { user }, json }).catch((error) => {
+      throw error.code === "version_conflict" ? new Error("Someone has just changed this record. Look again first.") : error;
+    });
+    notify(`Back at what version ${version.version} said.`);
+  };
+  return html`
+    <${Dialog} title=${`Go back to version ${version.version}?`} confirm="Go back" onConfirm=${goBack} onClose=${onClose}>
+      <${Changes} before=${record} after=${version} />
+      <p class="muted">This makes a new version. The present one stays in the history.</p>
+    <//>
+  `;
+}
+
 function History({ latest }) {
-  const { user } = useApp();
+  const { access, user } = useApp();
+  const record = latest.versions.at(-1);
+  const [wanted, setWanted] = useState();
+  const wayBack = (version) =>
+    mayChange(access, record) &&
+    changedFields(record, version).length > 0 &&
+    html`<button class="link" onClick=${() => setWanted(version)}>Go back to version ${version.version}</button>`;
   const [earlier, setEarlier] = useState([]);
   const action = useAction();
   const versions = [...earlier, latest].flatMap((page) => page.versions);
@@ -191,6 +211,7 @@ function History({ latest }) {
                 <b>Version ${after.version}</b>${after.version === 1 && html`<span>created</span>`}<${Time}
                   of=${after.updated_at}
                 />
+                ${wayBack(asBroughtBack(after, record))}
               </p>
               ${before && html`<${Changes} before=${before} after=${after} />`}
             </li>
@@ -200,6 +221,7 @@ function History({ latest }) {
       ${cursor &&
       html`<button class="link" disabled=${action.busy} onClick=${() => action.run(loadEarlier)}>Earlier versions</button>`}
       <${Failure} error=${action.error} />
+      ${wanted && html`<${GoBack} record=${record} version=${wanted} onClose=${() => setWanted()} />`}
     <//>
   `;
 }
