@@ -162,3 +162,11 @@ def test_a_client_deletes_the_user_that_it_names_whatever_the_name(memory, api):
     with Client("http://localhost", user="ann", transport=httpx.MockTransport(forward)) as client:
         assert [client.users.delete(name).records for name in names] == [1] * len(names)
         assert [one.user for one in client.users.list().users] == ["ann"]
+
+
+@pytest.mark.parametrize("path", ["ann/", "/ann", "ann/records", "ann%2F/"])
+def test_a_stray_slash_in_a_users_path_is_refused(memory, api, path):
+    memory.add_batch([{"content": "x", "user": name} for name in ("ann", "ann/")])
+    reply = api.delete(f"/v1/users/{path}")
+    assert (reply.status_code, "stray slash" in reply.json()["detail"]) == (422, True)
+    assert [one.user for one in memory.users.list().users] == ["ann", "ann/"]

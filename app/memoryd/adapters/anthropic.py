@@ -14,10 +14,11 @@ from typing import Annotated, Any
 from anyio.to_thread import run_sync
 from pydantic import Field, TypeAdapter, ValidationError
 
-from memoryd.adapters.base import MAX_KEY, Backend, Records, needs_extra
+from memoryd.adapters.base import Backend, Records, needs_extra
 from memoryd.errors import ConflictError, InvalidInputError, MemorydError, NotFoundError
 from memoryd.schemas.base import field_errors, shown
 from memoryd.schemas.records import Record
+from memoryd.schemas.values import MAX_KEY
 
 with needs_extra("anthropic"):
     from anthropic.lib.tools import BetaFunctionToolResultType, ToolError

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from memoryd.client import AsyncClient
 from memoryd.schemas.records import MAX_BATCH, Record
-from memoryd.schemas.values import MAX_ITEMS
+from memoryd.schemas.values import MAX_ITEMS, MAX_KEY
 from memoryd.verbs import Blocking, Verbs
 
 T = TypeVar("T")
@@ -15,7 +15,6 @@ T = TypeVar("T")
 Backend = Verbs[Blocking]
 """A `Memory` or a `Client`."""
 
-MAX_KEY = 400
 KEPT_OF_A_LONG_KEY = MAX_KEY - 65
 
 

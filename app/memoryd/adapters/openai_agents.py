@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from memoryd.adapters.base import Backend, Records, batches, fitted_key, needs_extra
 from memoryd.errors import InvalidInputError, NotFoundError
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import Record
 from memoryd.schemas.values import MAX_CONTENT, MAX_ITEMS, fits_in_metadata
 
@@ -43,7 +44,7 @@ class MemorydSession(SessionABC):
         self.session_id = session_id
         self.session_settings = SessionSettings().resolve(session_settings)
         self._memory = memory
-        self._records = Records(memory, "message", user, project)
+        self._records = Records(memory, MESSAGE, user, project)
         self._thread = fitted_key(session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:

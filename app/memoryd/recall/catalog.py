@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.store import changes, reindex, scans
 from memoryd.store.transaction import Partition, Reading
 from memoryd.system.sized_cache import SizedCache
@@ -145,7 +146,7 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
                 created_at,
                 written_at,
                 hash(kind),
-                hash((scope_id, session)) if session and kind == "message" else 0,
+                hash((scope_id, session)) if session and kind == MESSAGE else 0,
                 author is not None and author.lower() in _ASSISTANTS,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )

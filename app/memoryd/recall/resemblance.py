@@ -15,12 +15,13 @@ from memoryd.recall.signals.strength import information
 from memoryd.recall.text.change_words import CHANGED, LEFT
 from memoryd.recall.text.function_words import is_english
 from memoryd.recall.text.terms import document_terms, fold, query_terms
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import EXCHANGE, Record, RecordFields
 from memoryd.system.clock import to_micros
 from memoryd.system.memo import Memo
 
 _WORK_LOG_KINDS = ("scratch", "session", "iteration", "phase", "handoff", "run", EXCHANGE)
-TRANSCRIPT_KINDS = ("message", *_WORK_LOG_KINDS)
+TRANSCRIPT_KINDS = (MESSAGE, *_WORK_LOG_KINDS)
 """They record what went on. Any other kind is curated: someone wrote it down to be kept."""
 LONGEST_STATEMENT = 20
 """In terms. A longer record has more than one subject, and a later one does not simply replace it."""
@@ -91,7 +92,7 @@ def bearing(later: Record, statement: Record, *, asked: Collection[str]) -> Bear
     new = list(query_terms(CHANGED.sub(" ", new_text)))
     shared = [term for term in old if _is_among(term, new)]
     changed = CHANGED.search(new_text)
-    if not shared or (later.kind == "message" and not changed):  # people repeat themselves without correcting anything
+    if not shared or (later.kind == MESSAGE and not changed):  # people repeat themselves without correcting anything
         return Bearing.NONE
     reach = max((place + 1 for place, term in enumerate(old) if term in asked), default=len(old))
     starts_the_same = len(new) >= reach and all(

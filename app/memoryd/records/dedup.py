@@ -6,10 +6,11 @@ import unicodedata
 
 import regex
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import Record, ScopedFields, same_json
 
 # Here a repeat is a second event: another "yes" in a chat, another iteration with the same summary.
-REPEATABLE_KINDS = frozenset({"message", "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
+REPEATABLE_KINDS = frozenset({MESSAGE, "scratch", "task", "session", "iteration", "phase", "handoff", "run"})
 
 
 _MANY_MARKS = regex.compile(r"\p{M}{30}")

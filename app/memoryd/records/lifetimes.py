@@ -4,10 +4,9 @@ import math
 from typing import TypeVar
 
 from memoryd.config import Settings
-from memoryd.schemas.kinds import KEPT_KINDS, plain_kind
+from memoryd.schemas.kinds import KEPT_KINDS, MESSAGE, plain_kind
 from memoryd.schemas.records import OPEN, SESSION_KIND, Record
 from memoryd.schemas.reports import Lifetime, PolicyReport
-from memoryd.schemas.threads import MESSAGE
 from memoryd.system.clock import DAY, to_micros
 
 R = TypeVar("R", bound=Record)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+MESSAGE = "message"
 KEPT_KINDS = (
     *("decision", "fact", "learning", "preference", "rule", "task"),
     *("proposal", "roadmap", "entity", "document", "phase", "run"),
 )
 KNOWN_KINDS = frozenset(
-    (*KEPT_KINDS, "note", "pattern", "research", "message", "exchange", "scratch", "session", "iteration", "handoff")
+    (*KEPT_KINDS, "note", "pattern", "research", MESSAGE, "exchange", "scratch", "session", "iteration", "handoff")
 )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
-from memoryd.schemas.kinds import plain_kind
+from memoryd.schemas.kinds import MESSAGE, plain_kind
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Content,
@@ -29,7 +29,7 @@ DEFAULT_USER = "default"
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
 EXCHANGE = "exchange"
-SHORT_TERM_KINDS = ("message", "scratch", EXCHANGE)
+SHORT_TERM_KINDS = (MESSAGE, "scratch", EXCHANGE)
 SESSION_KIND = "session"
 OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"
 _COMPUTED = {"stale", "superseded_by"}
@@ -250,7 +250,7 @@ class Record(Reply):
 def is_blank(record: RecordFields | Record) -> bool:
     """A turn in which the model only calls a tool has no text, and the call is in its metadata."""
     has_text = record.content.strip() or (record.title or "").strip()
-    return not has_text and not (record.metadata and plain_kind(record.kind) == "message")
+    return not has_text and not (record.metadata and plain_kind(record.kind) == MESSAGE)
 
 
 def same_json(one: Any, other: Any) -> bool:

@@ -8,8 +8,6 @@ from memoryd.schemas.base import Reply
 from memoryd.schemas.queries import View
 from memoryd.schemas.values import MAX_ITEMS, OptionalText
 
-MESSAGE = "message"
-
 
 class ThreadsRequest(View):
     archived: bool = False

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 MAX_CONTENT = 1_000_000
 MAX_TEXT = 4_000
 MAX_NAME = 200
+MAX_KEY = 400
 MAX_ITEMS = 1_000
 MAX_JSON_DEPTH = 32
 MAX_IDEMPOTENCY_KEY = 255
@@ -136,7 +137,7 @@ JsonValue = Annotated[Any, BeforeValidator(_plain_json)]
 Labels = Annotated[list[Label], Field(max_length=MAX_ITEMS)]
 
 # A key is part of a unique index, whose entries PostgreSQL limits to about 2,700 bytes.
-Key = Annotated[str, Field(max_length=400), AfterValidator(storable), AfterValidator(_not_blank)]
+Key = Annotated[str, Field(max_length=MAX_KEY), AfterValidator(storable), AfterValidator(_not_blank)]
 
 OptionalText = Annotated[Text | None, BeforeValidator(blank_as_absent)]
 OptionalKey = Annotated[Key | None, BeforeValidator(blank_as_absent)]

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from sqlalchemy import ColumnElement, Executable, delete, exists, false, func, or_, select, tuple_, update
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import OPEN, SESSION_KIND, SUPERSEDES
-from memoryd.schemas.threads import MESSAGE
 from memoryd.store import rows, threads
 from memoryd.store.tables import CLAIMS, RECEIPTS, RECORDS, RELATIONS
 from memoryd.store.transaction import Reading, Writing

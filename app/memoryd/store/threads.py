@@ -17,7 +17,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from memoryd.schemas.threads import MESSAGE
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.transfer import ARCHIVED, AT_SOURCE, DELETED, REPLACED
 from memoryd.store import columns
 from memoryd.store.scope_sets import ByScopes, InScopes

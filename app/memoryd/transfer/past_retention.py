@@ -3,8 +3,8 @@
 from collections import Counter
 
 from memoryd.records.lifetimes import Policy
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import Record
-from memoryd.schemas.threads import MESSAGE
 from memoryd.store import scopes, threads
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import to_micros

@@ -14,8 +14,8 @@ from memoryd.records.change import key_holder
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.succession import break_all_cycles
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.reports import Compact, CompactResult
-from memoryd.schemas.threads import MESSAGE
 from memoryd.store import changes, expiry, meta, receipts, rows, synced, threads
 from memoryd.store.transaction import Reading, Writing, chunks
 from memoryd.system.clock import DAY, DRIFT, SECOND, to_micros

@@ -7,6 +7,7 @@ from functools import partial
 from inspect import Parameter, Signature
 from types import NoneType
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import Body, Path, Query, Request, Response
 from fastapi.openapi.models import Example
@@ -14,6 +15,7 @@ from fastapi.openapi.models import Example
 from memoryd.api.key_scope import KeyScoped
 from memoryd.api.loop_bridge import outcome_of
 from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
+from memoryd.errors import InvalidInputError
 from memoryd.schemas.records import AddResult, NewRecord
 from memoryd.schemas.values import Name
 from memoryd.system.threads import in_thread
@@ -76,8 +78,16 @@ def _characters(record: NewRecord) -> int:
     return len(record.content) + sum(map(len, record.tags)) + sum(map(len, record.paths))
 
 
+def _require_last_step(http: Request, user: str) -> None:
+    """A name may hold a slash, so a stray one would name another user, who has nothing to delete."""
+    if unquote(http.scope["raw_path"].rpartition(b"/")[2]) != user:
+        raise InvalidInputError.at("user", "must be one step of the path; remove the stray slash, or send it as %2F")
+
+
 def _add_route(verb: Verb[..., Any, Any]) -> None:
     async def endpoint(memory: KeyScoped, http: Request, request: Any = None, **parts: Any) -> Response:
+        if "{user}" in verb.path:
+            _require_last_step(http, parts["user"])
         return await answer(memory, Call(verb, verb.request() if request is None else request, **parts), http)
 
     vars(endpoint)["__signature__"] = Signature(

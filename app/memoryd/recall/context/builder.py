@@ -8,9 +8,9 @@ from memoryd.recall.context.carry_over import CarryOver, Position
 from memoryd.recall.context.packing import Section, most_entries, pack
 from memoryd.recall.lookup import Search, filter_hint
 from memoryd.records.core import Core, Service, handles
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
-from memoryd.schemas.threads import MESSAGE
 from memoryd.store import queries, rows, scopes, selection, threads
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading

@@ -13,6 +13,7 @@ from memoryd.recall.context.token_count import MOST_CHARACTERS_PER_TOKEN, estima
 from memoryd.recall.text.passages import passage
 from memoryd.records import details
 from memoryd.records.dedup import normalised_text
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import Record
 from memoryd.schemas.sessions import EMPTY_PHASE
@@ -196,7 +197,7 @@ class _Packer:
         text = rendering.headline(record) if section.titles_only else _whole_text(record)
         whole = Entry(section.title, record, text, record.synced_from if record.user == self._user else record.user)
         line = self._layout.line(whole)
-        is_a_matched_turn = record.kind == "message" and self._terms and not section.is_thread
+        is_a_matched_turn = record.kind == MESSAGE and self._terms and not section.is_thread
         usual = self._usual_for_turns if is_a_matched_turn else self._usual
         short = usual.holds(line)
         if short and room.holds(line):

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import toon_format
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.queries import ContextFormat
 from memoryd.schemas.records import Record
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
@@ -111,7 +112,7 @@ def _label(entry: Entry) -> str:
 
 
 def _kind_or_author(record: Record) -> str:
-    if record.kind == "message":
+    if record.kind == MESSAGE:
         # Never bare, or a message that starts "rule:" would read as one.
         author = defused(one_line(record.author or "")) or record.kind
         return "" if record.content.startswith(f"{author}:") else author

@@ -13,6 +13,7 @@ from memoryd.recall.signals.authors import author_tokens
 from memoryd.recall.text.function_words import is_english
 from memoryd.recall.text.terms import document_terms
 from memoryd.recall.text.traits import Trait
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import Record, RecordFields
 from memoryd.store.transaction import Document
 from memoryd.system.memo import Memo
@@ -123,7 +124,7 @@ def analyze(record: Record | RecordFields) -> Document:
 
 def _traits(record: Record | RecordFields, terms: set[str]) -> int:
     traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms)
-    if record.kind == "message":
+    if record.kind == MESSAGE:
         traits += cues.traits_of(record.content) + _ASKS * any(mark in record.content for mark in "?？؟")
     return traits
 

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memoryd.records.core import fields_without_secrets
-from memoryd.schemas.kinds import plain_kind
+from memoryd.schemas.kinds import MESSAGE, plain_kind
 from memoryd.schemas.records import EXCHANGE, SESSION_KIND, Record
 from memoryd.schemas.sync import Private
 from memoryd.transfer.sync.lines import Fields, Line, fields_of
 
 _PRIVATE_KINDS: dict[str, Private] = {
-    "message": "messages",
+    MESSAGE: "messages",
     "scratch": "scratch",
     **dict.fromkeys((EXCHANGE, SESSION_KIND, "iteration", "handoff", "phase", "run"), "sessions"),
 }

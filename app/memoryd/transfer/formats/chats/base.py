@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.transfer import AT_SOURCE, REPLACED
 from memoryd.schemas.values import MAX_CONTENT, MAX_NAME, MAX_TEXT
 from memoryd.transfer.formats import times
@@ -26,7 +27,7 @@ class Text(NamedTuple):
     """What becomes one record."""
 
     content: str
-    kind: str = "message"
+    kind: str = MESSAGE
     author: str | None = None
     title: str | None = None
 
@@ -63,7 +64,7 @@ def records_of(number: int, conversation: Conversation) -> Iterator[Item]:
         yield from (Remark(number, part) for part in node.parts if isinstance(part, str))
         for index, text in enumerate(part for part in node.parts if isinstance(part, Text) and part.content.strip()):
             # On every turn, the title would make them all match alike.
-            if title and text.kind == "message":
+            if title and text.kind == MESSAGE:
                 text, title = text._replace(title=title), ""
             yield from found(number, service, f"{session}/{name}/{index}", text, **shared)
     if title:

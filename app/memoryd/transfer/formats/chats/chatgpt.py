@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memoryd.capture.exchanges import storable
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats.chats import base
 from memoryd.transfer.formats.chats.base import Conversation, Node, Text
@@ -72,7 +73,7 @@ def _parts(message: Json) -> Iterator[Text | str]:
     elif role not in ("user", "assistant") or about.get("is_visually_hidden_from_conversation"):
         yield from [base.TOOLS] if text or content.get("result") else []
     elif recipient == "bio":  # ChatGPT saves a memory, or is asked to drop one
-        yield Text(text, "message" if "forget" in text.casefold() else "fact", role)
+        yield Text(text, MESSAGE if "forget" in text.casefold() else "fact", role)
     elif recipient == "canmore.create_textdoc" and isinstance(canvas := parse_if_json(text), dict):
         yield Text(text_at(canvas, "content"), "document", role, text_at(canvas, "name"))
     elif recipient not in ("", "all") or text_at(content, "content_type") in ("thoughts", "reasoning_recap"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import GLOBAL, SUPERSEDES
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats.entries import Format, Item, Remark, Revision, header_remark
@@ -84,7 +85,7 @@ def _store(number: int, store: dict[str, Any], file: str) -> Iterator[Item]:
         if role == "observation":
             yield _observation(line, fields, replaces)._replace(former=former)
         elif role == "prompt":
-            yield _revision(line, "prompt", fields, kind="message", author="user")._replace(former=former)
+            yield _revision(line, "prompt", fields, kind=MESSAGE, author="user")._replace(former=former)
         elif role != "session":
             yield Remark(line, "Of engram's relations only `supersedes` is kept, and without its reasons.")
         elif summary := take_text(fields, "summary"):

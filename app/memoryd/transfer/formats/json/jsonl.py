@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.records import SUPERSEDES
-from memoryd.schemas.threads import MESSAGE
 from memoryd.schemas.values import MAX_CONTENT
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import Deletion, Format, Found, Item, Remark, some_of
