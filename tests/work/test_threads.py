@@ -79,7 +79,7 @@ def test_turns_with_no_text_are_separate_turns(memory):
 
 def test_tables_and_embeddings_take_the_call_for_the_text(memory):
     record = memory.get(say(memory, "t", "", metadata=CALL))
-    assert [gist(record)] == passages_of(record, fits=lambda _: True) == [json.dumps(CALL)]
+    assert [gist(record)] == passages_of(record, fits=lambda _: True) == ['calls weather({"city": "Oslo"})']
 
 
 @pytest.mark.parametrize("form", ["jsonl", "markdown", "toon", "the files"])
@@ -146,3 +146,29 @@ def test_an_import_does_not_call_the_beginning_of_a_thread_in_use_past_retention
     say(memory, "in the store", project="copy")
     with memory.export(project="global") as file:
         assert memory.import_(file, project="copy", dry_run=dry_run).past_retention == 1
+
+
+def test_threads_behind_a_long_one_are_listed_once_and_in_order(memory):
+    for name in "ba":
+        say(memory, name)
+    say(memory, "of-a-project", project="p")
+    memory.add("not a message", session="c")
+    memory.add_batch([{"kind": "message", "session": "long", "content": "hi"}] * 1_000)
+    say(memory, "z")
+    for _ in range(2):
+        memory.add_batch([{"kind": "message", "session": "long", "content": "hi"}] * 1_000)
+    memory.add("nor this", session="b")
+    first = memory.threads.list(project="p", limit=2)
+    assert [(one.session, one.messages) for one in first.threads] == [("long", 3_000), ("z", 1)]
+    assert sessions(memory, project="p", cursor=first.next_cursor) == ["of-a-project", "a", "b"]
+
+
+@pytest.mark.parametrize("query", ["parcel", "what did the assistant say?"])
+def test_a_turn_with_no_text_is_no_match_and_does_not_part_a_question_from_its_answer(memory, query):
+    say(memory, "only-calls", "", metadata=CALL, author="assistant")
+    assert memory.lookup(query).results == []
+    question = say(memory, "t", "Where is my parcel?", author="user")
+    for _ in range(6):
+        say(memory, "t", "", metadata=CALL, author="assistant")
+    answer = say(memory, "t", "In Porto.", author="assistant")
+    assert {one.id for one in memory.lookup(query).results} - {question} == {answer}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from memoryd.cli.output import print_table, say
-from memoryd.system.json_text import or_metadata
+from memoryd.system.silent_turns import or_metadata
 
 if TYPE_CHECKING:
     from memoryd.schemas.records import Record

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memoryd.recall.text.traits import Trait
 from memoryd.schemas.kinds import MESSAGE
 from memoryd.store import changes, reindex, scans
 from memoryd.store.transaction import Partition, Reading
@@ -42,7 +43,7 @@ _PARTITION_OVERHEAD_ROWS = 50
 
 
 class Layout(NamedTuple):
-    """A partition's conversation turns, session by session and in the order of writing."""
+    """A partition's conversation turns, session by session and in the order of writing. Silent ones take no place."""
 
     rows: NDArray[np.intp]
     sessions: NDArray[np.intp]
@@ -80,7 +81,8 @@ class Catalog:
 
     @cached_property
     def layout(self) -> Layout:
-        turns = np.flatnonzero(self.columns["conversation"])
+        has_text = self.columns["traits"] & Trait.SILENT.value == 0
+        turns = np.flatnonzero((self.columns["conversation"] != 0) & has_text)
         rows = turns[np.argsort(self.columns["conversation"][turns], kind="stable")]
         opens = np.diff(self.columns["conversation"][rows], prepend=0) != 0
         sessions, order = np.cumsum(opens) - 1, np.arange(len(rows))
@@ -136,6 +138,10 @@ class Catalogs:
         return catalog if position <= head else Catalog(catalog.columns)
 
 
+def conversation_of(scope_id: int, session: str) -> int:
+    return hash((scope_id, session))
+
+
 def _table(features: Sequence[Any]) -> NDArray[np.void]:
     return np.array(
         [
@@ -146,7 +152,7 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
                 created_at,
                 written_at,
                 hash(kind),
-                hash((scope_id, session)) if session and kind == MESSAGE else 0,
+                conversation_of(scope_id, session) if session and kind == MESSAGE else 0,
                 author is not None and author.lower() in _ASSISTANTS,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )

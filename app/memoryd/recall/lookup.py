@@ -1,6 +1,6 @@
 """Answer a lookup: rank the whole scope, keep the best that pass the filters, and say where else to look."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
@@ -38,6 +38,7 @@ class Search(Service):
         super().__init__(core)
         self._meaning = meaning
         self._caches = Caches()
+        self.fields = core.store.fields
 
     @handles(Verbs.lookup)
     def lookup(self, call: Call[LookupRequest]) -> LookupResult:
@@ -55,16 +56,19 @@ class Search(Service):
             self._core.store.catch_up_index(seconds=_CATCH_UP_SECONDS, view=view)
         return self._core.store.read()
 
+    def corpus(self, tx: Reading, scope_ids: Sequence[int], *, archived: bool) -> Corpus:
+        return Corpus(tx, self._caches, scope_ids, archived=archived)
+
     def matches(self, tx: Reading, lookup: Lookup, **without: Collection[Any]) -> Matches | None:
         """None if the scopes are empty. `without` goes to `Matches`."""
         if not (lookup.asks or lookup.term or lookup.kinds or lookup.session):
             lookup = lookup.model_copy(update={"term": "long"})
         chosen = selection.choose(tx, lookup, self._core.policy.stale_ages)
-        corpus = Corpus(tx, self._caches, chosen.scope_ids, archived=lookup.archived)
+        corpus = self.corpus(tx, chosen.scope_ids, archived=lookup.archived)
         if not corpus.size:
             return None
         ranking = rank(corpus, lookup, now=tx.moment, meaning=self._meaning)
-        matches = Matches(corpus, chosen, ranking, self._core.store.fields, **without)
+        matches = Matches(corpus, chosen, ranking, self.fields, **without)
         if lookup.text:
             matches.promote(lookup.limit or LEADING)
         return matches

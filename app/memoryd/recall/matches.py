@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memoryd.recall.catalog import conversation_of
 from memoryd.recall.corpus import Corpus, Rows
 from memoryd.recall.ranking import STRENGTH_DIGITS, Ranking
 from memoryd.recall.resemblance import TRANSCRIPT_KINDS, Bearing, bearing, possibly_newer, stated_at
@@ -26,6 +27,7 @@ CURATED_SHARE = 0.2
 # Fetched beyond the limit, in case a few of the best turn out to be stale or superseded.
 _SPARE = 10
 _STEP = 0.001
+_LONG_THREAD = 5_000
 
 
 class Hit(NamedTuple):
@@ -48,7 +50,7 @@ class Matches:
         self._chosen = chosen
         self._fields = fields
         self.ranking = ranking
-        self._without_seqs = without_seqs
+        self._without_seqs = np.fromiter(without_seqs, np.int64)
         self._without_kinds = without_kinds
         self._loaded: dict[int, Record | None] = {}
         self._first: tuple[int, list[Hit]] = 0, []
@@ -146,8 +148,8 @@ class Matches:
     def _not_excluded(self, rows: Rows) -> Rows:
         """By what the catalog knows."""
         corpus, filters = self._corpus, self._chosen.filters
-        if self._without_seqs:
-            rows = rows[np.isin(corpus.column("seq")[rows], list(self._without_seqs), invert=True)]
+        if len(self._without_seqs):
+            rows = rows[np.isin(corpus.column("seq")[rows], self._without_seqs, invert=True)]
         if self._without_kinds:
             rows = rows[~corpus.has_kind(rows, self._without_kinds)]
         if filters.kinds:
@@ -159,7 +161,7 @@ class Matches:
     def _allowed(self, rows: Rows) -> Rows:
         """Those of `rows` that pass the filters, without reading their records."""
         rows, chosen, tx = self._not_excluded(rows), self._chosen, self._corpus.tx
-        if chosen.filters.session is not None:
+        if self._has_short_session:
             return rows[np.isin(self._corpus.column("seq")[rows], self._in_session)]
         rows = rows[np.isin(self._corpus.column("seq")[rows], self._hidden, invert=True)]
         if chosen.field_tests is None:
@@ -179,6 +181,14 @@ class Matches:
     @cached_property
     def _hidden(self) -> list[int]:
         return selection.hidden_seqs(self._corpus.tx, self._chosen)
+
+    @cached_property
+    def _has_short_session(self) -> bool:
+        """Whether the filters name a session that is quicker to read than to test like any other field."""
+        if (session := self._chosen.filters.session) is None:
+            return False
+        threads = [conversation_of(scope_id, session) for scope_id in self._chosen.scope_ids]
+        return int(np.isin(self._corpus.column("conversation"), threads).sum()) <= _LONG_THREAD
 
     @cached_property
     def _in_session(self) -> list[int]:

@@ -15,6 +15,7 @@ from memoryd.recall.signals.conversation import Conversations
 from memoryd.recall.signals.dates import named_dates
 from memoryd.recall.signals.strength import keyword_strength, meaning_strength
 from memoryd.recall.text.terms import as_typed, query_terms
+from memoryd.recall.text.traits import Trait
 
 # A word that names an author or a date has a signal of its own, so it counts for less as a keyword. So does
 # one that only asks, as "mention" does in "what did I mention about rent?".
@@ -47,7 +48,7 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
     # Names pull a vector toward every greeting that holds them.
     similarity = meaning(corpus, _without(query, authors.spans)) if meaning else None
     dates = named_dates(corpus, query, now)
-    talk = Conversations(corpus) if corpus.column("conversation").any() else None
+    talk = Conversations(corpus) if any(len(part.catalog.layout.rows) for part in corpus.parts) else None
 
     spans = [*authors.spans, *(dates.spans if dates else ())]
     terms = _most_telling(corpus, query_terms(query))
@@ -69,7 +70,7 @@ def relevance(corpus: Corpus, query: str, *, now: datetime, meaning: Meaning | N
             named = np.maximum(named, dates.scores == 1)
     if spans and not cues.has_subject(topical):
         strength = np.maximum(strength, named)
-    matched |= named > 0
+    matched |= (named > 0) & (corpus.column("traits") & Trait.SILENT.value == 0)
     if similarity and (similar := similarity()):
         matched |= similar.cosines >= similar.threshold
         signals["meaning"] = np.maximum(talk.blended(similar.cosines) if talk else similar.cosines, 0)

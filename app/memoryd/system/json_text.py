@@ -40,8 +40,3 @@ def holds_more_values(text: str, most: int) -> bool:
 
 def _separators(text: str) -> int:
     return text.count(",") + text.count("[") + text.count("{")
-
-
-def or_metadata(text: str, metadata: dict[str, Any]) -> str:
-    """What to show of a record. A turn that only calls a tool has no text, and its metadata holds the call."""
-    return text.strip() or json.dumps(metadata, ensure_ascii=False)

@@ -91,3 +91,36 @@ def test_a_thread_of_the_same_name_elsewhere_is_not_mixed_in(memory):
 def test_the_exchanges_that_hooks_keep_are_no_thread(memory):
     memory.add("Prompt and reply", kind="exchange", session="t")
     assert memory.context(current_session="t").text == ""
+
+
+@pytest.mark.parametrize(
+    ("item", "shown"),
+    [
+        ({"type": "reasoning", "encrypted_content": "gAAA" * 2_000}, None),
+        ({"type": "function_call", "call_id": "c", "name": "track", "arguments": '{"n": 1}'}, 'calls track({"n": 1})'),
+        ([{"type": "thinking"}, {"type": "tool_use", "name": "track", "input": {"n": 1}}], 'calls track({"n": 1})'),
+        ({"type": "web_search_call", "action": {"query": "Porto"}}, 'calls web_search({"query": "Porto"})'),
+        ({"type": "function_call_output", "output": "x" * 9_000}, f"returns {'x' * 300}…"),
+        ('{"type": "function_call_output", "output": "a\\u0000b\\ud83d"}', "returns a b"),
+        ({"type": "tool_result", "content": [{"text": "ok"}, {"type": "image"}]}, 'returns ["ok", "(image)"]'),
+        ({"content": [{"type": "input_image", "image_url": "data:image/png;base64,AAAA"}]}, "(image)"),
+    ],
+    ids=range(8),
+)
+def test_a_call_and_its_output_are_told_in_brief_and_reasoning_is_passed_over(memory, item, shown):
+    say(memory, "Where is it?")
+    say(memory, "", metadata={"item": item}, author="bot")
+    say(memory, "In Porto.", author="bot")
+    context = memory.context(current_session="t")
+    assert conversation(context) == ["user: Where is it?", *[f"bot: {shown}"] * bool(shown), "bot: In Porto."]
+    assert context.omitted == 0
+
+
+@pytest.mark.slow
+def test_a_long_thread_is_counted_and_filtered_like_a_short_one(memory):
+    ids = [one for _ in range(6) for one in say(memory, *(f"turn {number}" for number in range(1_000)))]
+    fact = memory.add("Of this session", session="t", author="user").id
+    memory.add("Of another", session="other", author="user")
+    context = memory.context(session="t", author="user", limit=3)
+    assert context.record_ids == [fact, *ids[-6::2]]
+    assert context.omitted == 3_000 - 3

@@ -6,12 +6,12 @@ from typing import Any
 
 from memoryd.recall.context.carry_over import CarryOver, Position
 from memoryd.recall.context.packing import Section, most_entries, pack
+from memoryd.recall.context.turns import turns_of
 from memoryd.recall.lookup import Search, filter_hint
 from memoryd.records.core import Core, Service, handles
-from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import SESSION_KIND
-from memoryd.store import queries, rows, scopes, selection, threads
+from memoryd.store import queries, rows, scopes, selection
 from memoryd.store.selection import Selection
 from memoryd.store.transaction import Reading
 from memoryd.verbs import Call, Verbs
@@ -39,7 +39,9 @@ class ContextBuilder(Service):
         shown_before = set(rows.seqs_of(tx, request.exclude_ids).values())
         position = position or _position(tx, request, chosen)
         unwanted = () if request.kinds else (SESSION_KIND, *(_CHOSEN_BY_RULE if position else ()))
-        turns = [] if request.matches_only else _turns(tx, chosen, position, unseen)
+        current = position.session if position else None
+        turns = [] if request.matches_only else turns_of(tx, self._search, chosen, current)
+        turns = [seq for seq in turns if seq not in unseen]
         # An early turn may come up as a match, but not for being recent.
         left_out = shown_before if request.asks else {*shown_before, *turns}
         found = self._search.matches(tx, request, without_seqs=left_out, without_kinds=unwanted)
@@ -110,29 +112,6 @@ def _position(tx: Reading, request: ContextRequest, chosen: Selection) -> Positi
     known = stored is not None and stored.record.kind == SESSION_KIND and stored.scope_id in chosen.scope_ids
     position = Position.of(stored) if stored and known else Position(session=request.current_session)
     return replace(position, phase=request.current_phase or position.phase, paths=[*request.paths, *position.paths])
-
-
-def _turns(tx: Reading, chosen: Selection, position: Position | None, unseen: set[int]) -> list[int]:
-    """The messages of the caller's thread that pass the filters, newest first."""
-    filters, current = chosen.filters, position.session if position else None
-    session = current or filters.session
-    if not session or filters.term == "long" or (filters.kinds and MESSAGE not in filters.kinds):
-        return []
-    # A thread that is taken up again has its earlier turns in the archive until the next compaction.
-    partitions = {filters.archived, filters.archived or current is not None}
-    by_scope = {
-        scope_id: sorted(one for part in partitions for one in threads.turns(tx, scope_id, session, archived=part))
-        for scope_id in scopes.visible(tx, filters)
-    }
-    # Several projects may have a thread of this name: the request's own counts, or else the latest.
-    own = by_scope.get(scopes.find(tx, filters.user, filters.project) or 0)
-    places = own or max(by_scope.values(), key=lambda places: places[-1:], default=[])
-    seqs = [place.seq for place in reversed(places) if place.seq not in unseen]
-    if not filters.tests_fields:
-        return seqs
-    views = (replace(chosen, filters=filters.model_copy(update={"archived": part})) for part in partitions)
-    passing = {seq for view in views for seq in selection.among(tx, view, seqs)}
-    return [seq for seq in seqs if seq in passing]
 
 
 def _standing(tx: Reading, chosen: Selection, unseen: set[int], best: Sequence[int]) -> list[list[int]]:

@@ -18,6 +18,7 @@ from memoryd.schemas.queries import Context, ContextRequest
 from memoryd.schemas.records import Record
 from memoryd.schemas.sessions import EMPTY_PHASE
 from memoryd.system.framing import OPEN
+from memoryd.system.silent_turns import REASONING
 
 # A long record first gets this part of the budget, and more only if there is room to spare.
 SHARE_OF_ONE_RECORD = 0.3
@@ -139,6 +140,7 @@ class _Packer:
         self._counts = Counter[str]()
         self.entries: dict[int, Entry] = {}
         self.repeats: set[int] = set()
+        """Passed over for adding nothing, and so not counted as left out."""
 
     def fill(self, section: Section, share: float) -> None:
         allowed = self._whole.times(share)
@@ -154,7 +156,7 @@ class _Packer:
                 return
             if seq in self.entries or (record := self._load(seq)) is None:
                 continue
-            if not section.is_thread and self._is_told(record):
+            if _is_reasoning(record) or (not section.is_thread and self._is_told(record)):
                 self.repeats.add(seq)
             elif entry := self._entry(section, seq, record, room):
                 size = Size.of(self._layout.line(entry)).plus(heading)
@@ -218,6 +220,10 @@ class _Packer:
             fits=lambda text: room.holds(self._layout.line(whole._replace(text=prefix + text))),
         )
         return None if text is None else whole._replace(text=prefix + text)
+
+
+def _is_reasoning(record: Record) -> bool:
+    return record.kind == MESSAGE and rendering.text_of(record) == REASONING
 
 
 def _whole_text(record: Record) -> str:

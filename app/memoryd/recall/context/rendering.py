@@ -9,7 +9,7 @@ from memoryd.schemas.kinds import MESSAGE
 from memoryd.schemas.queries import ContextFormat
 from memoryd.schemas.records import Record
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
-from memoryd.system.json_text import or_metadata
+from memoryd.system.silent_turns import or_metadata
 
 _LONGEST_LABEL = 160
 _LONGEST_OPENING = 60

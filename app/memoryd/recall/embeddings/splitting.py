@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from memoryd.recall.text.passages import pieces
 from memoryd.schemas.records import Record
-from memoryd.system.json_text import or_metadata
+from memoryd.system.silent_turns import or_metadata
 
 PASSAGE_CHARACTERS = 1_000
 MOST_PASSAGES = 32

@@ -126,6 +126,7 @@ def _traits(record: Record | RecordFields, terms: set[str]) -> int:
     traits = _HAS_AUTHOR * bool(record.author) + _IN_ENGLISH * is_english(terms)
     if record.kind == MESSAGE:
         traits += cues.traits_of(record.content) + _ASKS * any(mark in record.content for mark in "?？؟")
+        traits += Trait.SILENT.value * (not (record.content.strip() or (record.title or "").strip()))
     return traits
 
 

@@ -12,6 +12,8 @@ class Trait(IntFlag):
     ABOUT_SPEAKER = 16
     ABOUT_LISTENER = 32
     STATES_A_WISH = 256
+    SILENT = 512
+    """It has no text, as when a model only calls a tool."""
     # Of any record.
     HAS_AUTHOR = 64
     IN_ENGLISH = 128
