@@ -20,7 +20,7 @@ model = RunnableLambda(lambda messages: AIMessage(f"I know this: {messages[0].te
 
 
 def answer(state: MessagesState, runtime: Runtime) -> MessagesState:
-    said, notes = state["messages"][-1], ("notes", "ada")
+    said, notes = state["messages"][-1], ("notes", runtime.context["user"])
     known = runtime.store.search(notes, query=said.text, limit=1)
     if not said.text.endswith("?"):
         runtime.store.put(notes, said.id, {"text": said.text})
@@ -28,15 +28,20 @@ def answer(state: MessagesState, runtime: Runtime) -> MessagesState:
     return {"messages": [model.invoke([prompt, *state["messages"]])]}
 
 
-def chat(state_dir: str, text: str) -> None:
+def chat(state_dir: str, user: str, text: str) -> None:
     with Memory(state_dir=state_dir) as memory:
-        store = MemorydStore(memory, project="assistant")
+        # Each person's notes are then their own in memoryd, and go when that user is deleted.
+        store = MemorydStore(memory, project="assistant", user_namespace=("notes", "{user}"))
         graph = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile(store=store)
-        print(f"> {text}\n{graph.invoke({'messages': [text]})['messages'][-1].text}")
+        reply = graph.invoke({"messages": [text]}, context={"user": user})["messages"][-1]
+        print(f"{user}> {text}\n{reply.text}")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        chat(folder, "I am allergic to peanuts.")
-        chat(folder, "I live in Lisbon.")
-        chat(folder, "Is peanut sauce safe for me?")
+        chat(folder, "ada", "I am allergic to peanuts.")
+        chat(folder, "ada", "I live in Lisbon.")
+        chat(folder, "ada", "Is peanut sauce safe for me?")
+        with Memory(state_dir=folder) as memory:
+            print(f"Deleted ada, with her {memory.users.delete('ada').records} notes.")
+        chat(folder, "ada", "Where do I live?")

@@ -169,3 +169,14 @@ def test_a_bad_command_tells_the_model_the_cause(tool, memory, command, cause):
 def test_the_model_is_told_when_memory_is_disabled(open_memory):
     with pytest.raises(ToolError, match="not saved, because memory is disabled"):
         create(MemorydTool(open_memory(enabled=False)), "one")
+
+
+def test_files_are_their_own_users_and_show_edits_made_through_memoryd(open_memory):
+    memory = open_memory(user="service")
+    tool = MemorydTool(memory, user="ada")
+    tool.call({"command": "create", "path": "/memories/a", "file_text": "tea"})
+    memory.patch(memory.list(user="ada").records[0].id, user="ada", content="milk", metadata={"seen": True})
+    tool.call({"command": "str_replace", "path": "/memories/a", "old_str": "milk", "new_str": "oat milk"})
+    tool.call({"command": "rename", "old_path": "/memories/a", "new_path": "/memories/b"})
+    assert tool.call({"command": "view", "path": "/memories/b"}).endswith("1\toat milk")
+    assert (memory.users.delete("ada").records, memory.users.list().users) == (1, [])

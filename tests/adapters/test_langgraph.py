@@ -200,3 +200,60 @@ def test_a_key_that_may_only_read_gets_an_item_that_has_a_ttl(migrated, start_se
         key = administrator.keys.create(user="ada", read_only=True).key
     with Client(url, api_key=key) as reader:
         assert MemorydStore(reader).get(NOTES, "k").value == {"n": 1}
+
+
+def test_a_namespace_may_name_the_user_whose_deletion_takes_its_items(backend):
+    store = MemorydStore(backend, user="app", project="shop", user_namespace=("notes", "{user}"))
+    places = [("notes", "ada"), ("notes", "ada", "old"), ("notes", "bob"), ("prompts", "ada"), ("notes",)]
+    store.batch([PutOp(place, "k", {"text": "tea"}) for place in places])
+    assert {one.user: one.records for one in backend.users.list().users} == {"ada": 2, "app": 2, "bob": 1}
+    assert store.list_namespaces(prefix=("notes", "ada")) == places[:2]
+    assert {item.namespace for item in store.search(("notes", "ada"), query="tea")} == {*places[:2]}
+    assert len(store.search(("prompts",))) == 1
+    backend.users.delete("ada")
+    assert [place for place in places if store.get(place, "k")] == places[2:]
+
+
+def test_a_read_across_users_and_a_pattern_with_no_user_are_refused(memory):
+    store = MemorydStore(memory, user_namespace=("*", "{user}"))
+    for read in (lambda: store.search(NOTES), store.list_namespaces, lambda: store.list_namespaces(prefix=("a", "*"))):
+        with pytest.raises(InvalidInputError, match="spans several users"):
+            read()
+    with pytest.raises(InvalidInputError, match="user_namespace: must hold"):
+        MemorydStore(memory, user_namespace=("notes", "{user_id}"))
+
+
+def test_items_are_renewed_and_deleted_whoever_the_memory_defaults_to(open_memory, clock):
+    store = MemorydStore(open_memory(user="service"), user_namespace=("{user}",), clock=clock)
+    store.put(("ada",), "k", {}, ttl=10)
+    for _ in range(2):
+        clock.advance(minutes=9)
+        assert store.get(("ada",), "k")
+    store.delete(("ada",), "k")
+    assert store.get(("ada",), "k") is None
+
+
+DIET = {"note": "No nuts.\nEver.", "n": 2, "likes": ["tea"], "at": {"city": "Porto"}}
+REST = "n: 2\nlikes: tea\ncity: Porto"
+
+
+@pytest.mark.parametrize(
+    ("index", "edit", "expected"),
+    [
+        (None, {"content": f"note: No eggs.\n{REST}"}, DIET | {"note": "No eggs."}),
+        (None, {"content": f"No eggs.\n{REST}"}, DIET | {"note": "No eggs."}),
+        (None, {"content": "n: 3\nlikes: tea\nlikes: jam"}, {"n": 3, "likes": ["tea", "jam"], "at": {}}),
+        (None, {"content": f"Checked.\nnote: {DIET['note']}\n{REST}"}, DIET | {"text": "Checked."}),
+        (["note"], {"content": "note: No eggs."}, DIET | {"note": "No eggs."}),
+        (False, {"content": "Checked."}, DIET | {"text": "Checked."}),
+        (None, {"merge_metadata": {"value": {"n": 3}}}, DIET | {"n": 3}),
+        (None, {"merge_metadata": {"address": "zz", "ttl_minutes": "soon"}}, DIET),
+        (["n"], {"metadata": {"value": 7}}, {"text": "n: 2"}),
+    ],
+)
+def test_an_edit_through_memoryd_is_what_is_read_until_the_next_put(store, memory, index, edit, expected):
+    store.put(NOTES, "k", DIET, index=index, ttl=5)
+    memory.patch(memory.list().records[0].id, **edit)
+    assert [store.get(NOTES, "k").value] == [item.value for item in store.search(NOTES)] == [expected]
+    store.put(NOTES, "k", DIET)
+    assert store.get(NOTES, "k").value == DIET

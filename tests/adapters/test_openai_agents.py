@@ -76,7 +76,7 @@ def test_a_pop_that_loses_the_last_item_takes_the_one_before(memory, before_next
 def test_a_thread_of_the_same_name_in_another_scope_is_not_read_popped_or_cleared(backend):
     for scope in ({"user": "ada"}, {"user": "bob", "project": "shop"}):
         asyncio.run(MemorydSession("s", backend, **scope).add_items(turns(1)))
-    backend.add("Not the SDK's.", kind="message", session="s", user="ada", project="shop")
+    backend.add("Not a message.", session="s", user="ada", project="shop")
     session = MemorydSession("s", backend, user="ada", project="shop")
     assert (asyncio.run(session.get_items()), asyncio.run(session.pop_item())) == ([], None)
     asyncio.run(session.add_items(turns(2)))
@@ -126,3 +126,54 @@ def test_items_are_messages_that_a_person_can_read(memory):
 def test_a_blank_session_id_is_refused(memory, session_id):
     with pytest.raises(InvalidInputError, match="session_id: must not be blank"):
         MemorydSession(session_id, memory)
+
+
+def said(text, role="user"):
+    return {"role": role, "content": text}
+
+
+@pytest.mark.parametrize(
+    ("item", "edit", "expected"),
+    [
+        (ITEMS[0], {"content": "no"}, said("no")),
+        (ITEMS[7], {"content": "no"}, said("no")),
+        (ITEMS[0], {"author": "developer"}, said("yes", "developer")),
+        (ITEMS[0], {"merge_metadata": {"item": said("no")}}, said("no")),
+        (ITEMS[0], {"metadata": {"reviewed": True}}, ITEMS[0]),
+        (ITEMS[0], {"metadata": {"item_json": "{"}}, ITEMS[0]),
+        (ITEMS[0], {"source": "a person"}, ITEMS[0]),
+        (ITEMS[4], {"tags": ["good"]}, ITEMS[4]),
+        (ITEMS[4], {"content": "No."}, ITEMS[4] | {"content": [ITEMS[4]["content"][0] | {"text": "No."}]}),
+        (ITEMS[3], {"content": "See"}, said([{"type": "input_text", "text": "See"}, *ITEMS[3]["content"]])),
+        (ITEMS[5], {"content": "a remark"}, ITEMS[5]),
+        (ITEMS[6], {"content": "Porto"}, ITEMS[6] | {"output": "Porto"}),
+        (ITEMS[5], {"metadata": {"reviewed": True}}, None),
+    ],
+)
+def test_an_edit_through_memoryd_is_what_is_read_and_popped(memory, item, edit, expected):
+    session = MemorydSession("s", memory)
+    asyncio.run(session.add_items([item]))
+    memory.patch(memory.list().records[0].id, **edit)
+    assert asyncio.run(session.get_items()) == ([expected] if expected else [])
+    assert asyncio.run(session.pop_item()) == expected
+    assert memory.stats().records == (expected is None)
+
+
+def test_messages_added_by_other_means_are_part_of_the_conversation(backend):
+    session = MemorydSession("s", backend)
+    asyncio.run(session.add_items(turns(1)))
+    backend.add("Refund it.", kind="message", session="s", author="Ana", metadata={"item": {"sku": 7}})
+    backend.add("Done.", kind="message", session="s", author="AI")
+    backend.add(kind="message", session="s", metadata={"tool": "refund"})
+    assert asyncio.run(session.get_items(2)) == [said("Refund it."), said("Done.", "assistant")]
+    assert asyncio.run(session.pop_item()) == said("Done.", "assistant")
+    asyncio.run(session.clear_session())
+    assert backend.stats().records == 0
+
+
+def test_a_session_is_its_own_users_whoever_the_memory_defaults_to(open_memory):
+    memory = open_memory(user="service")
+    session = MemorydSession("s", memory, user="ada")
+    asyncio.run(session.add_items(turns(2)))
+    assert asyncio.run(session.pop_item()) == turns(2)[1]
+    assert (memory.users.delete("ada").records, asyncio.run(session.get_items())) == (1, [])

@@ -144,7 +144,7 @@ class MemorydTool(BetaAbstractMemoryTool):
         while file := self._records.first(key=_normal(path)):
             text = change(file.content)
             with suppress(ConflictError, NotFoundError):
-                self._memory.patch(file.id, content=text, expected_version=file.version)
+                self._memory.patch(file.id, user=file.user, content=text, expected_version=file.version)
                 return file.content, text
         raise ToolError(f"There is no file at {path}.")
 
@@ -154,11 +154,11 @@ class MemorydTool(BetaAbstractMemoryTool):
         try:
             for file, path in moves:
                 with suppress(NotFoundError):  # deleted meanwhile
-                    self._memory.patch(file.id, key=path, title=path)
+                    self._memory.patch(file.id, user=file.user, key=path, title=path)
                     moved.append(file)
         except MemorydError as error:
             for file in moved:
-                self._memory.patch(file.id, key=file.key, title=file.title)
+                self._memory.patch(file.id, user=file.user, key=file.key, title=file.title)
             raise ToolError(f"Nothing was renamed. {error.detail}") from error
 
 

@@ -1,6 +1,7 @@
 """What the adapters share: one project's records, keys of any length, and the error for a missing extra."""
 
 import hashlib
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ Backend = Verbs[Blocking]
 
 KEPT_OF_A_LONG_KEY = MAX_KEY - 65
 
+_CHECKSUM = "content_crc"
+
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
@@ -32,6 +35,15 @@ def fitted_key(name: str) -> str:
     if len(name) < MAX_KEY:
         return name
     return f"{name[:KEPT_OF_A_LONG_KEY]}~{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()}"
+
+
+def checksum(content: str) -> dict[str, int]:
+    """For the metadata of a record whose text is made from a value there. It tells which of the two was edited."""
+    return {_CHECKSUM: zlib.crc32(content.encode(errors="surrogatepass"))}
+
+
+def text_was_edited(record: Record) -> bool:
+    return record.version > 1 and record.metadata.get(_CHECKSUM) not in (None, checksum(record.content)[_CHECKSUM])
 
 
 def batches(items: Sequence[T]) -> Iterator[list[T]]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from memoryd.recall.text.traits import Trait
 from memoryd.schemas.kinds import MESSAGE
+from memoryd.schemas.threads import ASSISTANTS
 from memoryd.store import changes, reindex, scans
 from memoryd.store.transaction import Partition, Reading
 from memoryd.system.sized_cache import SizedCache
@@ -23,9 +24,6 @@ REACH = 4
 """How many turns away a neighbour can be."""
 
 _SEVERITY = {"critical": 4, "fatal": 4, "high": 3, "error": 3, "medium": 2, "warning": 2, "low": 1, "info": 1}
-_ASSISTANTS = frozenset(
-    {"assistant", "ai", "model", "bot", "chatbot", "agent", "claude", "chatgpt", "gpt", "gemini", "copilot"}
-)
 _COLUMNS = np.dtype(
     [
         ("seq", "i8"),
@@ -153,7 +151,7 @@ def _table(features: Sequence[Any]) -> NDArray[np.void]:
                 written_at,
                 hash(kind),
                 conversation_of(scope_id, session) if session and kind == MESSAGE else 0,
-                author is not None and author.lower() in _ASSISTANTS,
+                author is not None and author.lower() in ASSISTANTS,
                 _SEVERITY.get(severity.strip().lower(), 0) if severity else 0,
             )
             for seq, scope_id, length, traits, created_at, written_at, kind, session, author, severity in features

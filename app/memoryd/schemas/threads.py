@@ -8,6 +8,11 @@ from memoryd.schemas.base import Reply
 from memoryd.schemas.queries import View
 from memoryd.schemas.values import MAX_ITEMS, OptionalText
 
+ASSISTANTS = frozenset(
+    {"assistant", "ai", "model", "bot", "chatbot", "agent", "claude", "chatgpt", "gpt", "gemini", "copilot"}
+)
+"""The authors that stand for a model, in lower case."""
+
 
 class ThreadsRequest(View):
     archived: bool = False
