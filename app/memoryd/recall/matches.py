@@ -13,7 +13,7 @@ from memoryd.recall.ranking import STRENGTH_DIGITS, Ranking
 from memoryd.recall.resemblance import TRANSCRIPT_KINDS, Bearing, bearing, possibly_newer, stated_at
 from memoryd.recall.signals.paths import path_overlap
 from memoryd.schemas.records import SHORT_TERM_KINDS, Record
-from memoryd.store import selection
+from memoryd.store import queries, selection
 from memoryd.store.field_cache import FieldCache
 from memoryd.store.selection import Selection
 
@@ -27,7 +27,6 @@ CURATED_SHARE = 0.2
 # Fetched beyond the limit, in case a few of the best turn out to be stale or superseded.
 _SPARE = 10
 _STEP = 0.001
-_LONG_THREAD = 5_000
 
 
 class Hit(NamedTuple):
@@ -188,7 +187,7 @@ class Matches:
         if (session := self._chosen.filters.session) is None:
             return False
         threads = [conversation_of(scope_id, session) for scope_id in self._chosen.scope_ids]
-        return int(np.isin(self._corpus.column("conversation"), threads).sum()) <= _LONG_THREAD
+        return int(np.isin(self._corpus.column("conversation"), threads).sum()) <= queries.LONG_SESSION
 
     @cached_property
     def _in_session(self) -> list[int]:

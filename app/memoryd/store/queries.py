@@ -13,6 +13,9 @@ from memoryd.store.scope_sets import ByScopes, is_listed, listed
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
 from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
 
+LONG_SESSION = 5_000
+"""A session with more records than this, such as a long chat, is not read through to find a few."""
+
 
 class Summary(NamedTuple):
     """The fields needed to pick a record without loading it. Sorts by time, then by order of writing."""
@@ -62,6 +65,11 @@ def _in_scopes(statement: Select[Any]) -> ByScopes:
     return ByScopes(lambda within: statement.where(within(RECORDS.c.scope_id)))
 
 
+def _of_session(session: Any, kind: Any) -> ByList:
+    within = _SUMMARIES.where(*_IN_PARTITION, session == bindparam("session"))
+    return ByList(lambda kinds: within.where(kind.in_(kinds)).order_by(*_NEWEST).limit(bindparam("limit")))
+
+
 _LIVE = _SUMMARIES.where(RECORDS.c.archived == false())
 _OF_KIND = (
     _SUMMARIES.where(_IS_ARCHIVED, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
@@ -85,13 +93,11 @@ _LATEST_DONE = _in_scopes(
 _COUNT_DONE = _in_scopes(select(func.count()).where(*_IS_DONE))
 _BY_SEQS = ByList(lambda seqs: _SUMMARIES.where(RECORDS.c.seq.in_(seqs)))
 _PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
-# Joined to nothing, so that the database follows the index of sessions and not that of kinds.
-_OF_SESSION = ByList(
-    lambda kinds: (
-        _SUMMARIES.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session"), (RECORDS.c.kind + "").in_(kinds))
-        .order_by(*_NEWEST)
-        .limit(bindparam("limit"))
-    )
+# A column is joined to nothing, so that the database follows the index of the other.
+_BY_SESSION = _of_session(RECORDS.c.session, RECORDS.c.kind + "")
+_BY_KIND = _of_session(RECORDS.c.session + "", RECORDS.c.kind)
+_IS_LONG = Prepared(
+    select(RECORDS.c.seq).where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")).limit(1).offset(LONG_SESSION)
 )
 _BY_KEY_RANGE = Prepared(
     _SUMMARIES.where(
@@ -205,11 +211,10 @@ def of_session(
     tx: Reading, scope_id: int, session: str, kinds: Sequence[str], *, limit: int = ALL, archived_too: bool = False
 ) -> list[Summary]:
     """Oldest first. The live records and the archive may each give their newest `limit`."""
-    found = (
-        row
-        for archived in _partitions(archived_too)
-        for row in _OF_SESSION.rows(tx, kinds, scope_id=scope_id, session=session, archived=archived, limit=limit)
-    )
+    found: list[Any] = []
+    for archived in _partitions(archived_too):
+        place = {"scope_id": scope_id, "session": session, "archived": archived}
+        found += (_BY_KIND if tx.rows(_IS_LONG, **place) else _BY_SESSION).rows(tx, kinds, **place, limit=limit)
     return sorted(map(Summary._make, found), key=lambda one: one.place)
 
 

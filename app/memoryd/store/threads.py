@@ -79,7 +79,7 @@ def _heads_by_message(within: InScopes) -> Select[Any]:
 
 def _heads_by_session() -> Select[Any]:
     """Hops through the index from each session of a scope to the next, however many messages lie between."""
-    scope_id, later = bindparam("scope_id"), RECORDS.alias("later")
+    scope_id, later = bindparam("scope_id", type_=BigInteger), RECORDS.alias("later")
 
     def next_session(after: Any) -> Any:
         found = select(later.c.session).where(later.c.scope_id == scope_id, later.c.archived == _PARTITION)

@@ -124,3 +124,5 @@ def test_a_long_thread_is_counted_and_filtered_like_a_short_one(memory):
     context = memory.context(session="t", author="user", limit=3)
     assert context.record_ids == [fact, *ids[-6::2]]
     assert context.omitted == 3_000 - 3
+    decision = memory.add("Ship on Friday", kind="decision", session="t").id
+    assert f"## Current phase\n- [{decision}" in memory.context("zebra", current_session="t").text

@@ -42,7 +42,7 @@ def at_end(visit: Visit) -> None:
 
 
 def _may_sync(visit: Visit) -> bool:
-    settings = visit._settings
+    settings = visit.settings
     return not settings.url and hook_files.sync_mark_in(settings.state_dir).exists() and visit.has_project
 
 

@@ -30,7 +30,7 @@ class Visit:
 
     def __init__(self, event: Event, settings: QuickSettings, install: Install, seen: Seen, stack: ExitStack) -> None:
         self.event, self.install, self.seen = event, install, seen
-        self._settings, self._stack = settings, stack
+        self.settings, self._stack = settings, stack
         self.notices: list[str] = []
         """Lines for the user."""
 
@@ -43,7 +43,7 @@ class Visit:
 
     @cached_property
     def user(self) -> str:
-        return (self._key.get("user") or "default") if self._settings.user is None else self._settings.user
+        return (self._key.get("user") or "default") if self.settings.user is None else self.settings.user
 
     @cached_property
     def project(self) -> Detected:
@@ -59,18 +59,18 @@ class Visit:
 
     @property
     def is_turned_off(self) -> bool:
-        return not self._settings.capture or bool(self.seen.off.lines()) or self._is_excepted(self.project.name)
+        return not self.settings.capture or bool(self.seen.off.lines()) or self._is_excepted(self.project.name)
 
     def excepted_project_in_use(self) -> str | None:
         """A project under `capture_except` that holds the event's file or the folder that the agent is in."""
-        excepted, event = self._settings.capture_except, self.event
+        excepted, event = self.settings.capture_except, self.event
         folders = [event.cwd, *([event.file.parent] if event.file else [])] if excepted else []
         names = (detect_project(given=None, cwd=folder, known=lambda: ()).name for folder in folders)
         return next((name for name in names if name != GLOBAL and self._is_excepted(name)), None)
 
     def _is_excepted(self, name: str) -> bool:
         """Under any of the names that its project has had."""
-        if not (excepted := self._settings.capture_except) or name in excepted:
+        if not (excepted := self.settings.capture_except) or name in excepted:
             return bool(excepted)
         return self._renamed.get(name, name) in {self._renamed.get(one, one) for one in excepted}
 
@@ -118,7 +118,7 @@ class Visit:
 
     def _detect(self, folder: Path) -> Detected:
         return detect_project(
-            given=self._key.get("project") if self._settings.project is None else self._settings.project,
+            given=self._key.get("project") if self.settings.project is None else self.settings.project,
             cwd=folder,
             known=lambda: [
                 *(one["project"] for one in self._memory("projects", user=self.user)["projects"]),
@@ -129,9 +129,9 @@ class Visit:
     @cached_property
     def _key(self) -> dict[str, Any]:
         """An API key's user and project stand in for those settings."""
-        given = self._settings
+        given = self.settings
         return self._memory("access") if given.url and given.api_key and not (given.user and given.project) else {}
 
     @cached_property
     def _memory(self) -> Call:
-        return self._stack.enter_context(reach_memory(self._settings))
+        return self._stack.enter_context(reach_memory(self.settings))
