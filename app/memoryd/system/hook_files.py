@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-SUFFIXES = (".ids", ".turn", ".keys", ".files", ".folder", ".off", ".sync", ".warned")
+SUFFIXES = (".ids", ".turn", ".given", ".keys", ".files", ".folder", ".off", ".sync", ".warned")
 
 _PLAIN_ID = re.compile("[0-9a-f-]{36}")
 

@@ -105,6 +105,7 @@ def told(visit: Visit, sections: Mapping[str, Sequence[Entry]]) -> str:
     """The text for these entries, which count as told from now on. A section with no title has no heading."""
     entries = [entry for some in sections.values() for entry in some]
     visit.seen.told.add(entry.record["id"] for entry in entries)
+    visit.given |= {entry.record["id"]: entry.record for entry in entries}
     instructions = "".join(_line(visit, entry) for entry in entries if is_instruction(entry.record))
     data = ""
     for title, some in sections.items():
@@ -116,15 +117,19 @@ def told(visit: Visit, sections: Mapping[str, Sequence[Entry]]) -> str:
 
 def outdated_mark(visit: Visit, record: Record) -> str:
     """For a record of this project that names files which are no longer there."""
-    is_own = record["project"] != GLOBAL or visit.project.name == GLOBAL  # a renamed project has several names
-    if not record["paths"] or not is_own or not visit.project.root:
-        return ""
-    gone = [path for path in record["paths"] if _is_gone(visit.checkout.root, path)]
+    gone = gone_files(visit, record)
     # A piece of work touches many files, and some are always renamed later.
     if not gone or (is_past_work(record) and len(gone) * 2 < len(record["paths"])):
         return ""
     named = defused(" ".join(", ".join(gone[:_MOST_FILES_NAMED]).split()))
     return f"(possibly outdated: {named} no longer {'exists' if len(gone) == 1 else 'exist'}) "
+
+
+def gone_files(visit: Visit, record: Record) -> list[str]:
+    is_own = record["project"] != GLOBAL or visit.project.name == GLOBAL  # a renamed project has several names
+    if not record["paths"] or not is_own or not visit.project.root:
+        return []
+    return [path for path in record["paths"] if _is_gone(visit.checkout.root, path)]
 
 
 def _is_gone(root: Path, path: str) -> bool:

@@ -1,12 +1,18 @@
 """What each event reads from memory or writes to it."""
 
-from memoryd.agents.hooks import arrival, keeping, opening, reminders, syncing
+from memoryd.agents.hooks import arrival, given, keeping, opening, reminders, syncing
 from memoryd.agents.hooks.visit import Visit
 
 
 def answer(visit: Visit) -> str:
     """The text to add to the agent's context, which may be none."""
     keeping.respect_exceptions(visit)
+    if text := _handle(visit):
+        given.note(visit)
+    return text
+
+
+def _handle(visit: Visit) -> str:
     match visit.event.name:
         case "SessionStart":
             visit.seen.prune()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from memoryd.agents.hooks import handoff
+from memoryd.agents.hooks import given, handoff
 from memoryd.agents.hooks.seen import LineFile, iso_time
 from memoryd.agents.hooks.visit import Visit
 from memoryd.capture.exchanges import (
@@ -22,6 +22,7 @@ from memoryd.capture.exchanges import (
     private_marks,
     without_echoes,
 )
+from memoryd.capture.given import GIVEN
 from memoryd.capture.prose import is_trivial
 from memoryd.errors import StorageError
 
@@ -37,6 +38,7 @@ def respect_exceptions(visit: Visit) -> None:
         is_news = not visit.is_turned_off or visit.seen.folder.lines()  # it was not started there
         visit.seen.off.add(["off"])
         visit.seen.turn.clear()
+        visit.seen.given.clear()
         if is_news:
             visit.notices.append(f"nothing more is kept from this session, because capture is off for {name}.")
 
@@ -52,7 +54,7 @@ def begin_turn(visit: Visit) -> None:
         visit.seen.keys.add([key])
         _note(visit, prompt=prompt, key=key, tags=tags_for(visit.event.text))
     if interrupted and visit.captures:
-        _store(visit, interrupted, "")
+        _store_own(visit, interrupted, "")
 
 
 def note_edit(visit: Visit) -> None:
@@ -77,7 +79,7 @@ def end_turn(visit: Visit, reply: str = "") -> None:
     if visit.captures:
         mark = f"reply {zlib.crc32(reply.encode()):08x}"
         if pieces or mark not in visit.seen.keys.lines():  # or else this is the same Stop again
-            _store(visit, pieces | (_whereabouts(visit) if reply else {}), _public(visit, reply))
+            _store_own(visit, pieces | (_whereabouts(visit) if reply else {}), _public(visit, reply))
             visit.seen.keys.add([mark])
         if visit.event.name == "Stop":  # the user would not see the notice at the session's end
             _keep_preferences(visit, pieces.get("instructions", ()))
@@ -88,11 +90,11 @@ def end_turn(visit: Visit, reply: str = "") -> None:
 
 def keep_abandoned_turns(visit: Visit) -> None:
     """An agent that is killed ends no turn. If it still runs, its reply will complete the same record."""
-    for turn_file in visit.seen.other_turns() if visit.captures else ():
+    for turn_file, given_file in visit.seen.other_turns() if visit.captures else ():
         pieces = _pieces(turn_file)
         if pieces.get("scope") == [visit.user, visit.project.name] and "key" in pieces and not pieces["stored"]:
             at = turn_file.written_at()
-            _store(visit, pieces | {"at": at and iso_time(at)}, "")
+            _store(visit, pieces | {"at": at and iso_time(at)}, "", given_file)
             turn_file.add([json.dumps({"stored": True})])
 
 
@@ -197,10 +199,19 @@ def _pieces(turn_file: LineFile) -> dict[str, Any]:
     return pieces if "session" in pieces else {}
 
 
-def _store(visit: Visit, pieces: dict[str, Any], reply: str) -> None:
+def _store_own(visit: Visit, pieces: dict[str, Any], reply: str) -> None:
+    """What was given in a turn that is not worth keeping stays in the agent's context, and goes with the next."""
+    if _store(visit, pieces, reply, visit.seen.given):
+        visit.seen.given.clear()
+
+
+def _store(visit: Visit, pieces: dict[str, Any], reply: str, given_file: LineFile) -> bool:
     # In a folder of repositories a turn may edit several, and a path means something only in its own.
     files = [edit["file"] for edit in pieces.get("edits", ()) if edit["scope"] == [visit.user, visit.project.name]]
     noted = {name: pieces[name] for name in Turn._fields if name in pieces}
     turn = Turn(**{"prompt": ""} | noted)._replace(reply=reply, files=files)
     if fields := exchange_fields(turn, pieces.get("key") or exchange_key(turn, visit.seen.keys.lines())):
+        if entries := given.waiting(given_file):
+            fields["metadata"] = fields.get("metadata", {}) | {GIVEN: entries}
         visit.call("upsert", **fields, tags=pieces.get("tags", []))
+    return bool(fields)

@@ -78,6 +78,7 @@ def _compose(visit: Visit, *, with_work: bool, since: float | None) -> str:
         request["since"] = iso_time(since)
     context = visit.call("context", **request)
     visit.seen.told.add(context["record_ids"])
+    visit.given |= dict.fromkeys(context["record_ids"])
     return "\n".join(filter(None, (instructions, _redacted(_marked(visit, context)), work)))
 
 
@@ -101,6 +102,7 @@ def _marked(visit: Visit, context: dict[str, Any]) -> str:
         known = {one["id"]: one for one in visit.call("list", term="long", limit=_NOTES_READ)["records"]}
         older = [one for one in ids if one not in known][:_MOST_READ_SINGLY]
         for record in [*(known[one] for one in ids if one in known), *map(visit.record, older)]:
+            visit.given[record["id"]] = record
             if mark := entries.outdated_mark(visit, record):
                 start = re.search(rf"(?m)^- \[{re.escape(record['id'])} \S+\] ", text)
                 text = text[: start.end()] + mark + text[start.end() :] if start else text

@@ -55,6 +55,8 @@ class Seen:
         """What is in the agent's context: the ids of records, and the marks of `reminders`."""
         self.turn = self._file(".turn")
         """The turn in progress, until it is stored."""
+        self.given = self._file(".given")
+        """The records that the agent was given since the session's last exchange was stored."""
         self.keys = self._file(".keys")
         """Those of the session's exchanges so far, and the marks of its replies and private words."""
         self.files = self._file(".files")
@@ -66,8 +68,10 @@ class Seen:
         self.sync = self._file(".sync")
         """There once the session has started a sync. It holds whatever faults that printed."""
 
-    def other_turns(self) -> list[LineFile]:
-        return [LineFile(path) for path in self._folder.glob("*.turn") if path != self.turn.path]
+    def other_turns(self) -> list[tuple[LineFile, LineFile]]:
+        """The `turn` and the `given` of each other session that has a turn in progress."""
+        paths = (path for path in self._folder.glob("*.turn") if path != self.turn.path)
+        return [(LineFile(path), LineFile(path.with_suffix(self.given.path.suffix))) for path in paths]
 
     def claim_warning(self) -> bool:
         """True the first time only."""

@@ -33,6 +33,8 @@ class Visit:
         self.settings, self._stack = settings, stack
         self.notices: list[str] = []
         """Lines for the user."""
+        self.given: dict[str, Record | None] = {}
+        """By id, the records in this run's text. None for one of which only the id was read."""
 
     def call(self, verb: str, /, **fields: Any) -> dict[str, Any]:
         """A verb of `Memory`, for this user and project."""

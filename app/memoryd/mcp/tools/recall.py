@@ -4,10 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from memoryd.capture.given import GIVEN
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import FIELD_ROOM, Json, brief, leading, whole
 from memoryd.mcp.tools.base import Budget, FromText, Object, Tags, Texts, Tool
 from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Match, SharedScope, Term
+from memoryd.schemas.records import EXCHANGE
 from memoryd.schemas.values import Count, PrNumber
 
 
@@ -83,5 +85,7 @@ class Context(_Recall):
 def _shown(match: Match) -> Json:
     """A long record is cut to its beginning, so the passage that matched comes beside it."""
     highlight, match.highlight = match.highlight, None
+    if match.kind == EXCHANGE:  # a list of ids for people to follow would only fill the model's context
+        match.metadata.pop(GIVEN, None)
     is_lost = highlight and highlight.passage.strip("…") not in match.content[:FIELD_ROOM]
     return brief(match) | ({"passage": highlight.passage} if highlight and is_lost else {})
