@@ -44,6 +44,7 @@ from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
 from memoryd.upkeep.mirror import Mirror
 from memoryd.upkeep.projects import ProjectMoves
+from memoryd.upkeep.review import Reviews
 from memoryd.upkeep.users import Users
 from memoryd.verbs import Blocking, Call, Verbs
 from memoryd.work.events import Events
@@ -102,6 +103,7 @@ class Memory(Verbs[Blocking]):
             Counting(core, pending_embeddings=embedder.pending if embedder else None),
             *(Listings(core), BulkPatches(core, changes), Clears(core), search, contexts, Threads(core)),
             *(sessions, Scratchpads(core, changes), Tasks(core, self._adds, changes), Events(core)),
+            Reviews(core, search),
             *(self._syncs, Exports(core), Imports(core, pause_compaction=self._compactor.held_off)),
             *(self._compactor, self._keys, Users(core, self._keys, self._mirror), ProjectMoves(core, changes), self),
         )

@@ -53,6 +53,7 @@ ARGUMENTS = {
     "import_": lambda its, text: {"source": io.BytesIO(b'{"content": "%s"}' % text.encode())},
     "clear": lambda its, text: its.scope,
     "compact": lambda its, text: {},
+    "review": lambda its, text: {},
     "stats": lambda its, text: {},
     "projects": lambda its, text: {},
     "rename_project": lambda its, text: {"project": "shop", "to": "store"},

@@ -73,6 +73,10 @@ class Search(Service):
             matches.promote(lookup.limit or LEADING)
         return matches
 
+    def corpus_of(self, tx: Reading, scope_id: int) -> Corpus:
+        """One project's live records."""
+        return Corpus(tx, self._caches, [scope_id], archived=False)
+
     def similar(self, new: NewRecord, besides: str | None) -> list[Similar]:
         """The live records that a new one most resembles, apart from the one with the id `besides`."""
         text = text_of(new)

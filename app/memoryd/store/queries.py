@@ -1,7 +1,8 @@
 """The queries behind sessions, the board and the graph."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, String, bindparam, case, false, func, literal, not_, or_, select, text, true
@@ -53,6 +54,15 @@ class Member(NamedTuple):
     iteration: int
     point: str
     """The content of a decision or a learning."""
+
+
+class Revision(NamedTuple):
+    """One state of a record. Sorts by when the record was last written or verified."""
+
+    touched_at: int
+    seq: int
+    version: int
+    scope_id: int
 
 
 _SUMMARIES = select(*(RECORDS.c[name] for name in Summary._fields))
@@ -201,6 +211,18 @@ def with_metadata_key(tx: Reading, scope_id: int, name: str) -> Iterator[Record]
         seqs = [row[0] for row in tx.rows(_MENTIONING, scope_id=scope_id, archived=archived, pattern=f'%"{name}":%')]
         for some in chunks(seqs):
             yield from (one.record for _, one in sorted(rows.by_seqs(tx, some).items()) if name in one.record.metadata)
+
+
+def revisions(tx: Reading, scope_ids: Sequence[int], *, without_kinds: Collection[str]) -> list[Revision]:
+    """Of the live records."""
+    return [Revision(*row) for row in _revisions(tuple(without_kinds)).rows(tx, scope_ids)]
+
+
+@lru_cache(maxsize=4)
+def _revisions(without_kinds: tuple[str, ...]) -> ByScopes:
+    statement = select(*(RECORDS.c[name] for name in Revision._fields))
+    is_wanted = RECORDS.c.kind.not_in([*map(literal, without_kinds)])
+    return _in_scopes(statement.where(RECORDS.c.archived == false(), is_wanted))
 
 
 def pinned(tx: Reading, scope_ids: Sequence[int]) -> list[Summary]:

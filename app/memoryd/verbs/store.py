@@ -8,14 +8,20 @@ from memoryd.schemas.keys import Access, ApiKey, CreatedKey, KeyList, NewKey
 from memoryd.schemas.projects import MergeProject, MovedProject, RenameProject
 from memoryd.schemas.queries import Clear, ClearResult, Extent, StatsRequest
 from memoryd.schemas.reports import Compact, CompactResult, Health, PolicyReport, Projects, ProjectsRequest, Stats
+from memoryd.schemas.review import Review, ReviewRequest
 from memoryd.schemas.transfer import Export, Import, ImportReport, OnProgress, Source
 from memoryd.verbs.base import Group, Mode, Reach, verb
 from memoryd.verbs.examples import PROJECT
-from memoryd.verbs.records import ScopeFields
+from memoryd.verbs.records import ScopeFields, ViewFields
 
 
 class StatsFields(ScopeFields, total=False):
     by_day: bool
+
+
+class ReviewFields(ViewFields, total=False):
+    limit: int | None
+    compare: int | None
 
 
 class ProjectsFields(ScopeFields, total=False):
@@ -109,6 +115,10 @@ class UpkeepVerbs(Group[Mode]):
     @verb("POST /v1/compact", Compact, Reach.STORE, receipt="compact", slow=True, body_is_optional=True)
     def compact(self, *, idempotency_key: str | None = None) -> CompactResult:
         """Archive what is due, tidy the files and erase deleted text, for the whole store. Answers when it is done."""
+
+    @verb("GET /v1/review", ReviewRequest, Reach.VIEW)
+    def review(self, request: ReviewRequest | None = None, /, **fields: Unpack[ReviewFields]) -> Review:
+        """What waits for a person: conflicts, new preferences, records that are alike, and those that may be old."""
 
     @verb("GET /v1/stats", StatsRequest, Reach.EXTENT)
     def stats(self, request: StatsRequest | None = None, /, **fields: Unpack[StatsFields]) -> Stats:

@@ -120,3 +120,9 @@ def test_one_record_sent_by_hook_single_add_batch_and_mcp_is_kept_once(hook, han
     [stored] = handoffs()
     assert stored.version == 1
     assert [reply.get("id") or reply["existing_id"] for reply in replies] == [stored.id] * 3
+
+
+def test_a_models_lookup_leaves_out_the_ids_that_an_exchange_was_given(api, memory):
+    memory.add(REPLY, kind="exchange", project="shop", metadata={"branch": "main", "given": [{"id": "a"}]})
+    [found] = call(api, "memory_lookup", project="shop", query="expiry job")["results"]
+    assert found["metadata"] == {"branch": "main"}

@@ -515,3 +515,63 @@ def test_a_question_about_the_past_is_answered_and_a_passing_remark_is_not(agent
 
     assert tuesday.ask("drop the retry too") == ""
     assert DROPPED in tuesday.ask("why did we drop the retry?")
+
+
+def given(exchange):
+    return [(one["id"], one.get("version"), one["on"]) for one in exchange.metadata.get("given", ())]
+
+
+def test_a_turn_keeps_the_id_of_each_record_that_it_was_given_and_none_of_the_text(agent, memory, stored, repo):
+    rule = memory.add("Never push to main.", kind="rule").id
+    memory.patch(rule, tags=["git"])
+    monday = agent("monday")
+    monday.start()
+    on_prompt = memory.add("The upload client retries three times, with backoff.").id
+    on_file = memory.add("Keep this module free of imports.", paths=["src/cart.py"]).id
+
+    monday.ask(ASK)
+    monday.touch("src/cart.py", "Read")
+    for name in ("one", "two"):
+        monday.send("SubagentStart", agent_type="Explore", agent_id=name)
+    monday.send("Stop", last_assistant_message=DROPPED)
+    monday.turn("Now rename the checkout button to Pay", "Renamed it in the checkout template.")
+
+    second, first = stored("exchange")
+    assert given(first) == [(rule, 2, "start"), (on_prompt, 1, "prompt"), (on_file, 1, "file"), (rule, 2, "subagent")]
+    assert second.metadata == {"branch": "main"}
+    assert "push" not in first.to_json()
+    assert [one.id for one in memory.lookup(f"{rule} given subagent", kinds=["exchange"]).results] == []
+
+
+def test_what_was_given_goes_with_the_next_turn_that_is_kept_even_an_abandoned_one(agent, memory, stored):
+    rule = memory.add("Never push to main.", kind="rule").id
+    monday = agent("monday")
+    monday.start()
+    monday.turn("hi", "Hello!")
+    monday.ask(ASK)
+
+    agent("tuesday").start()
+    assert [given(one) for one in stored("exchange")] == [[(rule, 1, "start")]]
+    monday.send("Stop", last_assistant_message=DROPPED)
+    assert [given(one) for one in stored("exchange")] == [[(rule, 1, "start")]]
+
+
+def test_nothing_is_noted_as_given_without_capture_or_to_a_fork_that_is_told_nothing(agent, memory, state_dir):
+    memory.add("Never push to main.", kind="rule")
+    assert agent("monday", capture=False).start()
+    assert not agent("tuesday").start("fork")
+    assert list((state_dir / "hooks").glob("*.given")) == []
+
+
+def test_the_review_learns_from_the_hooks_which_files_are_gone(agent, memory, repo):
+    note = memory.add("Uploads retry three times.", paths=["upload.py", "retry.py"]).id
+    (repo / "upload.py").touch()
+
+    def missing_after(session):
+        session.start()
+        session.turn(ASK, DROPPED)
+        return [(one.record.id, one.paths) for one in memory.review().missing_files]
+
+    assert missing_after(agent("monday")) == [(note, ["retry.py"])]
+    (repo / "retry.py").touch()
+    assert missing_after(agent("tuesday")) == []

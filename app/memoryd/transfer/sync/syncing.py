@@ -167,6 +167,10 @@ def _name_in_folder(tx: Reading, options: SyncOptions, known: SyncFolder | None,
     return next((name for name in names if name in present), names[0])
 
 
+def conflicts_in(tx: Reading, scope_id: int) -> list[Conflict]:
+    return _waiting(tx, scope_id)[0]
+
+
 def _checked(root: Path) -> Path:
     root = root.resolve()
     if not str(root).isprintable():
