@@ -14,6 +14,7 @@ import { Key } from "./views/key.js";
 import { Overview } from "./views/overview.js";
 import { Record } from "./views/record.js";
 import { Records } from "./views/records.js";
+import { Review } from "./views/review.js";
 import { Session } from "./views/session.js";
 import { Sessions } from "./views/sessions.js";
 
@@ -23,6 +24,7 @@ const VIEWS = new Map([
   ["records/:id", Record],
   ["records/:id/edit", Edit],
   ["new", Edit],
+  ["review", Review],
   ["context", Context],
   ["sessions", Sessions],
   ["sessions/:id", Session],

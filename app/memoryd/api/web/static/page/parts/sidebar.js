@@ -3,10 +3,12 @@ import { html } from "../preact.js";
 import { address, go } from "../route.js";
 import { useApp } from "../state.js";
 import { Field, Select } from "./basics.js";
+import { Waiting } from "./waiting.js";
 
 const SECTIONS = [
   ["", "Overview", "M2.5 13.5v-5M8 13.5v-11M13.5 13.5v-8"],
   ["records", "Records", "M2.5 3.5h11M2.5 8h11M2.5 12.5h7"],
+  ["review", "Review", "M2.5 2.5h11v11h-11zM5.5 8.2l1.8 1.8 3.2-3.8"],
   ["context", "Agent’s view", "M1.5 8Q4 3.5 8 3.5T14.5 8Q12 12.5 8 12.5T1.5 8M8 6.5a1.5 1.5 0 1 0 .01 0"],
   ["sessions", "Sessions", "M8 2a6 6 0 1 0 .01 0M8 5v3l2 1.5"],
   ["board", "Tasks", "M2.5 2.5h4v11h-4zM9.5 2.5h4v7h-4z"],
@@ -51,6 +53,7 @@ export function Sidebar({ section, users, version }) {
           ([name, title, icon]) => html`
             <a href=${to(name ? [name] : [])} aria-current=${name === here ? "page" : null}>
               <svg viewBox="0 0 16 16" aria-hidden="true"><path d=${icon} /></svg>${title}
+              ${name === "review" && html`<${Waiting} section=${here} />`}
             </a>
           `,
         )}

@@ -1,7 +1,8 @@
-// One session as a timeline: its phases, the iterations in each, and the handoff that it leaves.
+// One session as a timeline: its phases and their iterations, or the turns that hooks captured, and its handoff.
 import { byId, get } from "../api.js";
 import { useEvents } from "../events.js";
 import { Address, Card, Heading, Loaded, Text, Time } from "../parts/basics.js";
+import { askedAndReply, Given, loadGiven } from "../parts/given.js";
 import { RecordLink } from "../parts/rows.js";
 import { html } from "../preact.js";
 import { useApp, useLoad } from "../state.js";
@@ -11,13 +12,15 @@ import { SessionFacts, sessionTitle } from "./sessions.js";
 const KINDS = ["iteration", "exchange", "preference", "decision", "learning", "phase", "handoff", "run"];
 const MOST_STEPS = 300;
 
+const isTurn = (record) => record.kind === "exchange";
+
 async function load(id, user, signal) {
   const [session, record] = await Promise.all([
     get(byId("sessions", id), { user }, signal),
     get(byId("records", id), { user }, signal),
   ]);
   // After an import into another scope, a session's records still name it by its key.
-  const name = record.kind === "exchange" ? record.session : (record.key ?? id);
+  const name = isTurn(record) ? record.session : (record.key ?? id);
   const members = { user, project: session.project, include_global: false, include_superseded: true, session: name };
   const list = (more) => get("v1/records", { ...members, kinds: KINDS, limit: MOST_STEPS, ...more }, signal);
   const pages = await Promise.all([list({}), list({ archived: true })]);
@@ -29,7 +32,9 @@ async function load(id, user, signal) {
   // The handoff is as old as the first iteration, so in a long session it is not among the newest.
   const ends = isCut ? (await list({ kinds: ["handoff", "run"] })).records.concat(all) : all;
   const last = (kind) => ends.find((one) => one.kind === kind);
-  return { session, name, isCut, steps: steps.slice(-MOST_STEPS), handoff: last("handoff"), run: last("run") };
+  const shown = steps.slice(-MOST_STEPS);
+  const known = await loadGiven(shown.filter(isTurn), user, signal);
+  return { session, name, isCut, known, steps: shown, handoff: last("handoff"), run: last("run") };
 }
 
 /** A visit to a phase ends with its summary. */
@@ -50,7 +55,7 @@ export function Session({ id }) {
   useEvents((events) => events.some((event) => event.session && event.session === found.data?.name) && found.reload());
   return html`
     <${Loaded} from=${found}>
-      ${({ session, name, isCut, steps, handoff, run }) => html`
+      ${({ session, name, isCut, known, steps, handoff, run }) => html`
         <${Heading} title=${sessionTitle(session)}>
           <a class="button" href=${to(["records"], { session: name })}>Its records</a>
         <//>
@@ -62,7 +67,9 @@ export function Session({ id }) {
               <li>
                 <p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p>
               </li>
-              ${session.host ? steps.map(step) : visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
+              ${session.host
+                ? steps.map((one) => (isTurn(one) ? html`<${Turn} key=${one.id} turn=${one} known=${known} />` : step(one)))
+                : visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
               ${handoff &&
               html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}
             </ol>
@@ -89,10 +96,31 @@ function Step({ record, name, major, children }) {
 
 function step(record) {
   if (record.kind === "iteration") return html`<${Step} record=${record} name="Iteration ${record.iteration ?? ""}" />`;
-  if (record.kind === "exchange") return html`<${Step} record=${record} name="Exchange" />`;
+  if (isTurn(record)) return html`<${Step} record=${record} name="Exchange" />`;
   return html`<li class="minor">
     <p><span class="badge good">${record.kind}</span> <${RecordLink} record=${record} length=${400} /></p>
   </li>`;
+}
+
+function Turn({ turn, known }) {
+  const [asked, reply] = askedAndReply(turn);
+  return html`
+    <${Step} record=${turn} name="Exchange">
+      <div class="turn">
+        ${asked && html`<blockquote><${Text} of=${asked} fold=${500} /></blockquote>`}
+        <${Given} turn=${turn} known=${known} />
+        ${reply ? html`<div><${Text} of=${reply} fold=${800} /></div>` : html`<p class="muted">No reply was kept.</p>`}
+        <${Names} title="Edited" names=${turn.paths} />
+      </div>
+    <//>
+  `;
+}
+
+/** Files or addresses. They may come from the metadata, where a caller can put any JSON. */
+function Names({ title, names }) {
+  const texts = Array.isArray(names) ? names.filter((one) => typeof one === "string") : [];
+  const name = (text) => html`<code><${Address} url=${text} /></code>`;
+  return texts.length > 0 && html`<p class="meta"><b>${title}</b>${texts.map(name)}</p>`;
 }
 
 const Edited = ({ paths }) => html`
@@ -104,25 +132,35 @@ const Edited = ({ paths }) => html`
 function Visit({ phase, steps, summary }) {
   // An assembled summary only repeats the iterations above it.
   const isNews = summary && (!summary.metadata.assembled || !steps.length);
+  const artifacts = summary?.metadata.artifacts;
   return html`
     <li class="major"><h3>${label(phase || "no phase")}</h3></li>
     ${steps.map(step)} ${isNews && html`<${Step} record=${summary} name="Summary" />`}
+    ${!isNews && artifacts?.length > 0 && html`<li class="minor"><${Names} title="Artifacts" names=${artifacts} /></li>`}
+  `;
+}
+
+function Outcome({ run }) {
+  const { pr_url: url, feedback, changes_made: made, score } = run.metadata;
+  // Feedback that was sent alone is already in the text, as what was done.
+  const hasFeedback = typeof feedback === "string" && feedback !== made;
+  return html`
+    <${Card} title="Outcome" aside=${typeof score === "number" && html`<span class="badge good">Score ${score}</span>`}>
+      <${Text} of=${run.content} fold=${800} />
+      ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
+      ${hasFeedback &&
+      html`<div>
+        <h3>Feedback</h3>
+        <${Text} of=${feedback} fold=${800} />
+      </div>`}
+    <//>
   `;
 }
 
 function Told({ session, run }) {
-  const url = run?.metadata.pr_url;
   return html`
     <div class="stack">
-      ${
-        run &&
-        html`
-          <${Card} title="Outcome">
-            <${Text} of=${run.content} fold=${800} />
-            ${typeof url === "string" && html`<p><${Address} url=${url} /></p>`}
-          <//>
-        `
-      }
+      ${run && html`<${Outcome} run=${run} />`}
       <${Card} title="What it was told">
         <details>
           <summary>Its prompt at the start</summary>
