@@ -177,9 +177,10 @@ def test_sync_conflicts_wait_until_they_are_settled(open_memory, tmp_path):
     record_id = ann.memory.add(THIRTY).id
     sync_all(ann, bob)
     for person in (ann, bob):
-        person.memory.patch(record_id, content=f"Ask {person.name} about the timeout.")
+        person.memory.patch(record_id, content=f"Ask {person.name} about the timeout.", title=person.name)
     sync_all(ann, bob)
 
-    assert ann.memory.review(all_projects=True).conflicts == ann.memory.sync.status().conflicts != []
+    review = ann.memory.review(all_projects=True, limit=1)
+    assert (review.counts.conflicts, sorted(one.field for one in review.conflicts)) == (1, ["content", "title"])
     ann.memory.sync.settle(record_id)
     assert ann.memory.review().counts.conflicts == 0

@@ -40,7 +40,7 @@ class Review(Reply):
     counts: ReviewCounts
     """The length of each list without `limit`."""
     conflicts: list[Conflict]
-    """Left by a sync. Settle the record."""
+    """Left by a sync. Those of one record count as one item. Settle the record."""
     preferences: list[Record]
     """Picked up from prompts. Verify one to keep it, or archive it."""
     pairs: list[Pair]

@@ -30,19 +30,20 @@ class Reviews(Service):
         from_prompts = Filters(**view, kinds=["preference"], author="user", where=_UNCONFIRMED)
 
         conflicts = [one for scope_id in in_force.scope_ids for one in conflicts_in(tx, scope_id)]
+        conflicted = list(dict.fromkeys(one.id for one in conflicts))  # settling a record ends all its conflicts
         preferences = _newest_first(tx, selection.choose(tx, from_prompts, ages))
         pairs, not_compared = self._find_pairs(tx, in_force, request.compare)
         missing = _with_missing_files(tx, in_force)
         stale = _newest_first(tx, selection.choose(tx, Filters(**view, term="long"), ages, only_stale=True))
         return Review(
             counts=ReviewCounts(
-                conflicts=len(conflicts),
+                conflicts=len(conflicted),
                 preferences=len(preferences),
                 pairs=len(pairs),
                 missing_files=len(missing),
                 stale=len(stale),
             ),
-            conflicts=conflicts[:limit],
+            conflicts=[one for one in conflicts if one.id in conflicted[:limit]],
             preferences=queries.records(tx, preferences[:limit]),
             pairs=[_as_pair(tx, one) for one in pairs[:limit]],
             missing_files=missing[:limit],

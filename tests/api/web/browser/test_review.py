@@ -115,7 +115,7 @@ def test_a_turn_shows_what_it_was_given_and_what_has_become_of_each(page, visit,
 
     expect(page.locator(".turn blockquote")).to_have_text("Why do uploads retry?")
     expect(page.locator(".turn code")).to_have_text("upload.py")
-    page.get_by_text("Given 5 memories, 4 no longer as given").click()
+    page.get_by_text("Given 5 memories, 4 outdated").click()
     expect(page.locator(".given li")).to_have_text(
         [
             "note Never push to main.",

@@ -67,7 +67,7 @@ export function Given({ turn, known }) {
     <details class="given" open=${all.length <= UNFOLDED}>
       <summary>
         Given ${number(all.length)} ${all.length === 1 ? "memory" : "memories"}${outdated > 0 &&
-        `, ${number(outdated)} no longer as given`}
+        `, ${number(outdated)} outdated`}
       </summary>
       ${[...Map.groupBy(all, (one) => one.entry.on)].map(group)}
     </details>

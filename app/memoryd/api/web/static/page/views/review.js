@@ -48,7 +48,7 @@ const SECTIONS = [
   {
     name: "stale",
     title: "Stale",
-    about: "Agents no longer recall these. Unless you confirm them, they go to the archive.",
+    about: "Lookups leave these out. Unless you confirm them, they go to the archive.",
     Item: Stale,
     items: (all) => all.map((record) => ({ ids: [record.id], record })),
   },
@@ -85,11 +85,11 @@ function Sections({ review }) {
   const marks = useMemo(() => all.flat().flatMap(({ ids }) => ids.map((id) => ({ id: inReview(id) }))), [all]);
   const open = new Set(usePreviewed(marks).map((mark) => mark.id));
   const left = all.map((items) => items.filter(({ ids }) => ids.every((id) => open.has(inReview(id)))));
-  const unlisted = (name) => review.counts[name] - review[name].length;
+  const unlisted = SECTIONS.map(({ name }, at) => review.counts[name] - all[at].length);
   const root = useFocusOnTheNext();
-  const isDone = SECTIONS.every(({ name }, at) => !left[at].length && !unlisted(name));
+  const isDone = left.every((items, at) => !items.length && !unlisted[at]);
   const section = ({ name, title, about, Item }, at) => {
-    const total = left[at].length + unlisted(name);
+    const total = left[at].length + unlisted[at];
     return (
       total > 0 &&
       html`<${Card} key=${name} title=${title} aside=${html`<span class="badge">${number(total)}</span>`}>
@@ -97,7 +97,7 @@ function Sections({ review }) {
         <ul>
           ${left[at].map((item) => html`<li key=${item.ids.join()}><${Item} ...${item} /></li>`)}
         </ul>
-        ${unlisted(name) > 0 && html`<p class="meta">${number(unlisted(name))} more will follow as you settle these.</p>`}
+        ${unlisted[at] > 0 && html`<p class="meta">${number(unlisted[at])} more will follow as you settle these.</p>`}
       <//>`
     );
   };
