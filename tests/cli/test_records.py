@@ -111,15 +111,15 @@ def test_nothing_unsaid_or_blank_reaches_global(command, monkeypatch, arguments)
     assert contents(command) == ["kept"]
 
 
-def test_status_names_the_rule_and_points_out_memory_under_the_folders_name(command, git):
+def test_status_names_the_rule_and_says_that_memory_followed_a_new_remote(command, git):
     command("add", "before the remote")
     assert "Project: shop (from the git repository's folder)" in command("status").stdout
 
     git("remote", "add", "origin", "git@example.org:acme/shop.git")
 
     status = as_json(command, "status")
-    assert (status["project"], status["project_rule"]) == ("acme/shop", "git remote")
-    assert "--project shop | memoryd import - --project acme/shop" in status["hint"]
+    assert (status["project"], status["project_rule"]) == ("shop", "git remote")
+    assert "`memoryd project rename shop acme/shop`" in status["hint"]
 
 
 def test_changed_takes_paths_from_the_working_tree_a_commit_or_a_range(command, git, write_file, monkeypatch):

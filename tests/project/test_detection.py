@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 from pydantic import TypeAdapter
 
@@ -7,20 +5,7 @@ from memoryd import ConfigError, InvalidInputError
 from memoryd.project.detection import Detected, checkout_at, detect_project
 from memoryd.schemas.queries import View
 from memoryd.schemas.values import Name
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Kim", "-c", "user.email=kim@example.org", "-c", "protocol.file.allow=always"]
-    subprocess.run(["git", *identity, "-C", folder, *arguments], check=True, capture_output=True)
-
-
-def repository(folder, **remotes):
-    folder.mkdir(parents=True)
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "Start")
-    for name, url in remotes.items():
-        git(folder, "remote", "add", name, url)
-    return folder
+from tests.repositories import git, repository
 
 
 def claude_project(folder, content):
@@ -58,6 +43,10 @@ def test_a_repository_its_subfolder_and_its_worktree_agree_and_a_namesake_differ
         ("ssh://git@example.org:2222/acme/shop.git", "acme/shop"),
         ("gh:acme/shop", "acme/shop"),
         ("https://acme@dev.example.org/org/acme/_git/shop", "acme/shop"),
+        ("git@ssh.example.org:v3/org/acme/shop", "acme/shop"),
+        ("https://example.org/scm/acme/shop.git", "acme/shop"),
+        ("example.org:/srv/git/acme/shop.git", "acme/shop"),
+        ("/mnt/backups/acme/shop.git", "acme/shop"),
         ("C:\\repos\\acme\\shop.git", "acme/shop"),
         ("https://kim:secret@example.org/shop.git", "shop"),
         ("https://kim:se/cr@et@example.org/shop.git", "shop"),
@@ -141,3 +130,59 @@ def test_the_branch_and_commit_are_read_without_git_from_any_working_tree(tmp_pa
 
     git(main, "checkout", "--orphan", "fresh")
     assert checkout_at(main) == (main, "fresh", None)
+
+
+def test_a_subgroup_is_named_in_full_unless_its_memory_is_under_the_short_name(tmp_path):
+    red = repository(tmp_path / "red", origin="git@example.org:red/backend/svc.git")
+    assert detect(red, known=[]).name == "red/backend/svc"
+    assert detect(red, known=["backend/svc"]).name == "backend/svc"
+
+
+@pytest.mark.parametrize(
+    ("url", "base", "start", "name"),
+    [
+        ("work:shop", "git@example.org:acme/", "work:", "acme/shop"),
+        ("work:backend/svc", "git@example.org:red/", "work:", "red/backend/svc"),
+        ("https://old.example.org/shop", "https://example.org/acme/", "https://old.example.org/", "acme/shop"),
+        ("https://example.org/acme/shop", "https://mirror.test/cache/", "https://example.org/", "acme/shop"),
+    ],
+)
+def test_a_rewritten_remote_is_named_as_a_teammate_without_the_rewrite_would(tmp_path, url, base, start, name):
+    folder = repository(tmp_path / "folder", origin=url)
+    git(folder, "config", f"url.{base}.insteadOf", start)
+    assert detect(folder, known=[]).name == name
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (b"api\n", "api"),
+        ("café\r\n".encode("utf-16"), "café"),
+        ("\n api \r\n".encode("utf-8-sig"), "api"),
+        (b"", "server"),
+        (b"../../rival/secrets", "../../rival/secrets"),
+    ],
+)
+def test_a_package_is_named_beneath_its_repository(tmp_path, content, name):
+    main = repository(tmp_path / "shop", origin="h:acme/shop")
+    (main / "server/src").mkdir(parents=True)
+    for folder in (main, main / "server"):
+        (folder / ".memoryd-project").write_bytes(content)
+
+    assert detect(main / "server/src") == Detected(f"acme/shop:{name}", "package", main)
+    assert detect(main).name == "acme/shop"
+
+
+@pytest.mark.parametrize("content", [b"api\nweb", b"x" * 100, b"caf\xe9", None])
+def test_a_package_file_that_is_a_link_or_holds_more_than_a_name_is_refused(tmp_path, content):
+    marker = repository(tmp_path / "shop") / "server/.memoryd-project"
+    marker.parent.mkdir()
+    if content:
+        marker.write_bytes(content)
+    else:
+        (tmp_path / "token").write_text("secret")
+        marker.symlink_to(tmp_path / "token")
+
+    with pytest.raises(ConfigError, match=r"server.\.memoryd-project"):
+        detect(marker.parent)
+    assert detect(marker.parent, given="mine").name == "mine"

@@ -8,6 +8,7 @@ from memoryd.cli import (
     hook,
     install,
     keys,
+    project_use,
     projects,
     recall,
     records,
@@ -38,6 +39,7 @@ for command in (recall.context, recall.bank, threads.threads, tasks.board, recor
 app.add_typer(sessions.session, name="session")
 app.add_typer(sessions.scratch, name="scratch")
 app.add_typer(tasks.task, name="task")
+projects.project.command()(project_use.use)
 app.add_typer(projects.project, name="project")
 app.add_typer(users.users, name="users")
 app.add_typer(keys.keys, name="keys")

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memoryd.cli.options import Scope
-from memoryd.project.detection import Detected, detect_project
+from memoryd.cli.output import warn
+from memoryd.project.names import Project, ProjectNames
 
 if TYPE_CHECKING:
     from memoryd.client import Client
@@ -28,13 +29,21 @@ class Connection(NamedTuple):
     def user(self, flag: str | None) -> str:
         return flag if flag is not None else self.settings.user or "default"
 
-    def project(self, scope: Scope) -> Detected:
-        def known() -> list[str]:
-            found = self.memory.projects(user=self.user(scope.user))
-            return [*(one.project for one in found.projects), *(found.renamed or ())]
+    def names(self, user_flag: str | None) -> ProjectNames:
+        def listing(**page: Any) -> dict[str, Any]:
+            return self.memory.projects(user=self.user(user_flag), **page).model_dump()
 
-        named = scope.project if scope.project is not None else self.settings.project
-        return detect_project(given=named, cwd=Path.cwd(), known=known)
+        return ProjectNames(self.settings.state_dir, self.user(user_flag), listing)
+
+    def project(self, scope: Scope) -> Project:
+        names = self.names(scope.user)
+        found = names.detect(Path.cwd(), given=self.given_project(scope))
+        if notice := names.take_notice(found):
+            warn(notice)
+        return found
+
+    def given_project(self, scope: Scope) -> str | None:
+        return scope.project if scope.project is not None else self.settings.project
 
     def scope(self, scope: Scope) -> dict[str, Any]:
         return {"user": self.user(scope.user), "project": self.project(scope).name}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from getopt import GetoptError, getopt
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -45,11 +46,13 @@ def _serve_tools(wire: Wire, user: str | None, project: str | None, *, afresh: b
     from memoryd.cli.options import Scope
     from memoryd.mcp.caller import Caller, Roots
     from memoryd.mcp.server import serve_stdio
+    from memoryd.project.names import Project
     from memoryd.system.clock import local_offset
 
     log_warnings()
     roots, first_call = Roots(), Lock()
-    detected: list[str] = []
+    started_in = Path.cwd()
+    detected: list[Project] = []
 
     @cache
     def lasting() -> "Connection":
@@ -62,9 +65,11 @@ def _serve_tools(wire: Wire, user: str | None, project: str | None, *, afresh: b
                 background.start_if_needed(quick_settings())
             with first_call:
                 link = call.enter_context(connect()) if afresh else lasting()
-                if not detected:
-                    detected.append(link.project(Scope(user, project)).name)
-            yield Caller(link.memory, user or link.settings.user, detected[0], roots, timezone=local_offset())
+                # A repository may gain a remote during the session, and the tools must then go where the hooks do.
+                if not detected or (detected[0].rule.startswith(("git", "package")) and started_in.is_dir()):
+                    detected[:] = [link.names(user).detect(started_in, given=link.given_project(Scope(user, project)))]
+                name = detected[0].name
+            yield Caller(link.memory, user or link.settings.user, name, roots, timezone=local_offset())
 
     with ExitStack() as stack:
         anyio.run(serve_stdio, calling, wire)

@@ -1,17 +1,16 @@
 """Commands that run the service or concern it as a whole."""
 
-import shlex
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memoryd.cli.connection import Connection, connect
+from memoryd.cli.connection import connect
 from memoryd.cli.options import Json, Project, Scope, Unneeded, UnneededUser, User, with_groups
 from memoryd.cli.output import print_json, print_table, say
 from memoryd.errors import UnavailableError
-from memoryd.project.detection import Detected
+from memoryd.project.detection import PACKAGE_FILE
 
 if TYPE_CHECKING:
     from memoryd.agents.hosts.install import Connected
@@ -20,6 +19,7 @@ _RULES = {
     "given": "given by --project or the project setting",
     "git remote": "from the git remote",
     "git folder": "from the git repository's folder",
+    "package": f"a package of the git repository, from {PACKAGE_FILE}",
     "claude project": "from .claude/project.json",
     "known name": "a known project's name is in this path",
     "fallback": "the fallback: no project was detected, so hooks keep nothing here",
@@ -48,8 +48,11 @@ def status(user: User = None, project: Project = None, as_json: Json = False) ->
 
     with connect() as link:
         memory, settings, url = link
-        detected = link.project(Scope(user, project))
-        hint = _under_folder_name(link, detected, user)
+        names = link.names(user)
+        detected = names.detect(Path.cwd(), given=link.given_project(Scope(user, project)))
+        names.take_notice(detected)  # the hint says the same
+        hint = None if detected.rule == "given" else names.advice(Path.cwd()) or None
+        detected = detected._replace(name=names.stored.get(detected.name, detected.name))
         health = memory.health()
         stats = memory.stats(user=user, project=project)
         projects = memory.projects(user=user, project=project)
@@ -93,20 +96,6 @@ def _described(agent: "Connected") -> str:
     parts = ["hooks"] * agent.hooks + ["tools"] * agent.tools + ["capture"] * agent.capture
     heard = f"last heard from {agent.last_heard}" if agent.last_heard else "no hook has run yet"
     return f"{agent.host} ({agent.problem or ', '.join(parts) or 'not in your own settings'}): {heard}"
-
-
-def _under_folder_name(link: Connection, detected: Detected, user: str | None) -> str | None:
-    """A repository that gains a remote changes its name, and would seem to have forgotten everything."""
-    folder = (detected.root or Path.cwd()).name
-    kept = {one.project: one.records + one.archived for one in link.memory.projects(user=link.user(user)).projects}
-    if folder in (detected.name, "global") or folder not in kept:
-        return None
-    old, new = shlex.quote(folder), shlex.quote(detected.name)
-    whose = f" --user {shlex.quote(link.user(user))}"
-    return (
-        f"{kept[folder]} records are kept under the folder's name, {folder}. To copy them here: "
-        f"memoryd export{whose} --project {old} | memoryd import - --project {new}"
-    )
 
 
 def compact(user: UnneededUser = None, project: Unneeded = None, as_json: Json = False) -> None:

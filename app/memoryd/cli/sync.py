@@ -9,7 +9,8 @@ from memoryd.cli.connection import Connection
 from memoryd.cli.options import Json, Scope, given, option, with_groups, with_home
 from memoryd.cli.output import ExitCode, say, show, warn
 from memoryd.errors import InvalidInputError
-from memoryd.project.detection import GLOBAL, Detected, checkout_at
+from memoryd.project.detection import GLOBAL, checkout_at
+from memoryd.project.names import Project
 
 if TYPE_CHECKING:
     from memoryd.memory import Memory
@@ -65,8 +66,8 @@ def sync(
             return
         for record_id in settle or ():
             memory.sync.settle(record_id, take=take, user=here.user)
-        if name is None and folder is None and root not in synced:
-            name = _name_upstream(root, project)
+        if name is None and root not in synced:
+            name = (_name_upstream(root, project) if folder is None else None) or _shared_name(root, project)
         groups = include and [one for flag in include for one in flag.split(",") if one != "none"]
         report = memory.sync_folder(root, **here.model_dump(), **given(include=groups, name=name), dry_run=dry_run)
         show(report, as_json, lambda: _print(report))
@@ -92,14 +93,22 @@ def _default_folder() -> Path:
     return folder
 
 
-def _name_upstream(root: Path, project: Detected) -> str | None:
+def _shared_name(root: Path, project: Project) -> str:
+    """That which a teammate's new clone has, unless the folder already knows the project by this store's name."""
+    from memoryd.transfer.sync.folder import name_for, projects_in
+
+    present, names = projects_in(root), (project.shared_name, project.name)
+    return next((one for one in names if name_for(one, ()) in present), project.shared_name)
+
+
+def _name_upstream(root: Path, project: Project) -> str | None:
     """A fork has another owner, and so another project name, but its folder is that of the original."""
     from memoryd.transfer.sync.folder import name_for, projects_in
 
     present = projects_in(root)
     if project.rule == "given" or len(present) != 1:
         return None
-    repository = name_for(project.name.rpartition("/")[2], ()).partition("~")[0].replace(".", "-")
+    repository = name_for(project.shared_name.rpartition("/")[2], ()).partition("~")[0].replace(".", "-")
     return present[0] if f"-{present[0].partition('~')[0].replace('.', '-')}".endswith(f"-{repository}") else None
 
 

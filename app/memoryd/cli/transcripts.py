@@ -29,19 +29,16 @@ def plan(
     claude_folders = {one.path: folder for one in inputs if (folder := claude_folder_of(one.path))}
     if not origins and not claude_folders:
         return {}, {}
-    stored = link.memory.projects(user=link.user(user))
-    renamed = stored.renamed or {}
-    known = [*(one.project for one in stored.projects), *renamed]
-    excepted = {renamed.get(name, name) for name in link.settings.capture_except}
+    names, excepted = link.names(user), link.settings.capture_except
     options: dict[Path, dict[str, Any]] = {}
     passed_over = {}
-    for path, (found, root) in places_of(origins, known).items():
+    for path, (found, root, aliases) in places_of(origins, names).items():
         target = project or link.settings.project or found
         if not origins[path].has_turns:
             passed_over[path] = ImportReport(format=origins[path].format)
         elif target is None:
             passed_over[path] = _remarked(origins[path], "It was recorded outside any project.")
-        elif project is None and excepted & {renamed.get(name, name) for name in (found or target, target)}:
+        elif project is None and names.overlap({target, found or target, *aliases}, excepted):
             passed_over[path] = _remarked(origins[path], f"Capture is turned off for {found or target}.")
         else:
             options[path] = given(project=target, root=root)
@@ -49,7 +46,7 @@ def plan(
     beside = {path.parent / "memory": one["project"] for path, one in options.items()}
     notes = {one.path: {"default_project": beside[one.path.parent]} for one in inputs if one.path.parent in beside}
     projects = {
-        folder: project or link.settings.project or project_of_claude_folder(folder, known)
+        folder: project or link.settings.project or project_of_claude_folder(folder, names)
         for folder in set(claude_folders.values())
     }
     for path, folder in claude_folders.items():

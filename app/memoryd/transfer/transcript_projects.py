@@ -13,7 +13,8 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
 from memoryd.errors import ConfigError, MemorydError
-from memoryd.project.detection import GLOBAL, as_name, checkout_at, detect_project, project_of_remote
+from memoryd.project.detection import GLOBAL, as_name, checkout_at, project_of_remote
+from memoryd.project.names import ProjectNames
 from memoryd.transfer.formats.detection import TRANSCRIPTS, format_of
 from memoryd.transfer.formats.entries import Transcript
 from memoryd.transfer.formats.source import Source
@@ -39,6 +40,7 @@ class Place(NamedTuple):
     project: str | None
     """None if it was recorded outside any."""
     root: str | None = None
+    aliases: frozenset[str] = frozenset()
 
 
 def as_path(folder: str) -> PurePath:
@@ -65,11 +67,11 @@ def origins_of(inputs: Sequence[Input], *, format: str | None, encoding: str | N
     return origins
 
 
-def places_of(origins: dict[Path, Origin], known: Collection[str]) -> dict[Path, Place]:
-    """`known` names the stored projects. Folders that exist come first, since a lost one may take their name."""
-    places = {path: _detected(one, known) for path, one in origins.items() if _exists(one.folder)}
-    names = {*known, *(place.project for place in places.values() if place.project)} - {GLOBAL}
-    return places | {path: _guessed(one, names) for path, one in origins.items() if path not in places}
+def places_of(origins: dict[Path, Origin], names: ProjectNames) -> dict[Path, Place]:
+    """Folders that exist come first, since a lost one may take their name."""
+    places = {path: _detected(one, names) for path, one in origins.items() if _exists(one.folder)}
+    known = {*names.stored.values(), *(place.project for place in places.values() if place.project)} - {GLOBAL}
+    return places | {path: _guessed(one, names, known) for path, one in origins.items() if path not in places}
 
 
 def claude_folder_of(note: Path) -> Path | None:
@@ -85,17 +87,17 @@ def is_the_users(claude_folder: Path) -> bool:
     return os.path.realpath(claude_folder.parent) == os.path.realpath(own / "projects")
 
 
-def project_of_claude_folder(folder: Path, known: Collection[str]) -> str:
+def project_of_claude_folder(folder: Path, names: ProjectNames) -> str:
     """Its name is the working folder's path with dashes for all but letters and digits, so the disk must tell which."""
     drive, _, rest = folder.name.partition("-")
     reached, rest = _followed(Path(f"{drive}:/" if drive else "/"), rest.removeprefix("-") if drive else rest)
     if not rest:
-        place = _detected(Origin(str(reached)), known)
+        place = _detected(Origin(str(reached)), names)
         return place.project or (reached != Path.home() and as_name(reached.name)) or GLOBAL
     beside = [Input(one, one.name) for one in sorted(folder.glob("*.jsonl"))[:_TRANSCRIPTS_ASKED]]
     recorded = (one for one in origins_of(beside, format=None, encoding=None).values() if one.folder)
     name = _OTHER_HOME.sub("", f"{reached.name}-{rest}" if reached.name in ("home", "Users") else rest)
-    return _guessed(next(recorded, Origin(str(reached / name))), known).project or GLOBAL
+    return _guessed(next(recorded, Origin(str(reached / name))), names, set(names.stored.values())).project or GLOBAL
 
 
 def _dashed(name: str) -> str:
@@ -118,29 +120,29 @@ def _exists(folder: str) -> bool:
     return Path(folder).is_absolute() and os.path.isdir(folder)  # noqa: PTH112, as Path.is_dir raises on a long name
 
 
-def _detected(origin: Origin, known: Collection[str]) -> Place:
+def _detected(origin: Origin, names: ProjectNames, known: Collection[str] = ()) -> Place:
     """As the hooks do it: a session in a folder of repositories belongs to the first that it edits."""
     folder = Path(origin.folder)
     edited = (folder / origin.first_edit).parent
     for place in (folder, edited) if edited.is_relative_to(folder) else (folder,):
         with suppress(ConfigError):
-            found = detect_project(given=None, cwd=place, known=lambda: known)
+            found = names.detect(place, also_known=known)
             if found.name != GLOBAL:
                 top = checkout.root if (checkout := checkout_at(place)) else found.root
                 # The transcript's own spelling of it, which may lead through a link.
                 root = next((one for one in (place, *place.parents) if Path(os.path.realpath(one)) == top), folder)
-                return Place(found.name, str(root))
+                return Place(found.name, str(root), found.aliases)
     return Place(None)
 
 
-def _guessed(origin: Origin, known: Collection[str]) -> Place:
+def _guessed(origin: Origin, names: ProjectNames, known: Collection[str]) -> Place:
     """For a folder that is gone: by its remote, by a project around it, or by its name."""
-    if name := project_of_remote(origin.remote):
+    if name := names.of_remote(origin.remote):
         return Place(name)
-    around = _detected(origin, known) if Path(origin.folder).is_absolute() else Place(None)
+    around = _detected(origin, names, known) if Path(origin.folder).is_absolute() else Place(None)
     if around.project:
         # A worktree that was kept inside its repository was a top of its own.
-        return Place(around.project) if "worktrees" in origin.folder else around
+        return around._replace(root=None) if "worktrees" in origin.folder else around
     name = recorded_project(origin.folder, "")
     alike = [one for one in known if one.rpartition("/")[2] == name]
     return Place(alike[0] if len(alike) == 1 else name if name != GLOBAL else None)

@@ -13,7 +13,7 @@ from memoryd.system.disk import make_private_folder
 from memoryd.upkeep.mirror_folder import MARKER
 
 _OURS = re.compile(
-    r"files|projects|hooks|api_key|keys_required|sync_in_use|(background-)?server\.(json|lock|log)"
+    r"files|projects|project-names|hooks|api_key|keys_required|sync_in_use|(background-)?server\.(json|lock|log)"
     r"|(files-)?set-aside-.*|memory\.yml"
     r"|.*\.(db|lock|partial|restoring|backing-up)|.*\.db-(wal|shm|journal)|lost\+found|\.DS_Store"
 )

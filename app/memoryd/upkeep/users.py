@@ -69,6 +69,8 @@ class Users(Service):
         # First, because only the records say which sessions were the user's.
         hooks = hook_files.folder_in(self._state_dir)
         faults = self._attempt((hooks, partial(user_files.remove_hook_state, hooks, user, sessions)))
+        names = hook_files.project_names_in(self._state_dir, user)
+        faults += self._attempt((names, partial(names.unlink, missing_ok=True)))
         deleted = self._delete_from(self._store, user)
         with self._store.lease(_LEASE, wait=_LEASE_WAIT_SECONDS) as held:
             if not held:

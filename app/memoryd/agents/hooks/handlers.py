@@ -16,6 +16,7 @@ def _handle(visit: Visit) -> str:
     match visit.event.name:
         case "SessionStart":
             visit.seen.prune()
+            visit.tell_of_name()
             keeping.keep_abandoned_turns(visit)
             text = opening.at_start(visit)
             syncing.at_start(visit)  # last, so that the hook does not share the machine with it
@@ -24,6 +25,7 @@ def _handle(visit: Visit) -> str:
             return opening.for_subagent(visit)
         case "UserPromptSubmit":
             keeping.begin_turn(visit)
+            visit.tell_of_name()
             syncing.at_prompt(visit)
             keeping.keep_instructions(visit)
             return _joined(arrival.rules_of_project(visit), _once_said(visit), reminders.at_prompt(visit))

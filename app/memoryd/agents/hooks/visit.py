@@ -11,7 +11,8 @@ from memoryd.agents.hooks.event import Event
 from memoryd.agents.hooks.seen import Seen
 from memoryd.capture.exchanges import holds_a_secret, path_in
 from memoryd.config.quick import QuickSettings
-from memoryd.project.detection import GLOBAL, Checkout, Detected, checkout_at, detect_project
+from memoryd.project.detection import GLOBAL, Checkout, checkout_at, repository_root
+from memoryd.project.names import Project, ProjectNames
 
 Record = dict[str, Any]
 """As the REST API gives it."""
@@ -48,11 +49,22 @@ class Visit:
         return (self._key.get("user") or "default") if self.settings.user is None else self.settings.user
 
     @cached_property
-    def project(self) -> Detected:
+    def project(self) -> Project:
         found = self._detect(self.event.folder)
         if found.rule == "fallback" and (inner := self._inner_repository()):
             return self._detect(inner)
         return found
+
+    @cached_property
+    def names(self) -> ProjectNames:
+        def listing(**page: int) -> dict[str, Any]:
+            return self._memory("projects", user=self.user, **page)
+
+        return ProjectNames(self.settings.state_dir, self.user, listing)
+
+    def tell_of_name(self) -> None:
+        if notice := self.names.take_notice(self.project):
+            self.notices.append(notice)
 
     @property
     def has_project(self) -> bool:
@@ -61,24 +73,17 @@ class Visit:
 
     @property
     def is_turned_off(self) -> bool:
-        return not self.settings.capture or bool(self.seen.off.lines()) or self._is_excepted(self.project.name)
+        if not self.settings.capture or self.seen.off.lines():
+            return True
+        return self.names.overlap(self.project.aliases, self.settings.capture_except)
 
     def excepted_project_in_use(self) -> str | None:
         """A project under `capture_except` that holds the event's file or the folder that the agent is in."""
         excepted, event = self.settings.capture_except, self.event
         folders = [event.cwd, *([event.file.parent] if event.file else [])] if excepted else []
-        names = (detect_project(given=None, cwd=folder, known=lambda: ()).name for folder in folders)
-        return next((name for name in names if name != GLOBAL and self._is_excepted(name)), None)
-
-    def _is_excepted(self, name: str) -> bool:
-        """Under any of the names that its project has had."""
-        if not (excepted := self.settings.capture_except) or name in excepted:
-            return bool(excepted)
-        return self._renamed.get(name, name) in {self._renamed.get(one, one) for one in excepted}
-
-    @cached_property
-    def _renamed(self) -> dict[str, str]:
-        return self._memory("projects", user=self.user, limit=1).get("renamed") or {}
+        projects = (self.names.of_repository(folder) for folder in folders)
+        named = (one for one in projects if one.name != GLOBAL)
+        return next((one.name for one in named if self.names.overlap(one.aliases, excepted)), None)
 
     @property
     def may_write(self) -> bool:
@@ -93,7 +98,7 @@ class Visit:
         """The working tree that the agent is in, as long as that belongs to the project."""
         root, event = self.project.root, self.event
         for folder in (event.cwd, event.folder, *map(Path, self.seen.folder.lines()[-1:])):
-            if (found := checkout_at(folder)) and self._detect(folder).root == root:
+            if (found := checkout_at(folder)) and repository_root(folder) == root:
                 return found
         return Checkout(root or Path(os.path.realpath(event.folder)), None, None)
 
@@ -118,15 +123,9 @@ class Visit:
         found = checkout_at(folder)
         return str(found.root) if found and found.root.is_relative_to(os.path.realpath(self.event.folder)) else None
 
-    def _detect(self, folder: Path) -> Detected:
-        return detect_project(
-            given=self._key.get("project") if self.settings.project is None else self.settings.project,
-            cwd=folder,
-            known=lambda: [
-                *(one["project"] for one in self._memory("projects", user=self.user)["projects"]),
-                *self._renamed,
-            ],
-        )
+    def _detect(self, folder: Path) -> Project:
+        given = self._key.get("project") if self.settings.project is None else self.settings.project
+        return self.names.detect(folder, given=given)
 
     @cached_property
     def _key(self) -> dict[str, Any]:
