@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from tempfile import TemporaryDirectory
 
 from benchmarks.durability.stores import Clock, throwaway
 from benchmarks.durability.upgrades import STORED, head_revision
@@ -49,6 +50,10 @@ def fill(memory, clock):
     memory.keys.revoke(memory.keys.create(user="ann", project="shop", read_only=True).id)
     memory.keys.create(user="deleted")
     memory.users.delete("deleted")
+    memory.add("shared with the team", project="till")
+    memory.rename_project("till", "checkout")
+    with TemporaryDirectory() as folder:
+        memory.sync_folder(folder, project="checkout")
 
     def embed(tx):
         vectors.start_over(tx, signature="stored", setting="stored")
