@@ -189,14 +189,16 @@ def test_a_merge_into_nothing_is_a_rename_and_a_repeat_moves_nothing(memory):
     assert memory.merge_project("shop", "store").records == memory.rename_project("shop", "store").records == 0
 
 
-def test_clearing_all_of_a_former_name_is_refused_and_a_filtered_clear_follows(memory, sound):
+def test_clearing_all_of_a_former_name_is_refused_and_a_clear_of_chosen_records_follows(memory, command, sound):
     for kind in ("fact", "note"):
         memory.add(kind, kind=kind, project="shop")
     memory.rename_project("shop", "store")
-    for dry_run in (True, False):
+    for options in ({}, {"dry_run": True}, {"term": "long"}, {"kinds": ["note"]}):
         with pytest.raises(ConflictError, match="shop is now store"):
-            memory.clear(user="default", project="shop", dry_run=dry_run)
-    assert memory.clear(user="default", project="shop", kinds=["note"]).cleared == 1
+            memory.clear(user="default", project="shop", **options)
+    for name in ("clear", "reset"):
+        assert "shop is now store" in command(name, "--project", "shop").stderr
+    assert memory.clear(user="default", project="shop", where={"kind": "note"}).cleared == 1
     assert memory.clear(user="default", project="store").cleared == 1
     sound()
     assert memory.projects(user="default").renamed == {"shop": "store"}

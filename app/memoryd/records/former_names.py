@@ -24,7 +24,7 @@ def followed(call: Call[Q], renamed: Renamed) -> Call[Q]:
     """The call under the present name. One that must not be made again raises `renamed`."""
     request = _with_present_name(call.request, renamed)
     # Someone who clears the old name means to tidy up, and not to delete the project.
-    clears_all = isinstance(request, Clear) and not (request.session or request.kinds or request.term or request.where)
+    clears_all = isinstance(request, Clear) and not (request.session or request.where)
     if request == call.request or clears_all or call.verb.reach is Reach.IMPORT:
         raise renamed
     return replace(call, request=request, as_sent=call.as_sent or call.request)
