@@ -1,6 +1,6 @@
 """No reply floods a model's context, and none hides that it was cut."""
 
-from memoryd.mcp.replies import compact
+from memoryd.system.json_text import compact_json
 
 ROOM = 24_000
 
@@ -10,7 +10,7 @@ def test_each_read_of_a_thousand_long_records_is_bounded_and_says_there_is_more(
     memory.add_batch([{"content": f"{n} " + "deployment " * 300, "kind": kinds[n % 2]} for n in range(1_000)])
     newest, most = host.call("memory_lookup"), host.call("memory_lookup", limit=200)
     context, board = host.call("memory_context"), host.call("task_board", limit=1_000)
-    assert max(len(compact(reply)) for reply in (newest, most, context, board)) < ROOM
+    assert max(len(compact_json(reply)) for reply in (newest, most, context, board)) < ROOM
     assert len(newest["results"]) == 3 < len(most["results"])
     assert all(match["truncated"] == ["content"] for match in most["results"])
     assert all(reply["more"] for reply in (newest, most, board, host.call("task_board")))
@@ -33,14 +33,14 @@ def test_long_content_is_read_in_pages(host, memory):
     while "next_offset" in pages[-1]:
         pages.append(host.call("memory_get", id=record_id, offset=pages[-1]["next_offset"]))
     assert "".join(page["content"] for page in pages) == content
-    assert max(len(compact(page)) for page in pages) < ROOM
+    assert max(len(compact_json(page)) for page in pages) < ROOM
 
 
 def test_lists_and_metadata_are_cut_too(host, memory):
     tags = [f"{n:0100}" for n in range(500)]
     record_id = memory.add("x", tags=tags, metadata={"small": 1, "large": "y" * 50_000}).id
     for record in (host.call("memory_lookup")["results"][0], host.call("memory_get", id=record_id)):
-        assert len(compact(record)) < ROOM
+        assert len(compact_json(record)) < ROOM
         assert (record["truncated"], record["tags"][0], record["metadata"]) == (
             ["tags", "metadata"],
             tags[0],

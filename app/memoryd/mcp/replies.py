@@ -1,20 +1,16 @@
 """Fit a reply into a model's context, and say what was left out."""
 
-import json
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
 from typing import Any
 
 from memoryd.schemas.base import Reply
+from memoryd.system.json_text import compact_json
 
 Json = dict[str, Any]
 
 LIST_ROOM = 20_000
 FIELD_ROOM = 1_000
-
-
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def whole(reply: Reply) -> Json:
@@ -46,5 +42,5 @@ def _cut(value: Any, room: int) -> Any:
 
 
 def _how_many_fit(items: Iterable[Any], room: int) -> int:
-    totals = accumulate(len(compact(item)) + 1 for item in items)
+    totals = accumulate(len(compact_json(item)) + 1 for item in items)
     return sum(1 for _ in takewhile(lambda total: total <= room, totals))

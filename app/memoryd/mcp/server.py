@@ -20,11 +20,12 @@ from starlette.types import Receive, Scope, Send
 from memoryd.errors import MemorydError
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.opening import Wire
-from memoryd.mcp.replies import brief, compact
+from memoryd.mcp.replies import brief
 from memoryd.mcp.tools import TOOLS
 from memoryd.mcp.tools.base import Effect, Tool
 from memoryd.schemas.base import shown, suggestion
 from memoryd.schemas.problems import to_problem
+from memoryd.system.json_text import compact_json
 from memoryd.system.threads import in_thread
 from memoryd.system.version import VERSION
 
@@ -99,7 +100,7 @@ def _call(tool: type[Tool], arguments: dict[str, Any], calling: Calling, as_told
     except Exception:
         log.exception("The tool %s failed", tool.name)
         return _failure(MemorydError("memoryd hit a bug. The server's log has the cause."))
-    return types.CallToolResult(content=[types.TextContent(text=compact(reply))], structured_content=reply)
+    return types.CallToolResult(content=[types.TextContent(text=compact_json(reply))], structured_content=reply)
 
 
 def _failure(error: MemorydError) -> types.CallToolResult:
@@ -108,7 +109,7 @@ def _failure(error: MemorydError) -> types.CallToolResult:
     text = f"{problem.code}: {problem.detail}"
     if problem.record:
         fields["record"] = brief(problem.record)
-        text += f"\nStored record: {compact(fields['record'])}"
+        text += f"\nStored record: {compact_json(fields['record'])}"
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=fields, is_error=True)
 
 

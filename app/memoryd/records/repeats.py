@@ -3,11 +3,10 @@
 from typing import Any
 
 from memoryd.records.lifetimes import Policy
-from memoryd.schemas.records import Record
+from memoryd.schemas.records import LIST_FIELDS, Record
 from memoryd.schemas.values import MAX_ITEMS
 from memoryd.system.clock import DAY
 
-_LISTS = ("tags", "paths", "links", "relations")
 # Not where the record came from, which stays the first writer's, nor a task's stage and assignee.
 _FILLED = ("severity", "fingerprint", "sha", "pr_number", "priority", "category", "confidence")
 
@@ -16,7 +15,7 @@ def gains(stored: Record, repeat: Record, policy: Policy, now: int) -> dict[str,
     """The changes to make to `stored`. Most repeats bring none."""
     changes: dict[str, Any] = {}
     repeat = repeat.model_copy(update={"relations": [one for one in repeat.relations if one.to != stored.id]})
-    for name in _LISTS:
+    for name in LIST_FIELDS:
         has = getattr(stored, name)
         if more := [item for item in getattr(repeat, name) if item not in has][: max(MAX_ITEMS - len(has), 0)]:
             changes[name] = [*has, *more]

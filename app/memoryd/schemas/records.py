@@ -28,6 +28,7 @@ from memoryd.schemas.values import (
 DEFAULT_USER = "default"
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
+LIST_FIELDS = ("tags", "paths", "links", "relations")
 EXCHANGE = "exchange"
 SHORT_TERM_KINDS = (MESSAGE, "scratch", EXCHANGE)
 SESSION_KIND = "session"

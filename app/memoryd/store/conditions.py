@@ -21,6 +21,10 @@ Ages = tuple[tuple[tuple[str, str | None], int], ...]
 # Always true. It supplies the second column of the indexes, without which they narrow nothing past the scope.
 LIVE_OR_ARCHIVED = RECORDS.c.archived.in_([false(), true()])
 
+IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
+IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), IS_ARCHIVED)
+"""One scope's live records, or its archived ones."""
+
 NOW = bindparam("now", type_=BigInteger)
 
 

@@ -6,10 +6,11 @@ Like a catalog, a column is brought up to each request's snapshot from the chang
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
 from memoryd.schemas.where import Condition, Path
 from memoryd.store import changes
+from memoryd.store.conditions import IS_ARCHIVED
 from memoryd.store.field_values import Column, Mask, Seqs, columns_of, passing, paths_in
 from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.tables import RECORDS
@@ -23,8 +24,7 @@ READ_DIRECTLY = 200
 
 _LONG_BODY = 20_000
 _NEVER_KEPT = ("content",)  # it would be a copy of the scope
-_IN_PARTITION = RECORDS.c.archived == bindparam("archived")
-_SEQS = ByScopes(lambda within: select(RECORDS.c.seq).where(within(RECORDS.c.scope_id), _IN_PARTITION))
+_SEQS = ByScopes(lambda within: select(RECORDS.c.seq).where(within(RECORDS.c.scope_id), IS_ARCHIVED))
 _BODIES = ByList(lambda seqs: select(RECORDS.c.seq, RECORDS.c.archived, RECORDS.c.body).where(RECORDS.c.seq.in_(seqs)))
 _SHORT_BODIES = ByList(
     lambda seqs: select(RECORDS.c.seq, RECORDS.c.archived, func.substr(RECORDS.c.body, 1, _LONG_BODY)).where(

@@ -10,6 +10,7 @@ from sqlalchemy import Select, String, bindparam, case, false, func, literal, no
 from memoryd.schemas.records import CLOSED, GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
+from memoryd.store.conditions import IN_PARTITION, IS_ARCHIVED
 from memoryd.store.scope_sets import ByScopes, is_listed, listed
 from memoryd.store.tables import RECORDS, RELATIONS, SCOPES
 from memoryd.store.transaction import ByList, Prepared, Reading, Writing, chunks
@@ -67,8 +68,6 @@ class Revision(NamedTuple):
 
 _SUMMARIES = select(*(RECORDS.c[name] for name in Summary._fields))
 _NEWEST = (RECORDS.c.created_at.desc(), RECORDS.c.seq.desc())
-_IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
-_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), _IS_ARCHIVED)
 
 
 def _in_scopes(statement: Select[Any]) -> ByScopes:
@@ -76,13 +75,13 @@ def _in_scopes(statement: Select[Any]) -> ByScopes:
 
 
 def _of_session(session: Any, kind: Any) -> ByList:
-    within = _SUMMARIES.where(*_IN_PARTITION, session == bindparam("session"))
+    within = _SUMMARIES.where(*IN_PARTITION, session == bindparam("session"))
     return ByList(lambda kinds: within.where(kind.in_(kinds)).order_by(*_NEWEST).limit(bindparam("limit")))
 
 
 _LIVE = _SUMMARIES.where(RECORDS.c.archived == false())
 _OF_KIND = (
-    _SUMMARIES.where(_IS_ARCHIVED, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
+    _SUMMARIES.where(IS_ARCHIVED, RECORDS.c.kind == bindparam("kind")).order_by(*_NEWEST).limit(bindparam("limit"))
 )
 _NEWEST_OF_KIND = _in_scopes(_OF_KIND)
 _LABELLED = _in_scopes(_OF_KIND.where(RECORDS.c.labels.like(bindparam("pattern"))))
@@ -107,7 +106,7 @@ _PINNED = _in_scopes(_LIVE.where(RECORDS.c.pinned == true()))
 _BY_SESSION = _of_session(RECORDS.c.session, RECORDS.c.kind + "")
 _BY_KIND = _of_session(RECORDS.c.session + "", RECORDS.c.kind)
 _IS_LONG = Prepared(
-    select(RECORDS.c.seq).where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")).limit(1).offset(LONG_SESSION)
+    select(RECORDS.c.seq).where(*IN_PARTITION, RECORDS.c.session == bindparam("session")).limit(1).offset(LONG_SESSION)
 )
 _BY_KEY_RANGE = Prepared(
     _SUMMARIES.where(
@@ -121,7 +120,7 @@ _MEMBERS = select(
     *(RECORDS.c[name] for name in ("scope_id", "session", "created_at", "seq", "kind", "key", "iteration")),
     case((or_(RECORDS.c.kind == "decision", RECORDS.c.kind == "learning"), RECORDS.c.body)),
 )
-_MEMBERS_OF = Prepared(_MEMBERS.where(*_IN_PARTITION, RECORDS.c.session == bindparam("session")))
+_MEMBERS_OF = Prepared(_MEMBERS.where(*IN_PARTITION, RECORDS.c.session == bindparam("session")))
 _MEMBERS_AMONG = ByList(lambda seqs: _MEMBERS.where(RECORDS.c.seq.in_(seqs)))
 _ACTIVITY = Prepared(
     select(
@@ -129,7 +128,7 @@ _ACTIVITY = Prepared(
         # A caller's own records may count iterations in another way.
         func.max(case((or_(RECORDS.c.kind == "iteration", RECORDS.c.kind == "handoff"), RECORDS.c.iteration))),
     ).where(
-        *_IN_PARTITION,
+        *IN_PARTITION,
         RECORDS.c.session == bindparam("session"),
         RECORDS.c.kind != SESSION_KIND,
     )
@@ -179,7 +178,7 @@ _NEXT_NUMBER = Prepared(
     )
 )
 _MENTIONING = Prepared(
-    select(RECORDS.c.seq).where(*_IN_PARTITION, RECORDS.c.body.like(bindparam("pattern"))).order_by(RECORDS.c.seq)
+    select(RECORDS.c.seq).where(*IN_PARTITION, RECORDS.c.body.like(bindparam("pattern"))).order_by(RECORDS.c.seq)
 )
 ALL = 2**62
 

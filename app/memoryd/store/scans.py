@@ -9,7 +9,7 @@ from sqlalchemy import Exists, Select, bindparam, exists, false, func, select, t
 
 from memoryd.schemas.queries import Extent
 from memoryd.schemas.records import GLOBAL, SUPERSEDES
-from memoryd.store.conditions import stale
+from memoryd.store.conditions import IN_PARTITION, IS_ARCHIVED, stale
 from memoryd.store.rows import NOT_CLEARED
 from memoryd.store.scope_sets import FEW, ByScopes
 from memoryd.store.scopes import IS_ATTACHED
@@ -53,8 +53,6 @@ FEATURES = (
 
 _FORMER = SCOPES.alias("former")
 _FORMER_NAMES = select(_FORMER.c.owner, _FORMER.c.moved_to).where(_FORMER.c.moved_to.is_not(None))
-_IS_ARCHIVED = RECORDS.c.archived == bindparam("archived")
-_IN_PARTITION = (RECORDS.c.scope_id == bindparam("scope_id"), _IS_ARCHIVED)
 _TEXTS = select(RECORDS.c.seq, RECORDS.c.version, RECORDS.c.body).order_by(RECORDS.c.seq)
 _TEXTS_OF = ByList(lambda seqs: _TEXTS.where(RECORDS.c.seq.in_(seqs)))
 _HISTORY = Prepared(
@@ -66,19 +64,19 @@ _HISTORY = Prepared(
 _ARCHIVED_OF = ByList(lambda seqs: select(RECORDS.c.seq, RECORDS.c.archived).where(RECORDS.c.seq.in_(seqs)))
 _PAGE_OF_SEQS = Prepared(
     select(RECORDS.c.seq)
-    .where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after"))
+    .where(*IN_PARTITION, RECORDS.c.seq > bindparam("after"))
     .order_by(RECORDS.c.seq)
     .limit(bindparam("limit"))
 )
-_KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*_IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
-_SEQS = ByScopes(lambda within: select(RECORDS.c.seq).where(within(RECORDS.c.scope_id), _IS_ARCHIVED))
-_PAST_A_COUNT = select(RECORDS.c.seq).where(RECORDS.c.scope_id == SCOPES.c.id, _IS_ARCHIVED)
+_KEYS = Prepared(select(RECORDS.c.seq, RECORDS.c.key).where(*IN_PARTITION, RECORDS.c.kind == bindparam("kind")))
+_SEQS = ByScopes(lambda within: select(RECORDS.c.seq).where(within(RECORDS.c.scope_id), IS_ARCHIVED))
+_PAST_A_COUNT = select(RECORDS.c.seq).where(RECORDS.c.scope_id == SCOPES.c.id, IS_ARCHIVED)
 _LARGER = ByScopes(
     lambda within: select(SCOPES.c.id).where(
         within(SCOPES.c.id), _PAST_A_COUNT.offset(bindparam("count")).limit(1).scalar_subquery().is_not(None)
     )
 )
-_NEWEST = select(RECORDS.c.seq).where(_IS_ARCHIVED).order_by(RECORDS.c.seq.desc()).limit(bindparam("among"))
+_NEWEST = select(RECORDS.c.seq).where(IS_ARCHIVED).order_by(RECORDS.c.seq.desc()).limit(bindparam("among"))
 _HOLDING = ByScopes(
     lambda within: (
         select(RECORDS.c.body)
@@ -93,7 +91,7 @@ _FEATURES_OF = ByList(
     lambda seqs: _FEATURES.where(RECORDS.c.seq.in_(seqs), RECORDS.c.archived == bindparam("archived"))
 )
 _PARTITION_FEATURES = Prepared(
-    _FEATURES.where(*_IN_PARTITION, RECORDS.c.seq > bindparam("after")).order_by(RECORDS.c.seq).limit(20_000)
+    _FEATURES.where(*IN_PARTITION, RECORDS.c.seq > bindparam("after")).order_by(RECORDS.c.seq).limit(20_000)
 )
 
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from memoryd.errors import TooLargeError
 from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import MAX_LINE, PROVENANCE
+from memoryd.system.json_text import compact_json
 
 _LARGEST = MAX_LINE - 2**10  # a line adds its `format_version`
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Version(NamedTuple):
@@ -32,7 +32,7 @@ class Version(NamedTuple):
 
     def to_json(self) -> str:
         body = self.record.to_json()
-        return f"{body[:-1]},{_compact(dict(sorted(self.extra.items())))[1:]}" if self.extra else body
+        return f"{body[:-1]},{compact_json(dict(sorted(self.extra.items())))[1:]}" if self.extra else body
 
 
 def extra_in(body: str) -> dict[str, Any]:

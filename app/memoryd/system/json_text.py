@@ -1,10 +1,18 @@
-"""JSON as text: inside a string, as in a query, a flag or a variable; and its size before it is parsed."""
+"""JSON as text: on one line; inside a string, as in a query or a flag; and its size before it is parsed."""
 
 import json
 from typing import Any
 
 _MOST_VALUES_IN_A_STRING = 500_000
 _STRETCH = 2**18
+_LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
+
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def without_line_breaks(json_text: str) -> str:
+    """Escape the characters that JSON allows in a string, but at which many readers split lines."""
+    return json_text if json_text.isascii() else json_text.translate(_LINE_BREAKS)
 
 
 def parse_json(value: Any, *, problem: str = "is not valid JSON: {error}") -> Any:

@@ -18,6 +18,7 @@ from memoryd.api.routes.base import OpenMemory, router
 from memoryd.errors import UnavailableError
 from memoryd.schemas.events import Event, EventPage, EventsRequest
 from memoryd.schemas.values import Count, blank_as_absent
+from memoryd.system.json_text import without_line_breaks
 
 T = TypeVar("T")
 
@@ -25,8 +26,6 @@ routes = router()
 
 _OUTAGE_POLL_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
-# JSON allows these in a string, but some clients split lines at them.
-_LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
 
 
 class EventStream(StreamingResponse):
@@ -129,5 +128,5 @@ async def _through_outages(ask: Callable[[], Awaitable[T]], *, give_up: Callable
 
 def _frame(event: Event) -> bytes:
     """FastAPI would put the id last. It goes first, for clients that act as soon as they have the data line."""
-    body = format_sse_event(event=event.type, data_str=event.model_dump_json().translate(_LINE_BREAKS))
+    body = format_sse_event(event=event.type, data_str=without_line_breaks(event.model_dump_json()))
     return format_sse_event(id=str(event.id)).removesuffix(b"\n") + body

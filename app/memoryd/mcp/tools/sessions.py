@@ -4,11 +4,12 @@ from pathlib import Path
 
 from memoryd.errors import InvalidInputError
 from memoryd.mcp.caller import Caller
-from memoryd.mcp.replies import LIST_ROOM, Json, brief, compact, whole
+from memoryd.mcp.replies import LIST_ROOM, Json, brief, whole
 from memoryd.mcp.tools.base import Budget, Object, Texts, Tool
 from memoryd.project.placing import without_root_warning
 from memoryd.schemas.sessions import OptionalName, SessionWrite
 from memoryd.schemas.values import Key, OptionalKey, OptionalText
+from memoryd.system.json_text import compact_json
 
 _DOOR_ONLY = ("session_id", "project_root")
 _FILES_TOO_LARGE = "The project files are too large for a reply, and were left out. The records are saved."
@@ -63,7 +64,7 @@ class _SessionWrite(Tool):
             caller.roots.remember(result.session_id, self.project_root)
             result = caller.roots.write(result)
         # All or none: a cut file is a corrupt one, and a run's prompt must not arrive without its .gitignore.
-        if len(compact(whole(result)["files"])) > LIST_ROOM:
+        if len(compact_json(whole(result)["files"])) > LIST_ROOM:
             result.files, result.warnings = [], [*result.warnings, _FILES_TOO_LARGE]
         return whole(result) | brief(result, keep=("files", "written", "warnings"))
 

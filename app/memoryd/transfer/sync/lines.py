@@ -17,21 +17,19 @@ from pydantic import AfterValidator, Field
 
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import Request
-from memoryd.schemas.records import BLANK_RECORD, RECORD_FIELDS, Record, RecordFields, is_blank
+from memoryd.schemas.records import BLANK_RECORD, LIST_FIELDS, RECORD_FIELDS, Record, RecordFields, is_blank
 from memoryd.schemas.values import MAX_ITEMS, JsonObject, Name
 from memoryd.store.columns import canonical
-from memoryd.transfer.formats.json.native import without_line_breaks
+from memoryd.system.json_text import compact_json, without_line_breaks
 
 Fields = dict[str, Any]
 """A record's fields as JSON, without the empty ones. Those of a later release are among them."""
 
-LISTS = ("tags", "paths", "links", "relations")
 TIMES = ("updated_at", "verified_at")
 """They are not parts: the latest counts."""
 ABSENT = ""
 
 _ORDER = {name: place for place, name in enumerate(RecordFields.model_fields)}
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Value(NamedTuple):
@@ -60,7 +58,7 @@ class Line:
         replaces = {part: sorted(stamps) for part, stamps in sorted(self.replaces.items())}
         notes = {"by": self.by, "edited_by": self.edited_by, "origin": self.origin, "also": also, "replaces": replaces}
         line = {"id": first, **dict(fields), **{name: note for name, note in notes.items() if note}}
-        return without_line_breaks(_compact(line))
+        return without_line_breaks(compact_json(line))
 
     @cached_property
     def values(self) -> dict[str, Value]:
@@ -95,7 +93,7 @@ class Deletion(NamedTuple):
 
     @property
     def text(self) -> str:
-        return _compact({"id": self.id, "deleted": True})
+        return compact_json({"id": self.id, "deleted": True})
 
 
 def _usable_in_a_path(record_id: str) -> str:
@@ -150,7 +148,7 @@ def parts_of(fields: Fields) -> dict[str, str]:
     """Each as JSON. A list is also a part as a whole, which gives its order."""
     parts = {name: canonical(value) for name, value in fields.items() if name != "metadata" and name not in TIMES}
     parts |= {f"metadata.{name}": canonical(value) for name, value in fields.get("metadata", {}).items()}
-    return parts | {item_part(name, item): "true" for name in LISTS for item in fields.get(name, ())}
+    return parts | {item_part(name, item): "true" for name in LIST_FIELDS for item in fields.get(name, ())}
 
 
 def item_part(name: str, item: Any) -> str:

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from memoryd.records.dedup import REPEATABLE_KINDS, normalised
-from memoryd.schemas.records import RECORD_FIELDS
-from memoryd.transfer.sync.lines import ABSENT, LISTS, TIMES, Fields, Line, Value, item_part, parts_of, time_in
+from memoryd.schemas.records import LIST_FIELDS, RECORD_FIELDS
+from memoryd.transfer.sync.lines import ABSENT, TIMES, Fields, Line, Value, item_part, parts_of, time_in
 
 # Two stores that each made a record will differ in these, and nobody needs to choose.
 _PROVENANCE = ("session", "author", "source", "phase", "iteration")
@@ -64,9 +64,9 @@ class Merged:
             name, _, entry = part.partition(".")
             if name == "metadata":
                 fields.setdefault(name, {})[entry] = winner.of(part)
-            elif name not in LISTS:
+            elif name not in LIST_FIELDS:
                 fields[part] = winner.of(part)
-        for name in LISTS:
+        for name in LIST_FIELDS:
             # The winning list gives the order, and what only another has follows it.
             lines = [*(held.line for held in self.held.get(name, ())), *self.lines]
             items = {item_part(name, item): item for line in lines for item in line.fields.get(name, ())}
@@ -180,7 +180,7 @@ def _covers(line: Line, other: Line) -> bool:
 def _needs_a_choice(part: str, held: Sequence[Held]) -> bool:
     if part in _PROVENANCE:
         return any(one.value.replaces for one in held)
-    return part.startswith("metadata.") or (part in RECORD_FIELDS and part not in (*LISTS, "created_at"))
+    return part.startswith("metadata.") or (part in RECORD_FIELDS and part not in (*LIST_FIELDS, "created_at"))
 
 
 def _meaning(part: str, value: Value) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from memoryd.system.json_text import compact_json
+
 _MARK = re.compile(r"[\s\ufeff]*([{}\[\],:])\s*")
 _FIRST_WIDTH = 2**20
 _MOST_FIELDS = 1_000
@@ -28,23 +30,19 @@ def version_lines(start: str, read_on: Callable[[int], str], check: Callable[[st
         line.mark(":")
         if name == "history" and {"id", "format_version"} <= record.keys():
             has_history = True
-            yield _dumped(record)  # now as well as last, in case the line is cut off
+            yield compact_json(record)  # now as well as last, in case the line is cut off
             for earlier in line.objects():
-                yield _dumped(earlier | {"id": record["id"], "format_version": record["format_version"]})
+                yield compact_json(earlier | {"id": record["id"], "format_version": record["format_version"]})
         else:
             record[name] = line.value()
-            fields.append(_dumped({name: record[name]}))
+            fields.append(compact_json({name: record[name]}))
             if len(fields) > _MOST_FIELDS or sum(map(len, fields)) > 2 * len(start):
                 raise ValueError("too long even without a history")
             check(",".join(fields))
         mark = line.mark(",}")
     if not has_history or line.has_more():
         raise ValueError("not a record with its history")
-    yield _dumped(record)
-
-
-def _dumped(value: dict[str, Any]) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    yield compact_json(record)
 
 
 class _Window:

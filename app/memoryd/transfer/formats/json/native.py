@@ -7,6 +7,7 @@ from typing import Any
 
 from memoryd.schemas.base import shown, suggestion
 from memoryd.schemas.transfer import Entry
+from memoryd.system.json_text import without_line_breaks
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Found
 
@@ -31,8 +32,6 @@ _TEXTUAL = (
 )
 # A record's own fields end with its times. Whatever format 2 added comes after them.
 _END_OF_FORMAT_1 = re.compile(r'"(updated|verified|expires|archived)_at":"[^"]+"}\Z')
-# Valid in JSON as they are, but many line readers break at them.
-_LINE_BREAKERS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
 
 
 def version_line(body: str, format_version: int = FORMAT_VERSION) -> bytes:
@@ -52,10 +51,6 @@ def record_line(body: str, history: Iterable[str]) -> Iterator[bytes]:
 
 def _encoded(text: str) -> bytes:
     return without_line_breaks(text).encode()
-
-
-def without_line_breaks(json_text: str) -> str:
-    return json_text if json_text.isascii() else json_text.translate(_LINE_BREAKERS)
 
 
 def deletion_line(record_id: str) -> bytes:

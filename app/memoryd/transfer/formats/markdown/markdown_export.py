@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memoryd.schemas.records import Record
+from memoryd.system.json_text import compact_json
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Format, Item, Remark
 from memoryd.transfer.formats.json import jsonl, native
@@ -98,7 +99,7 @@ def _blocks(record: Record, order: int, earlier: Sequence[Record]) -> Iterator[s
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_UNSAFE_IN_JSON)
+    return compact_json(value).translate(_UNSAFE_IN_JSON)
 
 
 def _value(value: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import toon_format
 
 from memoryd.schemas.records import Record
+from memoryd.system.json_text import compact_json
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.json.native import FORMAT_VERSION
 
@@ -56,7 +57,7 @@ def _fields(record: Record, earlier: Sequence[Record], metadata_as_json: bool) -
     if record.updated_at == record.created_at:
         del fields["updated_at"]
     if metadata_as_json and record.metadata:
-        fields[_METADATA_AS_JSON] = json.dumps(fields.pop("metadata"), ensure_ascii=False, separators=(",", ":"))
+        fields[_METADATA_AS_JSON] = compact_json(fields.pop("metadata"))
     if earlier:
         fields["history"] = [_fields(one, (), metadata_as_json) for one in earlier]
     return fields
