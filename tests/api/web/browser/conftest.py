@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from itertools import count
 from urllib.parse import urlencode
@@ -29,16 +29,32 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One for most tests, which keep apart by each having a user of their own."""
-    folder = tmp_path_factory.mktemp("web")
+@contextmanager
+def serving(folder, **settings):
+    """It outlives a test, so it needs a home and an environment of its own."""
     (folder / "memory.yml").write_text("memory:\n  stale_grace_days: 1000\n")
     with ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
             for name in [name for name in os.environ if name.upper().startswith("MEMORY_")]:
                 patch.delenv(name)
-            running = stack.enter_context(running_server(config=folder / "memory.yml", state_dir=folder / "state"))
+            patch.setenv("HOME", str(folder))
+            started = running_server(config=folder / "memory.yml", state_dir=folder / "state", **settings)
+            running = stack.enter_context(started)
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One for most tests, which keep apart by each having a user of their own."""
+    with serving(tmp_path_factory.mktemp("web")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def locked_server(tmp_path_factory):
+    """The same for tests of keys. Its `http` is the administrator's."""
+    with serving(tmp_path_factory.mktemp("locked"), api_key="right-key") as running:
+        running.http.headers["Authorization"] = "Bearer right-key"
         yield running
 
 

@@ -58,8 +58,9 @@ def test_with_keys_on_the_page_asks_for_one_and_offers_what_it_allows(page, star
     page.goto(f"{server.url}/#/?project=shop")
     page.get_by_label("API key").fill("wrong-key")
     page.keyboard.press("Enter")
-    refusal = server.http.get("/v1/stats", headers={"Authorization": "Bearer wrong-key"}).json()
-    expect(page.get_by_role("alert")).to_have_text(refusal["detail"])
+    expect(page.get_by_role("alert")).to_have_text(
+        "That key was not accepted. It may be mistyped, or have been revoked."
+    )
 
     page.get_by_label("API key").fill("right-key")
     with page.expect_response(lambda response: "/v1/events?" in response.url):
@@ -91,12 +92,11 @@ def test_with_keys_on_the_page_asks_for_one_and_offers_what_it_allows(page, star
     expect(page.get_by_label("API key")).to_be_visible()
     expect(page.get_by_text("Water the roses.")).to_have_count(0)
 
-    # An application's key cannot list the users, so their names are typed.
+    # An application's key is offered the users.
     page.get_by_label("API key").fill(server.http.post("/v1/keys", json={"all_users": True}).json()["key"])
     page.goto(f"{server.url}/#/records")
     page.keyboard.press("Enter")
     expect(page.locator(".passage")).to_have_text(["Behind a key."])
-    page.get_by_label("User").fill("ann")
-    page.keyboard.press("Enter")
+    page.get_by_label("User").select_option("ann")
     expect(page.locator(".passage")).to_have_text(["Water the roses."])
-    expect(page.locator(".scope option")).to_have_text(["All projects", "garden"])
+    expect(page.locator(".scope option")).to_have_text(["ann", "default", "All projects", "garden"])

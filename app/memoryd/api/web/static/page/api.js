@@ -19,6 +19,21 @@ export function saveKey(key, { lasting = false } = {}) {
   if (key) (lasting ? localStorage : sessionStorage).setItem(KEY, key);
 }
 
+// A key that is not remembered is in each tab's own storage, so the tabs must be told.
+const otherTabs = new BroadcastChannel(KEY);
+otherTabs.onmessage = signOut;
+
+function signOut() {
+  saveKey(null);
+  location.reload();
+}
+
+/** In every tab of this browser. */
+export function forgetKey() {
+  otherTabs.postMessage("forget");
+  signOut();
+}
+
 export const isBlank = (value) => value === undefined || value === null || value === "";
 
 export function queryString(values) {

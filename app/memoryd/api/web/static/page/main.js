@@ -32,6 +32,7 @@ const VIEWS = new Map([
   ["data", Data],
 ]);
 const NOTICE_MS = 5000;
+const MOST_USERS = 200;
 
 /** Any reply can say that the key is missing or revoked. Then nothing stays on the page but the question. */
 function Page() {
@@ -48,11 +49,11 @@ function Store() {
   const route = useRoute();
   const store = useLoad(["store", route.params.user], async (signal) => {
     const access = await get("v1/access", {}, signal);
-    // An application's key reaches any user that it names, but cannot list them.
-    const namesUser = access.all_users && !access.administrator;
-    const whose = namesUser ? { user: route.params.user || "default" } : {};
-    const [{ projects }, health] = await Promise.all([get("v1/projects", whose, signal), get("health", {}, signal)]);
-    return { access, projects, health, users: namesUser ? null : projects.map((one) => one.user) };
+    const listed = access.all_users ? await get("v1/users", { limit: MOST_USERS }, signal) : { users: [] };
+    const users = listed.users.map((one) => one.user);
+    const user = access.user ?? (route.params.user || firstUser(users));
+    const [{ projects }, health] = await Promise.all([get("v1/projects", { user }, signal), get("health", {}, signal)]);
+    return { access, projects, health, usualUser: user, users: listed.next_cursor ? null : users };
   });
   useLayoutEffect(() => {
     // Agents may have made new projects while the reader was in another window.
@@ -66,15 +67,13 @@ function Store() {
   return html`<main class="alone"><${Failure} error=${store.error} retry=${store.reload} /></main>`;
 }
 
-function firstUser(projects) {
-  return projects.some((one) => one.user === "default") ? "default" : (projects[0]?.user ?? "default");
-}
+const firstUser = (users) => (users.includes("default") ? "default" : (users[0] ?? "default"));
 
-function Scoped({ access, projects, users, health, route, refresh }) {
+function Scoped({ access, projects, users, usualUser, health, route, refresh }) {
   const { path, params, arrival } = route;
   const [notice, setNotice] = useState();
   const main = useRef();
-  const user = access.user ?? (params.user || firstUser(projects));
+  const user = access.user ?? (params.user || usualUser);
   const project = access.project ?? (params.project || undefined);
   const app = {
     access,

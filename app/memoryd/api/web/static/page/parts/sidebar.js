@@ -1,4 +1,4 @@
-import { savedKey, saveKey } from "../api.js";
+import { forgetKey, savedKey } from "../api.js";
 import { html } from "../preact.js";
 import { address, go } from "../route.js";
 import { useApp } from "../state.js";
@@ -17,12 +17,7 @@ const SECTIONS = [
 
 const distinct = (names) => [...new Set(names.filter(Boolean))].sort();
 
-function forgetKey() {
-  saveKey(null);
-  location.reload();
-}
-
-/** A menu, or a field to type in when the users cannot be listed. */
+/** A menu, or a field to type in when there are too many users to list. */
 function User({ name, among, onChange }) {
   if (among)
     return html`<${Select} label="User" value=${name} options=${distinct([name, ...among])} onChange=${onChange} />`;

@@ -12,8 +12,13 @@ const MOST = 1000;
 
 export function Board() {
   const { access, user, scope, notify } = useApp();
+  // A column shows only its first cards. Those that were added or moved here stay in sight, wherever they rank.
+  const [touched, setTouched] = useState([]);
+  const keepInSight = (task) => setTouched((ids) => [...ids.filter((id) => id !== task.id), task.id].slice(-PAGE));
   const [limit, setLimit] = useState(PAGE);
-  const board = useLoad(["board", scope, limit], (signal) => get("v1/board", { ...scope, limit }, signal));
+  const board = useLoad(["board", scope, limit, touched], async (signal) =>
+    withTasks(await get("v1/board", { ...scope, limit }, signal), touched, { scope, signal }),
+  );
   useEvents((events) => events.some((event) => event.kind === "task" || !event.kind) && board.reload());
   const action = useAction();
   const [verifying, setVerifying] = useState();
@@ -32,24 +37,26 @@ export function Board() {
 
   async function send(task, to, verified_by) {
     await write("POST", byId("tasks", task.id, "/move"), { query: { user }, json: { to, verified_by } });
+    keepInSight(task);
     moved.current = { id: task.id, to };
     notify(`Moved to ${label(to)}.`);
   }
   const move = (task, to) =>
     to === "verified" && task.status === "testing" ? setVerifying(task) : action.run(() => send(task, to));
 
-  const column = ({ columns, counts, ready }, stage, index, stages) => {
+  const column = ({ columns, counts, ready, further }, stage, index, stages) => {
+    const shown = [...further.filter((task) => task.status === stage), ...columns[stage]];
     const drop = (event) => {
       event.preventDefault();
-      if (dragged.current && !columns[stage].includes(dragged.current)) move(dragged.current, stage);
+      if (dragged.current && !shown.includes(dragged.current)) move(dragged.current, stage);
     };
     const card = (task) => html`
       <${Task}
         key=${task.id}
         task=${task}
-        blocked=${stage === "backlog" && !ready.some((one) => one.id === task.id)}
+        blocked=${stage === "backlog" && !further.includes(task) && !ready.some((one) => one.id === task.id)}
         moves=${
-          access.read_only
+          access.read_only || (access.project && task.project !== access.project)
             ? []
             : [
                 ["←", stages[index - 1]],
@@ -69,7 +76,7 @@ export function Board() {
       >
         <h2>${label(stage)} <span class="muted">${number(counts[stage])}</span></h2>
         <ul>
-          ${columns[stage].map(card)}
+          ${shown.map(card)}
         </ul>
         ${counts[stage] > limit && limit < MOST &&
         html`<button class="link" onClick=${() => setLimit(Math.min(limit * 2, MOST))}>Show more</button>`}
@@ -77,7 +84,7 @@ export function Board() {
     `;
   };
   return html`
-    <${Heading} title="Tasks">${!access.read_only && html`<${NewTask} action=${action} />`}<//>
+    <${Heading} title="Tasks">${!access.read_only && html`<${NewTask} action=${action} onAdded=${keepInSight} />`}<//>
     <${Failure} error=${action.error} />
     <${Loaded} from=${board}>
       ${(data) => html`<div class="board">${Object.keys(data.columns).map((...place) => column(data, ...place))}</div>`}
@@ -99,7 +106,16 @@ export function Board() {
   `;
 }
 
-function NewTask({ action }) {
+/** The board, and in `further` those of these tasks that are beyond its columns' ends, the latest first. */
+async function withTasks(board, ids, { scope, signal }) {
+  const shown = new Set(Object.values(board.columns).flatMap((tasks) => tasks.map((task) => task.id)));
+  const beyond = ids.filter((id) => !shown.has(id));
+  if (!beyond.length) return { ...board, further: [] };
+  const { records } = await get("v1/records", { ...scope, where: JSON.stringify({ id: { $in: beyond } }) }, signal);
+  return { ...board, further: records.sort((one, other) => ids.indexOf(other.id) - ids.indexOf(one.id)) };
+}
+
+function NewTask({ action, onAdded }) {
   const { user, project = "global", notify } = useApp();
   const [title, setTitle] = useState("");
   const add = async () => {
@@ -107,6 +123,7 @@ function NewTask({ action }) {
     try {
       const task = await write("POST", "v1/tasks", { json: { user, project, title } });
       if (!task.version) throw new Error("Nothing was stored, because memory is turned off.");
+      onAdded(task);
     } catch (error) {
       setTitle((typed) => (typed ? `${title} ${typed}` : title));
       throw error;

@@ -2,6 +2,8 @@ import { Check, Failure, focusFirst, Form, Input } from "../parts/basics.js";
 import { html, useLayoutEffect, useState } from "../preact.js";
 import { useTitle } from "../state.js";
 
+const REFUSED = new Error("That key was not accepted. It may be mistyped, or have been revoked.");
+
 export function Key({ refusal, onKey }) {
   const [key, setKey] = useState("");
   const [lasting, setLasting] = useState(false);
@@ -23,7 +25,7 @@ export function Key({ refusal, onKey }) {
           onChange=${setKey}
         />
         <${Check} label="Remember it in this browser" checked=${lasting} onChange=${setLasting} />
-        <${Failure} error=${refusal} />
+        <${Failure} error=${refusal && REFUSED} />
         <button class="primary">Open</button>
       <//>
     </main>
