@@ -4,10 +4,11 @@ import os
 from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from memoryd.config import Settings, load_settings
 from memoryd.config.loading import with_overrides
+from memoryd.project.names import ProjectNames
 from memoryd.recall.context.builder import ContextBuilder
 from memoryd.recall.embeddings.embedder import Embedder
 from memoryd.recall.lookup import Search
@@ -29,6 +30,8 @@ from memoryd.schemas.records import (
 )
 from memoryd.schemas.reports import Health
 from memoryd.schemas.sync import Private, SyncOptions, SyncReport
+from memoryd.schemas.transfer import Import
+from memoryd.schemas.uploads import UploadReport
 from memoryd.store import events, scopes
 from memoryd.store.database import Load, Store
 from memoryd.store.transaction import StoreHooks
@@ -39,6 +42,7 @@ from memoryd.system.version import VERSION
 from memoryd.transfer.exporting import Exports
 from memoryd.transfer.importing import Imports
 from memoryd.transfer.sync.syncing import Syncs
+from memoryd.transfer.uploads import import_upload
 from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys
@@ -169,6 +173,12 @@ class Memory(Verbs[Blocking]):
             enabled=self.settings.enabled,
             problems=problems,
         )
+
+    def _import_upload(self, body: IO[bytes], options: Import) -> UploadReport:
+        """For the web page."""
+        user, projects = options.user or options.default_user, self._without_default_scope().projects
+        names = ProjectNames(self.settings.state_dir, user, lambda **page: projects(user=user, **page).model_dump())
+        return import_upload(self._core, body, options, names)
 
     def _news(self, after: int) -> News:
         """For the server's event streams."""

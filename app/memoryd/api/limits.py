@@ -26,6 +26,7 @@ MAX_VALUES = 250_000
 STALL_SECONDS = 60.0
 
 _SMALL_BYTES = 32 * 2**10
+_IMPORTS = (("POST", "/v1/import"), ("POST", "/page/import"))
 _ADVICE = "Send smaller batches, or use POST /v1/import."
 
 
@@ -82,7 +83,7 @@ class Limits:
         self._lasting = {
             ("GET", "/v1/events"): _Pool(MAX_STREAMS, "event streams"),
             ("GET", "/v1/export"): transfers,
-            ("POST", "/v1/import"): transfers,
+            **dict.fromkeys(_IMPORTS, transfers),
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -120,7 +121,7 @@ async def bounded(scope: Scope, receive: Receive, *, reserve: Callable[[int], No
             chunked = True
     if declared <= _SMALL_BYTES and not chunked:
         return receive
-    if (scope["method"], scope["path"]) == ("POST", "/v1/import"):  # it goes to disk as it arrives
+    if (scope["method"], scope["path"]) in _IMPORTS:  # it goes to disk as it arrives
         return _watched(receive, declared, MAX_IMPORT_BYTES, "Split the file.")
     waiting = [await _whole(_watched(receive, declared, MAX_BODY_BYTES, _ADVICE), reserve)]
     if _has_too_many_values(waiting[0]):

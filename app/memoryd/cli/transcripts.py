@@ -17,11 +17,6 @@ from memoryd.transfer.transcript_projects import (
 )
 
 
-def oldest_first(inputs: Sequence[Input], origins: dict[Path, Origin]) -> list[Input]:
-    """So that the turns which a fork has copied stay with the session that had them."""
-    return sorted(inputs, key=lambda one: origins[one.path].started if one.path in origins else "")
-
-
 def plan(
     link: Connection, inputs: Sequence[Input], origins: dict[Path, Origin], *, user: str | None, project: str | None
 ) -> tuple[dict[Path, dict[str, Any]], dict[Path, ImportReport]]:

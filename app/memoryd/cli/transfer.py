@@ -50,26 +50,19 @@ def import_files(
 ) -> None:
     """Import memory in any known format. --user and --project move every record into that scope."""
     from memoryd.cli import transcripts
-    from memoryd.schemas.transfer import Import, ImportReport, LineFault
-    from memoryd.transfer.conflicts import conflicting_files
-    from memoryd.transfer.dangling_links import answered_within
-    from memoryd.transfer.transcript_projects import origins_of
+    from memoryd.schemas.transfer import Import
+    from memoryd.transfer.file_set import FileSet, refused
 
     encoding = Import.parse({"encoding": encoding}).encoding
     inputs = list({(one.folder, one.name): one for path in paths for one in _inputs_at(path)}.values())
     options = given(user=user, project=project, format=format, encoding=encoding, dry_run=dry_run)
-    origins = origins_of(inputs, format=format, encoding=encoding)
-    conflicts = {}
-    if on_conflict == OnConflict.NEWER:
-        others = [one for one in inputs if one.path not in origins]
-        moved = list(given(user=user, project=project))
-        conflicts = conflicting_files(others, format=format, encoding=encoding, moved=moved)
-    answered = answered_within(inputs, format=format, encoding=encoding)
+    files = FileSet(inputs, Import.parse(options | {"on_conflict": on_conflict.value}))
+    conflicts = files.conflicts
     reports = {}
     with connect() as link:
         options |= {f"default_{name}": value for name, value in link.scope(Scope(user, project)).items()}
-        own, unsent = transcripts.plan(link, inputs, origins, user=user, project=project)
-        for one in transcripts.oldest_first(inputs, origins):
+        own, unsent = transcripts.plan(link, inputs, files.origins, user=user, project=project)
+        for one in files.inputs:
             path = one.path
             options["on_conflict"] = "keep" if path in conflicts else on_conflict.value
             if path in conflicts:
@@ -79,8 +72,8 @@ def import_files(
             except (InvalidInputError, TooLargeError) as error:
                 if len(inputs) == 1 or (format and error.code == "unknown_format"):
                     raise
-                reports[path] = ImportReport(format="unknown", errors=[LineFault(line=1, reason=error.detail)])
-            reports[path].remarks = [said for said in reports[path].remarks if (one, said.reason) not in answered]
+                reports[path] = refused(error)
+            reports[path].remarks = files.lasting_remarks(one, reports[path])
             if not as_json:
                 placed = own.get(path, {})
                 _describe(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -74,6 +74,10 @@ class Import(Request):
     def is_confined(self) -> bool:
         return self._only is not None
 
+    @property
+    def is_for_one_project(self) -> bool:
+        return self._only is not None and self._only[1] is not None
+
     def check_target(self, user: str, project: str) -> None:
         for name, target, allowed in zip(("user", "project"), (user, project), self._only or (), strict=False):
             if allowed not in (None, target):
@@ -86,7 +90,7 @@ def named_after(source: object) -> dict[str, str]:
     """The `name` and `folder` of an import from a path."""
     if not isinstance(source, str | os.PathLike):
         return {}
-    path = Path(source)
+    path: Any = source if hasattr(source, "resolve") else Path(source)  # an upload's paths resolve themselves
     folder, name = (one.encode(errors="replace").decode() for one in (path.parent.resolve().as_posix(), path.name))
     # The folders of a TOON bank give a file's kind and project, and those of a run its ticket.
     is_placed = name.removesuffix(".gz").endswith((".toon", "summary.json", "agent_run.json"))
@@ -119,6 +123,13 @@ class LineConflict(LineFault):
     """The stored record, which was left as it is."""
 
 
+class Destination(Reply):
+    user: str
+    project: str
+    entries: int
+    """Imported, updated or already there."""
+
+
 class ImportReport(Reply):
     format: str
     imported: int = 0
@@ -127,6 +138,8 @@ class ImportReport(Reply):
     """Entries that the store already holds."""
     past_retention: int = 0
     """Records just written that are old enough for the next compaction to archive."""
+    destinations: list[Destination] = Field(default_factory=list)
+    """Where the entries went, for the first 1,000 projects."""
     conflicts: list[LineConflict] = Field(default_factory=list)
     errors: list[LineFault] = Field(default_factory=list)
     remarks: list[LineFault] = Field(default_factory=list)

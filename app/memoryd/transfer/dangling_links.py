@@ -1,13 +1,9 @@
-"""Links that lead nowhere. Each file is imported alone, so only the command knows which a later file will answer."""
+"""Links that lead nowhere. Each file is imported alone, so only its sender knows which a later file will answer."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from memoryd.errors import MemorydError
-from memoryd.transfer.formats.detection import format_of
-from memoryd.transfer.formats.entries import Passage
+from memoryd.schemas.transfer import Import
 from memoryd.transfer.formats.markdown.link_syntax import Link, link_name, links_in, names_of
-from memoryd.transfer.formats.source import Source
 from memoryd.transfer.import_folder import MARKDOWN, Input
 
 
@@ -16,17 +12,15 @@ def dangling(link: Link) -> str:
     return f"The link to {shown} leads to no file imported so far. It will work once that file is."
 
 
-def answered_within(inputs: Sequence[Input], *, format: str | None, encoding: str | None) -> set[tuple[Input, str]]:
+def answered_within(inputs: Sequence[Input], options: Import) -> set[tuple[Input, str]]:
     """The remarks on dangling links that another of these files will make untrue, each with the file that gets it."""
     files = [one for one in inputs if one.path.is_file() and one.name.lower().endswith(MARKDOWN)]
     names: set[str] = set()
     links: list[tuple[Input, Link]] = []
     for one in files if len(files) > 1 else ():
-        with suppress(MemorydError), one.open(encoding) as file:  # the import reports what is wrong with it
-            source = Source(file, one.name, encoding)
-            for passage in (item for item in format_of(source, format).read(source) if isinstance(item, Passage)):
-                names.update(names_of(passage.file, passage.names))
-                links += [(one, link) for link in links_in(passage.fields.get("title"), passage.fields["content"])]
+        for passage in one.passages(options):
+            names.update(names_of(passage.file, passage.names))
+            links += [(one, link) for link in links_in(passage.fields.get("title"), passage.fields["content"])]
     paths = {(one.folder, link_name(one.name)) for one in files}
 
     def is_answered(one: Input, link: Link) -> bool:

@@ -24,6 +24,9 @@ from memoryd.transfer.formats.statuses import is_a_placeholder, is_retired, stat
 from memoryd.transfer.links import Linker, Redirects
 from memoryd.transfer.pages import TOP, Page, Scope, Slots, Text, digest, imported_before
 
+SAME_EDITION = 2 / 3
+"""The `likeness` from which a text with no known place updates an earlier one."""
+
 _SAME_FILE = 0.7
 _SAME_PASSAGE = 0.4
 _MOST_COMPARED = 10_000
@@ -92,7 +95,7 @@ def _on_the_guess(file: str, before: Slots, texts: list[Text]) -> Iterator[Remar
             f"Another {file} was imported before, and both are kept. To update a file that has changed this much, "
             "send its folder each time, or import with on_conflict=replace.",
         )
-    elif _likeness(list(before.values()), texts) < 1:
+    elif likeness(list(before.values()), texts) < 1:
         yield Remark(1, f"With no folder, it counts as the earlier {file}. Any text that it replaces is in history.")
 
 
@@ -146,14 +149,14 @@ def _relatives(known: dict[str, Slots], origin: str, texts: list[Text]) -> list[
 
 def _guessed_origin(known: dict[str, Slots], texts: list[Text], file: str, *, replaces: bool) -> str:
     """For a file that comes with no folder: that of the file which it is an edition of, or else a new one."""
-    scores = {origin: _likeness(list(before.values()), texts) for origin, before in known.items()}
+    scores = {origin: likeness(list(before.values()), texts) for origin, before in known.items()}
     best = max(scores, key=scores.__getitem__, default=None)
-    if best and (scores[best] >= 2 / 3 or (replaces and file)):
+    if best and (scores[best] >= SAME_EDITION or (replaces and file)):
         return best
     return digest("") if file and not known else digest(texts)
 
 
-def _likeness(before: list[Text], texts: list[Text]) -> float:
+def likeness(before: list[Text], texts: list[Text]) -> float:
     """The share of the earlier sections that are still there, more or less, or that of their words if it is lower.
 
     Headings alone count for nothing, and nor does a section such as "None yet".

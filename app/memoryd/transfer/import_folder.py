@@ -1,17 +1,24 @@
-"""Which files of a folder hold memory, and the name that each is imported under."""
+"""Which files of a folder hold memory, and the name that each is imported under.
+
+A path here may be a `ListedPath`, which is on no disk, so ask things of it by its methods.
+"""
 
 import io
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from memoryd.errors import InvalidInputError
-from memoryd.schemas.transfer import named_after
+from memoryd.errors import InvalidInputError, MemorydError
+from memoryd.schemas.transfer import Import, named_after
 from memoryd.system.disk import open_to_read
 from memoryd.transfer.export_folder import INDEX, is_index
+from memoryd.transfer.formats.detection import format_of
+from memoryd.transfer.formats.entries import Format, Passage
 from memoryd.transfer.formats.json.synthetic_memory import ticket_document
+from memoryd.transfer.formats.source import Source
 
 KNOWN_PLACES = (
     "memory-bank",
@@ -63,6 +70,18 @@ class Input(NamedTuple):
         """A run's folder is joined into one file."""
         return io.BytesIO(ticket_document(self.path, encoding)) if self.path.is_dir() else open_to_read(self.path)
 
+    @contextmanager
+    def previewed(self, options: Import) -> Iterator[tuple[Format, Source]]:
+        """For a look at it before the import, within the same limits."""
+        with self.open(options.encoding) as file:
+            source = Source(file, self.name, options.encoding, is_trusted=not options.is_confined)
+            yield format_of(source, options.format), source
+
+    def passages(self, options: Import) -> list[Passage]:
+        with suppress(MemorydError), self.previewed(options) as (reader, source):  # the import reports what is wrong
+            return [item for item in reader.read(source) if isinstance(item, Passage)]
+        return []
+
 
 class Unread(NamedTuple):
     path: Path
@@ -112,7 +131,7 @@ def _is_memory(folder: Path) -> bool:
 
 def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
     # A cloned repository's links must not bring in files from elsewhere on this machine.
-    if not Path(os.path.realpath(path)).is_relative_to(within):
+    if isinstance(path, Path) and not Path(os.path.realpath(path)).is_relative_to(within):
         yield Unread(path, "a link leads out of the folder; name it to import it")
     elif path.is_dir():
         try:
@@ -120,7 +139,7 @@ def _walk(path: Path, *, within: Path) -> Iterator[Input | Unread]:
         except OSError as error:
             children = [Unread(path, error.strerror or "it cannot be listed")]
         for child in children:
-            if not isinstance(child, Path):
+            if isinstance(child, Input | Unread):
                 yield child
             elif child.name in _LOADED_BY_HOSTS:
                 yield Unread(child, _ON_REQUEST)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -17,7 +18,16 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.records import GLOBAL, Record
-from memoryd.schemas.transfer import PROVENANCE, Entry, Import, ImportReport, LineConflict, LineFault, OnProgress
+from memoryd.schemas.transfer import (
+    PROVENANCE,
+    Destination,
+    Entry,
+    Import,
+    ImportReport,
+    LineConflict,
+    LineFault,
+    OnProgress,
+)
 from memoryd.store import rows, scopes
 from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging, temporary_staging
@@ -104,6 +114,7 @@ def _import_file(
                 return tx.now, merge_all(tx, batch, identities, reimport)
 
         done, total, past_retention = 0, staging.count(), PastRetention(policy)
+        reached = Counter[tuple[str, str]]()
         batches = _batches(staging, identities, store.analyze)
         upcoming = next(batches, None)
         while batch := upcoming:
@@ -114,9 +125,14 @@ def _import_file(
                 wait([writing])
             now, outcomes = writing.result()
             _count(report, batch, outcomes, note=partial(past_retention.note, now=now))
+            reached.update((one.record.user, one.record.project) for one in outcomes if one.result != "conflict")
             done += len(batch)
             if on_progress:
                 on_progress(done, total)
+    report.destinations = [
+        Destination(user=user, project=project, entries=entries)
+        for (user, project), entries in sorted(reached.items())[:LISTED]
+    ]
     with store.read() as tx:
         report.past_retention = past_retention.count(tx)
     if report == ImportReport(format=reader.name) and source.head.strip():

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from memoryd.errors import ConfigError, MemorydError
 from memoryd.project.detection import GLOBAL, as_name, checkout_at, project_of_remote
 from memoryd.project.names import ProjectNames
-from memoryd.transfer.formats.detection import TRANSCRIPTS, format_of
+from memoryd.schemas.transfer import Import
+from memoryd.transfer.formats.detection import TRANSCRIPTS
 from memoryd.transfer.formats.entries import Transcript
-from memoryd.transfer.formats.source import Source
 from memoryd.transfer.import_folder import Input
 
 _DASHED = re.compile(r"-|[A-Za-z]--")
@@ -53,13 +53,12 @@ def recorded_project(folder: str, remote: str) -> str | None:
     return project_of_remote(remote) or as_name(as_path(folder).name)
 
 
-def origins_of(inputs: Sequence[Input], *, format: str | None, encoding: str | None) -> dict[Path, Origin]:
+def origins_of(inputs: Sequence[Input], options: Import) -> dict[Path, Origin]:
     """For those that are transcripts. A pipe is left out, since it can be read only once."""
     origins = {}
     for one in (one for one in inputs if one.path.is_file()):
-        with suppress(MemorydError), one.open(encoding) as file:  # the import reports what is wrong with it
-            source = Source(file, one.name, encoding)
-            if (reader := format_of(source, format)) in TRANSCRIPTS:
+        with suppress(MemorydError), one.previewed(options) as (reader, source):  # the import reports what is wrong
+            if reader in TRANSCRIPTS:
                 read = next(item for item in reader.read(source) if isinstance(item, Transcript))
                 edited = next((file for _, turn in read.turns for file in turn.files), "")
                 origin = Origin(read.folder, read.remote, read.started or "", edited, bool(read.turns), reader.name)
@@ -74,10 +73,36 @@ def places_of(origins: dict[Path, Origin], names: ProjectNames) -> dict[Path, Pl
     return places | {path: _guessed(one, names, known) for path, one in origins.items() if path not in places}
 
 
+def project_called(folder_name: str, known: Collection[str]) -> str | None:
+    """The one known project that ends in a folder's name, or else that name."""
+    name = as_name(folder_name)
+    alike = [one for one in known if one.rpartition("/")[2] == name]
+    return alike[0] if len(alike) == 1 else name if name != GLOBAL else None
+
+
+def projects_by_name(inputs: Sequence[Input], origins: dict[Path, Origin], names: ProjectNames) -> dict[Path, str]:
+    """For an upload, whose folders are not on this disk: the project of each transcript, and of Claude Code's notes."""
+    known = set(names.stored.values())
+    projects = {
+        path: names.of_remote(one.remote) or project_called(as_path(one.folder).name, known)
+        for path, one in origins.items()
+    }
+    beside = {path.parent: project for path, project in projects.items()}
+    for one in inputs:
+        for folder in (above.parent for above in one.path.parents if _is_claudes_memory(above)):
+            named = _OTHER_HOME.sub("", _DASHED.sub("", folder.name, count=1))
+            projects[one.path] = beside.get(folder) or project_called(named, known)
+    return {path: project for path, project in projects.items() if project}
+
+
+def _is_claudes_memory(folder: Path) -> bool:
+    return folder.name == "memory" and _DASHED.match(folder.parent.name) is not None
+
+
 def claude_folder_of(note: Path) -> Path | None:
     """`.claude/projects/<name>`, for a file in its `memory`. A repository's copy of one speaks for no other project."""
     for memory in note.absolute().parents:
-        if memory.name == "memory" and memory.parent.parent.name == "projects" and _DASHED.match(memory.parent.name):
+        if _is_claudes_memory(memory) and memory.parent.parent.name == "projects":
             return memory.parent if is_the_users(memory.parent) or not checkout_at(memory) else None
     return None
 
@@ -95,7 +120,7 @@ def project_of_claude_folder(folder: Path, names: ProjectNames) -> str:
         place = _detected(Origin(str(reached)), names)
         return place.project or (reached != Path.home() and as_name(reached.name)) or GLOBAL
     beside = [Input(one, one.name) for one in sorted(folder.glob("*.jsonl"))[:_TRANSCRIPTS_ASKED]]
-    recorded = (one for one in origins_of(beside, format=None, encoding=None).values() if one.folder)
+    recorded = (one for one in origins_of(beside, Import()).values() if one.folder)
     name = _OTHER_HOME.sub("", f"{reached.name}-{rest}" if reached.name in ("home", "Users") else rest)
     return _guessed(next(recorded, Origin(str(reached / name))), names, set(names.stored.values())).project or GLOBAL
 
@@ -143,6 +168,4 @@ def _guessed(origin: Origin, names: ProjectNames, known: Collection[str]) -> Pla
     if around.project:
         # A worktree that was kept inside its repository was a top of its own.
         return around._replace(root=None) if "worktrees" in origin.folder else around
-    name = recorded_project(origin.folder, "")
-    alike = [one for one in known if one.rpartition("/")[2] == name]
-    return Place(alike[0] if len(alike) == 1 else name if name != GLOBAL else None)
+    return Place(project_called(as_path(origin.folder).name, known))

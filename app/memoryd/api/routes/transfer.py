@@ -10,9 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
+from memoryd.api.key_scope import KeyScoped
 from memoryd.api.routes.base import IdempotencyKey, OpenMemory, router
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.transfer import Export, Import, ImportReport
+from memoryd.schemas.uploads import UploadReport
 from memoryd.system.disk import spooling
 from memoryd.system.threads import in_thread
 from memoryd.transfer.formats.exports import EXPORTS
@@ -74,13 +76,24 @@ async def import_file(
         raise InvalidInputError.at("body", "must be the file itself, not a form; with curl, use --data-binary @file")
     # A read-only key is refused here, before its file is on our disk.
     call = memory.confined(Call(Verbs.import_, options, idempotency_key=key))
+    with await _spooled(request, memory) as call.source:
+        report: ImportReport = await in_thread(partial(memory.unlimited._run, call), writes=True)
+        return report
+
+
+@routes.post("/page/import", include_in_schema=False, openapi_extra={"requestBody": {}})
+async def import_upload(memory: OpenMemory, request: Request, options: Annotated[Import, Query()]) -> UploadReport:
+    """Several files or folders from the web page. The body is an `Upload`."""
+    confined = memory.confined(Call(Verbs.import_, options)).request
+    with await _spooled(request, memory) as body:
+        return await in_thread(partial(memory.unlimited._import_upload, body, confined), writes=True)
+
+
+async def _spooled(request: Request, memory: KeyScoped) -> IO[bytes]:
     try:
         with spooling(memory.unlimited.settings.state_dir) as file:
             async for block in request.stream():
                 await run_in_threadpool(file.write, block)
     except ClientDisconnect:
         raise InvalidInputError.at("body", "was cut off, so nothing was imported") from None
-    with file:
-        call.source = file
-        report: ImportReport = await in_thread(partial(memory.unlimited._run, call), writes=True)
-        return report
+    return file

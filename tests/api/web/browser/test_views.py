@@ -105,12 +105,12 @@ def test_tasks_move_by_button_and_by_dragging_within_the_boards_rules(page, visi
 def test_a_guessed_encoding_is_shown_and_another_can_be_chosen(page, visit, agent):
     file = {"name": "plan.md", "mimeType": "text/markdown", "buffer": "Wdrożenie w piątek".encode("cp1250")}
     visit("data")
-    page.get_by_label("Drop files here").set_input_files(file)
+    page.get_by_label("Choose files").set_input_files(file)
     expect(page.get_by_text("is not UTF-8, so it was read as windows-1252")).to_be_visible()
 
     page.get_by_label("Encoding").select_option("windows-1250")
     page.get_by_label("If a record differs").select_option("replace")
-    page.get_by_label("Drop files here").set_input_files(file)
+    page.get_by_label("Choose files").set_input_files(file)
 
     expect(page.get_by_text("0 imported, 1 updated")).to_be_visible()
     assert [one.content for one in agent.list().records] == ["Wdrożenie w piątek"]
@@ -119,6 +119,7 @@ def test_a_guessed_encoding_is_shown_and_another_can_be_chosen(page, visit, agen
 def test_a_dropped_file_is_imported_with_a_report_then_exported_and_cleared(page, visit, agent):
     agent.add("Shared.", project="global")
     visit("data")
+    page.get_by_label("Put everything in this project").check()
     dropped = page.evaluate_handle(
         "text => { const data = new DataTransfer(); data.items.add(new File([text], 'old.jsonl')); return data; }",
         '{"content": "One."}\n{"content": ""}\n{"content": "Two.", "project": "other"}\n',
@@ -133,7 +134,7 @@ def test_a_dropped_file_is_imported_with_a_report_then_exported_and_cleared(page
     exported = download.value.path()
     assert download.value.suggested_filename == "memory-shop.jsonl"
     assert [json.loads(line)["content"] for line in exported.read_text().splitlines()] == ["One.", "Two."]
-    page.get_by_label("Drop files here").set_input_files(exported)
+    page.get_by_label("Choose files").set_input_files(exported)
     expect(report).to_contain_text("0 imported, 0 updated, 2 already here.")
 
     for name, suffix in (("markdown", ".md"), ("toon", ".toon")):

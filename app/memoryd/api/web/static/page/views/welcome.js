@@ -33,7 +33,7 @@ export function Welcome({ onEvents }) {
         about="Connect an agent. This page changes as soon as it stores something."
       >
         ${!access.read_only && html`
-          <a class="button" href=${to(["data"])}>Import a file</a>
+          <a class="button" href=${to(["data"])}>Import files</a>
           <a class="button primary" href=${to(["new"])}>Add a record</a>
         `}
       <//>
