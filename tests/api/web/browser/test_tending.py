@@ -160,7 +160,7 @@ def test_a_selection_lasts_across_pages_but_not_into_another_list(page, visit, a
     expect(page.get_by_text("2 selected")).to_be_visible()
     page.get_by_label("Search").fill("25")
     expect(page.locator(".row")).to_have_text([re.compile("Note 25")])
-    expect(page.get_by_role("group", name="Selection")).to_have_text("Select")
+    expect(page.get_by_role("group", name="Selection")).to_have_text("Select all shown")
 
 
 def test_a_projects_key_selects_nothing_in_global_and_a_reading_key_nothing_at_all(page, start_server, refusals):

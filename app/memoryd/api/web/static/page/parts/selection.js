@@ -79,7 +79,7 @@ export function SelectionBar({ selection, everyMatch }) {
           indeterminate=${records.length > 0 && !isWholePage}
           onChange=${() => (isWholePage || !offered.length ? selection.replace([]) : selection.set(offered, true))}
         />
-        <span aria-live="polite">${records.length ? `${number(records.length)} selected` : "Select"}</span>
+        <span aria-live="polite">${records.length ? `${number(records.length)} selected` : "Select all shown"}</span>
       </label>
       ${note
         ? html`<span class="muted">${note}</span>`

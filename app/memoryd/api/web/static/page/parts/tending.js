@@ -1,7 +1,7 @@
 // What a person can do to one record or many: delete, archive, restore, pin, tag, or change the kind.
 //
-// Each record is sent by its id, at the version that was seen. So a change reaches no record that was not counted, and
-// none that someone has changed since.
+// Each record is sent by its id, so a change reaches none that was not counted. A deletion or an edit also names the
+// version that was seen, and so spares what someone has changed since.
 import { byId, get, ifGone, request } from "../api.js";
 import { html } from "../preact.js";
 import { count, headline, number } from "../words.js";

@@ -13,6 +13,8 @@ let sending = Promise.resolve();
 let clock;
 const news = new EventTarget();
 const announce = (notice) => news.dispatchEvent(new CustomEvent("change", { detail: notice }));
+// Apart from a change, so that no list is drawn again for each second or each record.
+const showProgress = () => news.dispatchEvent(new Event("progress"));
 const waiting = () => jobs.find((job) => job.secondsLeft > 0);
 
 // If the reader leaves all the same, what was not sent stays as it was.
@@ -30,7 +32,7 @@ export function holdBack({ doing, send, preview = new Map() }) {
   jobs.push(job);
   clock = setInterval(() => {
     job.secondsLeft > 1 ? job.secondsLeft-- : sendNow();
-    announce();
+    showProgress();
   }, 1000);
   announce();
 }
@@ -42,7 +44,7 @@ function sendNow() {
   job.secondsLeft = 0;
   const report = (progress) => {
     job.progress = progress;
-    announce();
+    showProgress();
   };
   sending = sending.then(async () => {
     const done = await job.send(report).catch((error) => {
@@ -68,15 +70,15 @@ function dismiss() {
   announce();
 }
 
-function useNews(notify) {
+function useNews(type, notify) {
   const [, setRound] = useState(0);
   useLayoutEffect(() => {
     const changed = ({ detail }) => {
       setRound((count) => count + 1);
       if (detail) notify?.(detail);
     };
-    news.addEventListener("change", changed);
-    return () => news.removeEventListener("change", changed);
+    news.addEventListener(type, changed);
+    return () => news.removeEventListener(type, changed);
   }, []);
 }
 
@@ -89,7 +91,7 @@ export const previewed = (records, among = jobs) =>
 
 /** `previewed`, for a view. A change that has been sent still counts until `records` is loaded again. */
 export function usePreviewed(records) {
-  useNews();
+  useNews("change");
   const since = useMemo(() => new Set(), [records]);
   for (const job of jobs) since.add(job);
   return previewed(records, [...since]);
@@ -97,7 +99,8 @@ export function usePreviewed(records) {
 
 /** The offer to undo, then the progress, and any failure. */
 export function Undo({ notify }) {
-  useNews(notify);
+  useNews("change", notify);
+  useNews("progress");
   useLayoutEffect(() => {
     const undoByKey = (event) => {
       const isTyping = event.target.matches("textarea, input:not([type=checkbox])") && event.target.value;
@@ -116,7 +119,7 @@ export function Undo({ notify }) {
     ${jobs.map((job) =>
       job.secondsLeft
         ? html`<p>
-            <span>${job.doing}<span aria-hidden="true"> in ${job.secondsLeft} s</span></span>
+            <span>${job.doing}<span aria-hidden="true"> in ${`${job.secondsLeft}\u00a0s`}</span></span>
             <button class="small" aria-keyshortcuts="Control+Z" onClick=${undo}>Undo</button>
             <button class="small" onClick=${sendNow}>Do it now</button>
           </p>`
