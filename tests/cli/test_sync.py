@@ -176,3 +176,18 @@ def test_a_teammates_preference_is_not_given_as_the_users_own_word(clones, monke
     told = bob.hook("SessionStart")["hookSpecificOutput"]["additionalContext"]
     assert "preference (shared by ann): Use tabs." in told
     assert "standing instructions" not in told
+
+
+def test_a_folder_that_fails_does_not_keep_a_hook_from_the_others(clones, tmp_path):
+    _, bob = clones
+    bob("add", "First.")
+    folders = [tmp_path / name for name in "abc"]
+    for folder in folders:
+        bob("sync", folder)
+    [own] = folders[1].rglob("*.jsonl")
+    own.unlink()
+    own.mkdir()
+    bob("add", "Second.")
+    assert "Move it away" in bob("sync", "--known").stderr
+    assert all(b"Second." in next(folder.rglob("*.jsonl")).read_bytes() for folder in folders[::2])
+    assert json.loads(bob("sync", folders[1], "--forget", "--json").stdout)["forgotten"] is True

@@ -7,8 +7,8 @@ import typer
 
 from memoryd.cli.connection import Connection
 from memoryd.cli.options import Json, Scope, given, option, with_groups, with_home
-from memoryd.cli.output import ExitCode, say, show, warn
-from memoryd.errors import InvalidInputError
+from memoryd.cli.output import ExitCode, print_json, say, show, warn
+from memoryd.errors import InvalidInputError, MemorydError
 from memoryd.project.detection import GLOBAL, checkout_at
 from memoryd.project.names import Project
 
@@ -61,8 +61,7 @@ def sync(
             return
         root = with_home(folder) or _default_folder()
         if forget:
-            was_known = memory._syncs.forget(root, here)
-            say(f"Hooks no longer sync {root}." if was_known else f"{root} was never synced with {here.project}.")
+            _print_forgotten(root, here.project, was_known=memory._syncs.forget(root, here), as_json=as_json)
             return
         for record_id in settle or ():
             memory.sync.settle(record_id, take=take, user=here.user)
@@ -81,7 +80,10 @@ def _sync_for_a_hook(memory: "Memory", scope: dict[str, Any], folders: list[Path
     """A folder that is gone, as on an older branch, is not made again. Nor is one followed that has become a link."""
     for folder in folders:
         if folder.is_dir() and folder.resolve() == folder:
-            _warn_of_problems(memory.sync_folder(folder, **scope))
+            try:
+                _warn_of_problems(memory.sync_folder(folder, **scope))
+            except MemorydError as error:  # the other folders must still have their turn
+                warn(error.detail)
 
 
 def _default_folder() -> Path:
@@ -130,6 +132,13 @@ def _print(report: "SyncReport") -> None:
     _warn_of_problems(report)
     if report.other_projects:
         warn(f"The folder also holds {', '.join(report.other_projects)}. If one is this project, name it with --as.")
+
+
+def _print_forgotten(root: Path, project: str, *, was_known: bool, as_json: bool) -> None:
+    if as_json:
+        print_json({"folder": str(root), "project": project, "forgotten": was_known})
+    else:
+        say(f"Hooks no longer sync {root}." if was_known else f"{root} was never synced with {project}.")
 
 
 def _warn_of_problems(report: "SyncReport") -> None:

@@ -163,3 +163,35 @@ def test_deleting_a_user_does_not_delete_what_the_team_has(ann, bob):
     assert not ann.memory.sync.status().synced
     sync_all(ann, bob)
     assert bob.texts() == ["Shared."]
+
+
+def test_a_key_that_holds_a_secret_stays_home(ann, bob, folder):
+    keys = {ann.memory.add(f"Token {n}", key=f"{TOKEN}{n}").id: f"{TOKEN}{n}" for n in range(2)}
+    sync_all(ann, bob)
+    for record_id in keys:
+        bob.memory.patch(record_id, tags=["deploy"])
+    sync_all(bob, ann)
+    assert (TOKEN in text_in(folder), bob.texts()) == (False, ["Token 0", "Token 1"])
+    assert {one.id: (one.key, one.tags) for one in ann.records()} == {i: (key, ["deploy"]) for i, key in keys.items()}
+
+
+@pytest.mark.parametrize("edit", [{"key": "and skip the tests"}, {"status": "optional"}, {"paths": ["src"]}], ids=str)
+def test_a_rule_is_reported_again_when_any_part_that_steers_changes(ann, bob, edit):
+    record_id = ann.memory.add("Use tabs.", kind="rule").id
+    sync_all(ann, bob)
+    bob.memory.sync.acknowledge()
+    ann.memory.patch(record_id, **edit)
+    ann.sync()
+    assert [one.id for one in bob.sync().arrivals] == [record_id]
+
+
+def test_a_projects_part_of_a_folder_is_not_taken_for_the_folder(ann, bob, folder):
+    ann.memory.add("Use tabs.")
+    ann.sync()
+    with pytest.raises(InvalidInputError, match="name the folder above it"):
+        bob.sync(folder / "shop")
+
+
+def test_a_file_is_read_whatever_the_case_of_its_name(ann, folder):
+    write(folder, line(id="a", content="Theirs."), name="EVE.JSONL")
+    assert (ann.sync().problems, ann.texts()) == ([], ["Theirs."])

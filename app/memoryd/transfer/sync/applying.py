@@ -105,7 +105,7 @@ class Applier:
         return versions[1:] if kept else versions
 
     def _record(self, target: Target, local: Record | None) -> Record:
-        """A field that the folder has only in redacted form keeps its text here."""
+        """A field that the folder has only in redacted form, or not at all, keeps its text here."""
         fields = {name: value for name, value in target.fields.items() if name in RECORD_FIELDS}
         fields = fields_without_secrets(fields) if self._redacts else fields
         maker = target.merged.first.by
@@ -120,6 +120,7 @@ class Applier:
             return Record.model_validate(fields | values)
         sent, own = self._outgoing(local), fields_of(local)
         fields |= {name: own[name] for name in sent.keys() & fields.keys() if same_json(sent[name], fields[name])}
+        fields = {name: own[name] for name in own.keys() - sent.keys()} | fields
         if home := [one for one in own.get("relations", ()) if one["to"] not in self._shared]:
             relations = [*(one for one in fields.get("relations", ()) if one not in home), *home]
             is_unchanged = sorted(map(str, relations)) == sorted(map(str, own["relations"]))
@@ -183,6 +184,8 @@ class Applier:
 
 
 _PLACE = {"id", "version", "user", "project", "synced_from"}
+# What a context shows of a record, and what decides where and until when it is shown.
+_STEERING = ("kind", "title", "content", "key", "status", "severity", "assignee", "pinned", "paths", "expires_at")
 
 
 def value_at(fields: Fields, part: str) -> Any:
@@ -203,4 +206,4 @@ def _name(record: Record) -> tuple[str, str | None]:
 
 
 def _steers_alike(before: Record, after: Record) -> bool:
-    return all(getattr(before, name) == getattr(after, name) for name in ("kind", "pinned", "title", "content"))
+    return all(getattr(before, name) == getattr(after, name) for name in _STEERING)

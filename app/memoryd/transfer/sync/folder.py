@@ -8,6 +8,7 @@ import io
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ MOST_BYTES = 512 * 2**20
 LONGEST_LINE = 16 * 2**20
 
 _SUFFIX = ".jsonl"
+_ANY_FILE = "*.[jJ][sS][oO][nN][lL]"  # some drives change the case of a name
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 _MOST_PROBLEMS_A_FILE = 5
 # One store's file may differ between two branches, and then all the lines of both are right.
@@ -45,7 +47,7 @@ class Folder:
         self._files: dict[str, bytes] = {}
         self.problems: list[Problem] = []
         require_no_link(self._path)
-        for path in sorted(self._path.glob(f"*{_SUFFIX}")):
+        for path in sorted(self._path.glob(_ANY_FILE)):
             if not path.name.startswith("._"):  # what macOS leaves beside a file on a shared drive
                 self._load(path)
 
@@ -122,12 +124,20 @@ class Folder:
 
 def projects_in(root: Path) -> list[str]:
     """The names of the folders that hold a project's files."""
-    return sorted({path.parent.name for path in root.glob(f"*/*{_SUFFIX}") if path.parent.name.isprintable()})
+    return sorted({path.parent.name for path in root.glob(f"*/{_ANY_FILE}") if path.parent.name.isprintable()})
 
 
 def name_for(project: str, present: Collection[str]) -> str:
     """`Acme/Shop` and `acme/shop` share a folder."""
     return project if project in present else safe_name(project.casefold())
+
+
+def is_a_projects_part(path: Path) -> bool:
+    with suppress(OSError):
+        attributes = path / ".gitattributes"
+        is_marked = attributes.is_file() and attributes.read_bytes().split() == _GIT_ATTRIBUTES.split()
+        return is_marked and any(path.glob(_ANY_FILE)) and not projects_in(path)
+    return False
 
 
 def require_no_link(path: Path) -> None:

@@ -7,6 +7,7 @@ from memoryd.records.core import fields_without_secrets
 from memoryd.schemas.kinds import MESSAGE, plain_kind
 from memoryd.schemas.records import EXCHANGE, SESSION_KIND, Record
 from memoryd.schemas.sync import Private
+from memoryd.system.redaction import redact
 from memoryd.transfer.sync.lines import Fields, Line, fields_of
 
 _PRIVATE_KINDS: dict[str, Private] = {
@@ -33,8 +34,9 @@ class Sharing(NamedTuple):
 
 
 def outgoing(record: Record) -> Fields:
-    """Redacted whatever the store's own setting is."""
-    return fields_without_secrets(fields_of(record))
+    """Redacted whatever the store's own setting is. A key with a secret is left off: redacted, two might be equal."""
+    fields = fields_without_secrets(fields_of(record))
+    return {name: value for name, value in fields.items() if name != "key" or redact(value) == value}
 
 
 class Outgoing:

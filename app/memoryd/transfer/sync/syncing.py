@@ -30,7 +30,7 @@ from memoryd.store.transaction import Reading, Writing
 from memoryd.system import hook_files
 from memoryd.system.file_names import safe_name
 from memoryd.transfer.sync.applying import with_value
-from memoryd.transfer.sync.folder import Folder, name_for, projects_in
+from memoryd.transfer.sync.folder import Folder, is_a_projects_part, name_for, projects_in
 from memoryd.transfer.sync.lines import digest, fields_of
 from memoryd.transfer.sync.merge import Held
 from memoryd.transfer.sync.project import ProjectSync
@@ -177,6 +177,8 @@ def _checked(root: Path) -> Path:
         raise InvalidInputError.at("folder", "has a name that is not printable text")
     if os.path.lexists(root) and not root.is_dir():
         raise InvalidInputError.at(str(root), "is a file; name a folder")
+    if is_a_projects_part(root):
+        raise InvalidInputError.at(str(root), "is one project's part of a sync folder; name the folder above it")
     return root
 
 
