@@ -137,6 +137,17 @@ def test_a_thread_that_resumes_gets_its_beginning_back(open_memory, clock):
     assert said(memory) == ["first", "again"]
 
 
+def test_a_turn_archived_by_hand_stays_out_of_its_thread_until_it_is_restored(memory, clock):
+    junk, kept = say(memory, "t", "junk"), say(memory, "t", "kept")
+    memory.archive(junk)
+    clock.advance(hours=1)
+    memory.compact()
+    assert memory.context(current_session="t").record_ids == [kept]
+    assert said(memory) == ["kept"]
+    assert memory.restore(junk).expires_at is None
+    assert said(memory) == ["junk", "kept"]
+
+
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_an_import_does_not_call_the_beginning_of_a_thread_in_use_past_retention(memory, clock, dry_run):
     for session in ("in the file", "in the store", "idle"):

@@ -11,7 +11,7 @@ from memoryd.records.core import Core, Service, handles, writes
 from memoryd.records.read import require
 from memoryd.records.succession import break_cycle, reinstate
 from memoryd.schemas.base import shown
-from memoryd.schemas.kinds import plain_kind
+from memoryd.schemas.kinds import MESSAGE, plain_kind
 from memoryd.schemas.records import (
     BLANK_RECORD,
     CLOSED,
@@ -221,7 +221,9 @@ class Changes(Service):
     def archive(self, tx: Writing, call: Call[None]) -> Record:
         stored = require(tx, call.id, user=call.user)
         if stored.record.archived_at is None:
-            stored = self.revise(tx, stored, {"pinned": False})
+            # A thread in use takes its turns back from the archive, except those that have an end of their own.
+            end = {"expires_at": tx.moment} if stored.record.kind == MESSAGE else {}
+            stored = self.revise(tx, stored, {"pinned": False, **end})
             stored = rows.replace(tx, stored, stored.record.model_copy(update={"archived_at": tx.moment}))
         return self._core.policy.marked(stored.record, tx.now)
 
