@@ -36,6 +36,8 @@ _LEAST_HELD = 0.3
 _MOST_ALIKE = 5
 """A record that resembles more is one of a series, such as a note for each release."""
 _CANDIDATES = _MOST_ALIKE + 2
+_FEW_WORDS = 5
+"""Reading two records as instructions is slow, and finds a new value only where little else differs."""
 _RECORDS_REMEMBERED = 50_000
 _NAMES_AN_EVENT = ("fingerprint", "sha", "pr_number")
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|\w{1,10}n['’]t)\b")
@@ -155,7 +157,9 @@ def _disagree(older: _Statement, newer: _Statement, *, is_alike: bool) -> bool:
         return False
     # Without a word such as "now", a statement that only starts like another may well add to it.
     subject = older.words & newer.words if CHANGED.search(fold(newer.text).lower()) else ()
-    return bearing(newer.record, older.record, asked=subject) is Bearing.REPLACES or replaces(newer.text, older.text)
+    if bearing(newer.record, older.record, asked=subject) is Bearing.REPLACES:
+        return True
+    return len(older.words ^ newer.words) <= _FEW_WORDS and replaces(newer.text, older.text)
 
 
 def _are_told_apart(one: Record, other: Record) -> bool:
