@@ -74,6 +74,8 @@ def test_all_mistakes_are_reported_together_each_at_its_own_line(write_config):
         (b"memory: true", "must hold indented"),
         (b"memory:\n  user:kim", "must hold indented"),
         (b"- memory", "expected a `memory:` block"),
+        (b"capture: false", "indent `capture:` under a line `memory:`"),
+        (b"memory:\n  user: kim\ncapture_except: [payroll]", "indent `capture_except:`"),
         (b"Memory: {user: kim}", "lower case"),
         (b"memory: {user: a}\nmemory: {user: b}", "a second `memory:` block"),
         (b"memory: {user: a}\n---\nmemory: {user: b}", "a second `memory:` block"),

@@ -16,6 +16,7 @@ Location = tuple[str | int, ...]
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 _DEEPEST = 8
+_PRIVACY = ("capture", "capture_except")
 _VARIABLE = re.compile(r"\$\{[A-Za-z_][^}]*\}")
 
 
@@ -68,6 +69,9 @@ def _top_level(path: Path) -> Iterator[tuple[yaml.Node, yaml.Node]]:
             # Pasted from a web page. To YAML it is part of a name, so the setting would pass for another tool's block.
             if str(key.value).startswith("\u00a0"):
                 raise ConfigError(f"{path}:{key.start_mark.line + 1}: indented with a no-break space; use plain spaces")
+            # Other stray keys may be another tool's. Ignoring these would keep prompts against the user's will.
+            if key.value in _PRIVACY and not isinstance(node, yaml.MappingNode):
+                raise ConfigError(f"{path}:{key.start_mark.line + 1}: indent `{key.value}:` under a line `{BLOCK}:`")
             yield key, node
 
 
