@@ -203,6 +203,13 @@ def test_a_restore_that_fails_at_its_last_step_puts_everything_back(stocked, com
     assert not list(state_dir.glob("set-aside-*"))
 
 
+def test_a_missing_folder_does_not_become_a_file_of_its_name(command, tmp_path):
+    command("add", "first")
+    refused = command("backup", f"{tmp_path}/missing/")
+    assert (refused.returncode, "is not a folder" in refused.stderr) == (2, True)
+    assert not (tmp_path / "missing").exists()
+
+
 def test_a_database_outside_the_state_folder_is_set_aside_where_it_is(command, tmp_path, state_dir, monkeypatch):
     monkeypatch.setenv("MEMORY_DATABASE_URL", f"sqlite:///{tmp_path}/disk/own.db")
     command("add", "first")

@@ -1,5 +1,6 @@
 """The backup, restore and doctor commands. They work on the state folder, whether or not a server runs on it."""
 
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from memoryd.cli.options import option, with_home
 from memoryd.cli.output import ExitCode, say, show
+from memoryd.errors import InvalidInputError
 
 Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
 
@@ -20,16 +22,18 @@ _VERDICTS = {
 
 
 def backup(
-    path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.", callback=with_home)
-    ],
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.")],
     as_json: Json = False,
 ) -> None:
     """Copy the database to a file. Safe while the server runs."""
     from memoryd.config import load_settings
     from memoryd.upkeep.backups import back_up
 
-    result = back_up(load_settings(), path)
+    target, typed = with_home(path) or path, str(context.params["path"])  # a `Path` forgets a closing slash
+    if typed.endswith(("/", os.sep)) and not target.is_dir():
+        raise InvalidInputError.at(typed, "is not a folder")
+    result = back_up(load_settings(), target)
     show(result, as_json, f"Backed up {result.records} records to {result.path}.")
 
 
