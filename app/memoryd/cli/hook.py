@@ -9,7 +9,10 @@ from memoryd.cli.output import abandon_output, warn
 
 
 def hook() -> None:
-    """Answer an agent's hook event on standard input. Takes --user, --project, --capture and --host."""
+    """Answer an agent's hook event on standard input. `memoryd install` has the agent run this.
+
+    --capture keeps prompts, --host names the agent (claude-code by default), and --user and --project set the scope.
+    """
     from memoryd.agents.hosts.relay import relay
 
     try:
