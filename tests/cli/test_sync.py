@@ -1,6 +1,7 @@
 """`memoryd sync` in real git clones, and the hooks that keep them in step."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -191,3 +192,52 @@ def test_a_folder_that_fails_does_not_keep_a_hook_from_the_others(clones, tmp_pa
     assert "Move it away" in bob("sync", "--known").stderr
     assert all(b"Second." in next(folder.rglob("*.jsonl")).read_bytes() for folder in folders[::2])
     assert json.loads(bob("sync", folders[1], "--forget", "--json").stdout)["forgotten"] is True
+
+
+def test_a_clone_of_a_renamed_remote_is_asked_once_and_does_not_split_the_team(clones):
+    _, bob = clones
+    bob.git("remote", "set-url", "origin", "git@example.org:acme/store.git")
+    bob("add", "From bob.")
+    [part] = (bob.path / ".memoryd").iterdir()
+    assert f"add --as '{part.name}'" in bob("sync").stderr
+    assert bob.git("status", "--porcelain") == b""
+    bob("sync", "--as", part.name)
+    assert (bob("sync").returncode, bob.texts()) == (0, ["30 s", "From bob."])
+    assert list(part.parent.iterdir()) == [part]
+
+
+@pytest.mark.parametrize("owner", ["acme", "fork"])
+def test_a_package_and_its_repository_never_share_a_part_of_the_folder(clones, owner):
+    ann, bob = clones
+    for one in clones:
+        shutil.rmtree(one.path / ".memoryd", ignore_errors=True)
+        (one.path / "shop").mkdir()
+        (one.path / "shop/.memoryd-project").touch()
+    root, ann.path = ann.path, ann.path / "shop"
+    ann("add", "Of the package.")
+    ann("sync")
+    ann.path = root
+    assert (ann("sync").stderr, ann.texts()) == ("", ["30 s"])
+
+    shutil.copytree(root / ".memoryd", bob.path / ".memoryd")
+    bob.git("remote", "set-url", "origin", f"git@example.org:{owner}/shop.git")
+    for path, texts in ((bob.path, ["30 s"]), (bob.path / "shop", ["Of the package."])):
+        bob.path = path
+        assert (bob("sync").stderr, bob.texts()) == ("", texts)
+
+
+def test_hooks_write_nothing_into_another_repository_that_took_the_folders_place(clones):
+    ann, _ = clones
+    [part] = (ann.path / ".memoryd").iterdir()
+    shutil.rmtree(part)
+    part.with_name("blog").mkdir()
+    ann("sync", "--known")
+    assert not part.exists()
+
+
+def test_hooks_sync_a_folder_that_began_with_nothing_to_share(clones, tmp_path):
+    _, bob = clones
+    bob("sync", tmp_path / "folder")
+    bob("add", "Later.")
+    bob("sync", "--known")
+    assert b"Later." in next((tmp_path / "folder").rglob("*.jsonl")).read_bytes()

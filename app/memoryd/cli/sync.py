@@ -1,5 +1,8 @@
 """The `sync` command."""
 
+import re
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,9 +58,8 @@ def sync(
         if project.name == GLOBAL and project.rule != "given":
             raise InvalidInputError.at("--project", "is needed here: global is shared only by --project global")
         here = SyncScope.parse({"user": link.user(scope.user), "project": project.name})
-        synced = memory._syncs.folders(here)
         if known:
-            _sync_for_a_hook(memory, here.model_dump(), synced)
+            _sync_for_a_hook(memory, here.model_dump(), memory._syncs.folders_for_hooks(here))
             return
         root = with_home(folder) or _default_folder()
         if forget:
@@ -65,8 +67,8 @@ def sync(
             return
         for record_id in settle or ():
             memory.sync.settle(record_id, take=take, user=here.user)
-        if name is None and root not in synced:
-            name = (_name_upstream(root, project) if folder is None else None) or _shared_name(root, project)
+        if name is None and root.resolve() not in memory._syncs.folders(here):
+            name = _first_name(root.resolve(), project, link.names(scope.user).stored)
         groups = include and [one for flag in include for one in flag.split(",") if one != "none"]
         report = memory.sync_folder(root, **here.model_dump(), **given(include=groups, name=name), dry_run=dry_run)
         show(report, as_json, lambda: _print(report))
@@ -77,13 +79,11 @@ def sync(
 
 
 def _sync_for_a_hook(memory: "Memory", scope: dict[str, Any], folders: list[Path]) -> None:
-    """A folder that is gone, as on an older branch, is not made again. Nor is one followed that has become a link."""
     for folder in folders:
-        if folder.is_dir() and folder.resolve() == folder:
-            try:
-                _warn_of_problems(memory.sync_folder(folder, **scope))
-            except MemorydError as error:  # the other folders must still have their turn
-                warn(error.detail)
+        try:
+            _warn_of_problems(memory.sync_folder(folder, **scope))
+        except MemorydError as error:  # the other folders must still have their turn
+            warn(error.detail)
 
 
 def _default_folder() -> Path:
@@ -95,23 +95,34 @@ def _default_folder() -> Path:
     return folder
 
 
-def _shared_name(root: Path, project: Project) -> str:
-    """That which a teammate's new clone has, unless the folder already knows the project by this store's name."""
-    from memoryd.transfer.sync.folder import name_for, projects_in
+def _first_name(root: Path, project: Project, stored: Mapping[str, str]) -> str:
+    """The name that the folder already knows the project by, or else that which a teammate's new clone has."""
+    from memoryd.transfer.sync.folder import alike, name_for, projects_in
 
-    present, names = projects_in(root), (project.shared_name, project.name)
-    return next((one for one in names if name_for(one, ()) in present), project.shared_name)
+    present, now = projects_in(root), stored.get(project.name, project.name)
+    names = project.shared_name, project.name, *(name for name, leads_to in stored.items() if leads_to == now)
+    if known := next((name for name in names if name_for(name, ()) in present), None):
+        return known
+    checkout = checkout_at(Path.cwd())
+    is_the_repositorys = project.rule != "given" and checkout and root == checkout.root / DEFAULT_FOLDER
+    if not (is_the_repositorys and (others := alike(name_for(project.shared_name, ()), present))):
+        return project.shared_name
+    # A fork has another owner, and so another project name, but its folder is that of the original.
+    repository = name_for(project.shared_name.partition(":")[0].rpartition("/")[2], ())
+    if len(others) == 1 and _readable(others[0]).endswith(_readable(repository)):
+        return others[0]
+    # Most likely the remote has changed. A wrong guess would split the team's memory, or mix two projects.
+    raise InvalidInputError.at(
+        "--as",
+        f"is needed once: {root} holds {', '.join(others)}, and nothing named {project.shared_name}. "
+        f"If that is this project under another name, add --as {shlex.quote(others[0])}. "
+        f"If not, add --as {shlex.quote(project.shared_name)}",
+    )
 
 
-def _name_upstream(root: Path, project: Project) -> str | None:
-    """A fork has another owner, and so another project name, but its folder is that of the original."""
-    from memoryd.transfer.sync.folder import name_for, projects_in
-
-    present = projects_in(root)
-    if project.rule == "given" or len(present) != 1:
-        return None
-    repository = name_for(project.shared_name.rpartition("/")[2], ()).partition("~")[0].replace(".", "-")
-    return present[0] if f"-{present[0].partition('~')[0].replace('.', '-')}".endswith(f"-{repository}") else None
+def _readable(name_in_folder: str) -> str:
+    """`acme-shop~d21b+api` gives `-acme-shop`."""
+    return "-" + re.split("[~+]", name_in_folder)[0].replace(".", "-")
 
 
 def _print(report: "SyncReport") -> None:

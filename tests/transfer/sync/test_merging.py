@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.contents import exported, load
 from tests.transfer.sync.people import files_in, sync_all, text_in
 
@@ -188,3 +190,30 @@ def test_one_edit_changes_one_line_and_a_dry_run_changes_nothing(ann, bob, folde
     ann.memory.patch(ids[7], content="changed")
     ann.sync()
     assert sum(one != other for one, other in zip(before, text_in(folder).split("\n"), strict=True)) == 1
+
+
+@pytest.mark.parametrize("syncs_between", [True, False])
+def test_what_is_imported_again_after_its_deletion_stays(ann, bob, syncs_between):
+    for _ in range(3):
+        load(ann.memory, b"# Uploads\n\nThey retry.\n", name="notes.md")
+        sync_all(ann, bob)
+        assert ann.texts() == bob.texts() == ["They retry."]
+        bob.memory.patch(bob.records()[0].id, tags=["seen"])
+        sync_all(bob, ann)
+        assert [one.tags for one in ann.records()] == [["seen"]]
+        ann.memory.delete(ann.records()[0].id)
+        if syncs_between:
+            sync_all(ann, bob)
+            assert bob.texts() == []
+
+
+@pytest.mark.sqlite
+def test_one_text_made_in_a_store_and_in_its_copy_is_one_record(ann, person, tmp_path):
+    ann.memory.add("before the copy")
+    ann.memory.close()
+    shutil.copytree(tmp_path / "ann", tmp_path / "laptop")
+    both = person("ann"), person("laptop")
+    for one in both:
+        one.memory.add("on both", user="ann")
+    sync_all(*both, user="ann")
+    assert [one.texts(user="ann") for one in both] == [["before the copy", "on both"]] * 2

@@ -69,3 +69,12 @@ def test_two_projects_of_one_folder_converge_once_everyone_has_merged_them(ann, 
     ann.memory.patch(till, content="edited")
     sync_all(ann, bob)
     assert ann.texts() == bob.texts() == ["alerts page", "edited", "uploads retry"]
+
+
+def test_a_store_that_takes_another_name_in_the_folder_leaves_no_text_behind(ann, folder):
+    record_id = ann.memory.add("uploads retry").id
+    ann.sync()
+    ann.sync(name="store")
+    ann.memory.delete(record_id)
+    ann.sync()
+    assert [path.parent.name for path in files_in(folder)] == ["store"]

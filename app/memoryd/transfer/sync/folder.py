@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from memoryd.errors import InvalidInputError, StorageError
 from memoryd.schemas.base import shown
+from memoryd.schemas.records import GLOBAL
 from memoryd.schemas.sync import Problem
 from memoryd.system.disk import replacing
 from memoryd.system.file_names import safe_name
@@ -52,6 +53,10 @@ class Folder:
                 self._load(path)
 
     @property
+    def exists(self) -> bool:
+        return self._path.is_dir()
+
+    @property
     def digest(self) -> str:
         found = hashlib.sha256()
         for name, content in sorted(self._files.items()):
@@ -83,19 +88,29 @@ class Folder:
             del self._files[self._own]
 
     def save(self) -> None:
+        """The project's part is made even with nothing to share, since the hooks sync only one that is there."""
         path, content = self._path / self._own, self._files.get(self._own, b"")
         try:
-            if not (content or path.exists()) or (path.exists() and path.read_bytes() == content):
+            if self.exists and (path.read_bytes() if path.exists() else b"") == content:
                 return
             self._path.mkdir(parents=True, exist_ok=True)
             if not os.path.lexists(attributes := self._path / ".gitattributes"):
                 attributes.write_bytes(_GIT_ATTRIBUTES)
+            if not (content or path.exists()):
+                return
             with replacing(path, private=False) as file:
                 file.write(content)
         except OSError as error:
             raise StorageError(
                 f"Cannot write {path}: {error.strerror}. Nothing is lost; sync again once it can be."
             ) from error
+
+    def remove_own(self) -> None:
+        path = self._path / self._own
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageError(f"Cannot delete {path}: {error.strerror}. It is no longer kept up to date.") from error
 
     def _load(self, path: Path) -> None:
         try:
@@ -128,8 +143,13 @@ def projects_in(root: Path) -> list[str]:
 
 
 def name_for(project: str, present: Collection[str]) -> str:
-    """`Acme/Shop` and `acme/shop` share a folder."""
-    return project if project in present else safe_name(project.casefold())
+    """`Acme/Shop` and `acme/shop` share a folder. The package `shop:api` has `shop+api`."""
+    return project if project in present else "+".join(map(safe_name, project.casefold().split(":", 1)))
+
+
+def alike(name: str, present: Iterable[str]) -> list[str]:
+    """Those that could be this project under another name: neither `global`, nor another package."""
+    return [one for one in present if one != GLOBAL and one.partition("+")[2] == name.partition("+")[2]]
 
 
 def is_a_projects_part(path: Path) -> bool:

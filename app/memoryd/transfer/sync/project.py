@@ -20,8 +20,9 @@ from memoryd.transfer.sync.state import State, base_of
 
 
 class ProjectSync:
-    def __init__(self, tx: Writing, scope: Scope, sharing: Sharing, *, by: str, redacts: bool) -> None:
+    def __init__(self, tx: Writing, scope: Scope, sharing: Sharing, *, by: str, origin: str, redacts: bool) -> None:
         self._tx, self._scope, self._sharing, self._by, self._redacts = tx, scope, sharing, by, redacts
+        self._origin = origin
         self._rows = {row.id: row for row in synced.all_rows(tx, scope.id)}
         linked = {row.seq for row in self._rows.values() if row.seq is not None}
         found = synced.records(tx, scope.id, without_kinds=sharing.kinds_left_out, besides=linked)
@@ -56,9 +57,12 @@ class ProjectSync:
     def _own_lines(self, in_folder: Collection[str]) -> list[Line]:
         """All that this store knows, with its edits since the last sync."""
         for seq, one in self._stored.items():
-            is_live_or_known = one.record.archived_at is None or one.record.id in in_folder
-            if seq not in self._states and is_live_or_known and self._sharing.allows(self._outgoing(one.record)):
-                self._shared_id[one.record.id], self._seq_of[one.record.id] = one.record.id, seq
+            if seq in self._states:
+                continue
+            shared_id = self._id_to_share(one.record.id)
+            is_live_or_known = one.record.archived_at is None or shared_id in in_folder
+            if is_live_or_known and self._sharing.allows(self._outgoing(one.record)):
+                self._shared_id[one.record.id], self._seq_of[shared_id] = shared_id, seq
         archived: dict[tuple[str, str | None], State] = {
             (one.record.kind, one.record.key): state
             for seq, state in self._states.items()
@@ -74,10 +78,17 @@ class ProjectSync:
             if state := self._states.get(seq):
                 found += state.with_edits(self._with_unseen_relations(now, state), by=self._by).lines
             elif predecessor := archived.get((stored.record.kind, stored.record.key)):
-                found += predecessor.merged.edited(now, by=self._by, also=[stored.record.id]).lines
+                found += predecessor.merged.edited(now, by=self._by, also=[self._shared_id[stored.record.id]]).lines
             else:
                 found += self._first_lines(stored, now)
         return found
+
+    def _id_to_share(self, record_id: str) -> str:
+        """An import gives a deleted record its old id again. In a store that knew of the deletion, it is new."""
+        if record_id in self._rows:
+            while record_id in self._deleted:
+                record_id = derived_id(("", ""), f"again:{record_id}")  # the same in every store that imports it
+        return record_id
 
     def _first_lines(self, stored: Stored, now: Fields) -> list[Line]:
         """By way of its history, so that a copy which another store once imported is known to be older."""
@@ -85,7 +96,7 @@ class ProjectSync:
         earlier = rows.earlier_versions(self._tx, stored.seq) if record.version > 1 else ()
         first, *later = *(self._with_shared_relations(self._outgoing(one)) for one in earlier), now
         by = record.synced_from or self._by
-        merged = Merged([Line(frozenset([record.id]), first, by, self._tx.origin, None, {})])
+        merged = Merged([Line(frozenset([self._shared_id[record.id]]), first, by, self._origin, None, {})])
         for fields in later:
             merged = merged.edited(fields, by=by)
         return merged.lines

@@ -30,7 +30,7 @@ from memoryd.store.transaction import Reading, Writing
 from memoryd.system import hook_files
 from memoryd.system.file_names import safe_name
 from memoryd.transfer.sync.applying import with_value
-from memoryd.transfer.sync.folder import Folder, is_a_projects_part, name_for, projects_in
+from memoryd.transfer.sync.folder import Folder, alike, is_a_projects_part, name_for, projects_in
 from memoryd.transfer.sync.lines import digest, fields_of
 from memoryd.transfer.sync.merge import Held
 from memoryd.transfer.sync.project import ProjectSync
@@ -53,9 +53,19 @@ class Syncs(Service):
 
     def folders(self, scope: SyncScope) -> list[Path]:
         """Those that this project has been synced with from this machine."""
+        return [Path(one.path) for one in self._folders(scope)]
+
+    def folders_for_hooks(self, scope: SyncScope) -> list[Path]:
+        """Not one that has become a link, nor one without the project's part.
+
+        That may be an older branch, or another repository that was cloned to the same place.
+        """
+        roots = (Path(one.path) for one in self._folders(scope) if Path(one.path, one.name).is_dir())
+        return [root for root in roots if root.resolve() == root]
+
+    def _folders(self, scope: SyncScope) -> list[SyncFolder]:
         with self._core.store.read() as tx:
-            known = synced.folders(tx, _scope_id(tx, scope))
-        return [Path(one.path) for one in known if one.writer == self._writer]
+            return [one for one in synced.folders(tx, _scope_id(tx, scope)) if one.writer == self._writer]
 
     def forget(self, root: Path, scope: SyncScope) -> bool:
         def work(tx: Writing) -> bool:
@@ -79,23 +89,27 @@ class Syncs(Service):
                 scope_id = scopes.find(tx, options.user, options.project)
                 known, present = self._known(tx, scope_id, root), projects_in(root)
                 wanted = self._wanted(root, options, known, _name_in_folder(tx, options, known, present))
-                folder = Folder(root, wanted.name, f"{safe_name(_person(options.user))[:40]}-{self._writer}")
+                own_file = f"{safe_name(_person(options.user))[:40]}-{self._writer}"
+                folder = Folder(root, wanted.name, own_file)
                 report = SyncReport(folder=str(root), project=options.project, dry_run=options.dry_run)
-                report.other_projects = [] if wanted.name in present else present
-                if scope_id and not folder.problems and known == _with_fingerprint(wanted, tx, scope_id, folder):
+                report.other_projects = [] if wanted.name in present else alike(wanted.name, present)
+                is_whole = folder.exists and not folder.problems
+                if scope_id and is_whole and known == _with_fingerprint(wanted, tx, scope_id, folder):
                     return _with_waiting(report, tx, scope_id)
             store.write_at_length(lambda tx: self._merge(tx, options, wanted, folder, report))
             if not options.dry_run:
                 hook_files.sync_mark_in(self._core.settings.state_dir).touch(mode=0o600)
                 folder.save()
+                if known and known.name.casefold() != wanted.name.casefold():  # no deletion would reach that file
+                    Folder(root, known.name, own_file).remove_own()
         return report
 
     def _merge(self, tx: Writing, options: SyncOptions, wanted: SyncFolder, folder: Folder, report: SyncReport) -> None:
         with tx.undone() if options.dry_run else nullcontext():
             scope = scopes.get(tx, scopes.ensure(tx, options.user, options.project))
             assert scope is not None
-            redacts = self._core.settings.redact_secrets
-            sync = ProjectSync(tx, scope, Sharing(wanted.include.split()), by=_person(options.user), redacts=redacts)
+            sharing, redacts = Sharing(wanted.include.split()), self._core.settings.redact_secrets
+            sync = ProjectSync(tx, scope, sharing, by=_person(options.user), origin=self._writer, redacts=redacts)
             sync.run(folder, report)
             report.problems += folder.problems
             # A problem is named again at every sync, until it is gone.
