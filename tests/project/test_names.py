@@ -165,3 +165,15 @@ def test_a_damaged_file_of_names_is_named_and_left_as_it_is(tmp_path, state_dir,
     with pytest.raises(ConfigError, match=path.name):
         work_in(shop)
     assert path.read_text() == content
+
+
+def test_a_package_keeps_its_memory_when_the_project_is_renamed_before_the_remote(tmp_path, stored, work_in):
+    shop = repository(tmp_path / "shop", origin="h:acme/shop")
+    again = repository(tmp_path / "again", origin="h:acme/store")
+    for root in (shop, again):
+        (root / "api").mkdir()
+        (root / "api/.memoryd-project").touch()
+    work_in(shop / "api")
+    stored["acme/store"] = ["acme/shop"]
+    git(shop, "remote", "set-url", "origin", "h:acme/store")
+    assert work_in(again / "api") == work_in(shop / "api") == "acme/shop:api"

@@ -243,6 +243,24 @@ def test_a_link_finds_a_file_that_arrives_after_the_rename(memory):
     assert ["They retry" in one.content for one in memory.related(alerts).records] == [True]
 
 
+def test_a_link_by_path_finds_a_file_that_arrives_after_the_rename(memory, command, tmp_path):
+    (tmp_path / "notes.md").write_text("# Uploads\n\nSee [this](alerts.md).\n")
+    (tmp_path / "alerts.md").write_text("# Alerts\n\nPage someone.\n")
+    command("import", tmp_path / "notes.md", "--project", "shop")
+    memory.rename_project("shop", "store")
+    command("import", tmp_path / "alerts.md", "--project", "store")
+    alerts = memory.lookup("page someone", project="store").results[0].id
+    assert [one.title for one in memory.related(alerts).records] == ["Uploads"]
+
+
+def test_a_merge_warns_of_the_threads_that_it_joins(memory):
+    for project in ("shop", "blog"):
+        for session in ("chat", f"only-{project}"):
+            memory.add(f"of {project}", kind="message", session=session, project=project)
+    warnings = memory.merge_project("blog", "shop", dry_run=True).warnings
+    assert warnings == ["A session or thread that is in both projects becomes one: chat."]
+
+
 def test_an_export_from_before_the_rename_comes_back_under_the_new_name(memory):
     gone = memory.add("gone", project="shop").id
     memory.add("kept", project="shop")

@@ -181,7 +181,12 @@ class ProjectNames:
         by_clues = [own, *(name for name in self._namesakes(clues) if name.casefold() not in held)]
         order = [*by_clues, *given, *followed] if clues.rule == "git remote" else [*followed, *by_clues]
         possible = [*([names[identity]] if identity in names else []), *order]
-        return next(chain(filter(self._has_memory, possible), given), own)
+        return self._with_its_packages(next(chain(filter(self._has_memory, possible), given), own))
+
+    def _with_its_packages(self, name: str) -> str:
+        """A rename leaves a repository's packages beneath its former name, which leads to the same project."""
+        former = (one for one, present in self.stored.items() if present == self.stored.get(name))
+        return next(filter(self._has_packages, (name, *former)), name)
 
     def _namesakes(self, clues: Clues) -> list[str]:
         """The names under which memory may be kept for these clues, the likeliest first."""
@@ -192,7 +197,10 @@ class ProjectNames:
         return [one for one in names if one != GLOBAL and not self.stored.get(one, "").endswith(f"/{one}")]
 
     def _has_memory(self, name: str) -> bool:
-        return name != GLOBAL and (name in self.stored or any(one.startswith(f"{name}:") for one in self.stored))
+        return name != GLOBAL and (name in self.stored or self._has_packages(name))
+
+    def _has_packages(self, name: str) -> bool:
+        return any(one.startswith(f"{name}:") for one in self.stored)
 
     def _advice(self, clues: Clues, name: str, earlier: list[str]) -> str:
         present, own = self.stored.get(name, name), clues.name

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection
 
-from sqlalchemy import Table, bindparam, func, insert, literal, null, select, update
+from sqlalchemy import Table, bindparam, func, insert, intersect, literal, null, select, update
 
 from memoryd.schemas.records import Record
 from memoryd.store import dedup_keys, postings, rows, scans, scopes, synced
@@ -31,6 +31,13 @@ def key_clashes(tx: Reading, one: int, other: int | None) -> list[tuple[int, int
     """The seqs of each pair of live records, one from each scope, that have the same kind and key."""
     theirs = _live_keys(tx, other)
     return sorted((seq, theirs[name]) for name, seq in _live_keys(tx, one).items() if name in theirs) if theirs else []
+
+
+def sessions_in_both(tx: Reading, one: int, other: int | None) -> list[str]:
+    """The names of the sessions and threads that have records in both scopes."""
+    named = select(RECORDS.c.session).where(RECORDS.c.session.is_not(None))
+    found = tx.rows(intersect(*(named.where(RECORDS.c.scope_id == scope_id) for scope_id in (one, other))))
+    return sorted(name for (name,) in found)
 
 
 def move(

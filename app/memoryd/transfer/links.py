@@ -18,7 +18,7 @@ from memoryd.store.transaction import Partition, Reading, Writing
 from memoryd.transfer.dangling_links import dangling
 from memoryd.transfer.formats.entries import Passage, Remark
 from memoryd.transfer.formats.markdown.link_syntax import Link, link_name, links_in, names_of
-from memoryd.transfer.identity import derived_id
+from memoryd.transfer.identity import derived_id, name_for_id
 from memoryd.transfer.pages import TOP, Page, digest, imported_before
 
 
@@ -69,7 +69,8 @@ class Linker:
             return
         page, slots = self._page, list(slots)
         rivals = {one.record_id(self._tx): one for name in names for one in self._named(name) if one != page}
-        waiting = [*rivals, *(one for name in names for one in self._stand_ins(name.rpartition("/")[2]))]
+        by_path = self._ids_under_former_names()
+        waiting = [*rivals, *by_path, *(one for name in names for one in self._stand_ins(name.rpartition("/")[2]))]
         holders = queries.linked(self._tx, [self._scope_id], ids=(), pointing_at=waiting)
         changes: dict[str, dict[tuple[str, str], list[str]]] = {}
         for record in queries.records(self._tx, [seq for seq, _ in holders]):
@@ -79,10 +80,17 @@ class Linker:
                     continue
                 beaten = [one for one in rivals if self._is_nearer(link, record, rivals[one])]
                 ids = [page.record_id(self._tx, slot) for slot in (slots if link.type == SUPERSEDES else [TOP])]
-                for pair in held.intersection((link.type, to) for to in (*self._stand_ins(link.names[0]), *beaten)):
+                replaced = *self._stand_ins(link.names[0]), *by_path, *beaten
+                for pair in held.intersection((link.type, to) for to in replaced):
                     changes.setdefault(record.id, {})[pair] = ids
         if changes:
             yield Redirects(changes)
+
+    def _ids_under_former_names(self) -> set[str]:
+        """What a link by path expected this file's id to be, before the project was renamed."""
+        page, user = self._page, self._page.scope[0]
+        ids = {derived_id((user, one), name_for_id(page.entry_id(TOP))) for one in self._former_names}
+        return ids - {page.record_id(self._tx)} if ids else ids
 
     def _is_nearer(self, link: Link, holder: Record, rival: Page) -> bool:
         if link.is_path or set(link.names).isdisjoint(self._names(rival)):

@@ -20,6 +20,7 @@ from memoryd.store.transaction import Reading, Writing
 from memoryd.verbs import Call, Verbs
 
 _KEY_START = 180  # with a project's name and a number, it is still a valid key
+_MOST_NAMED = 5
 _PLACE_AND_AGE = {"id", "version", "project", "created_at", "updated_at", "verified_at", "synced_from"}
 
 Move = RenameProject | MergeProject
@@ -89,6 +90,9 @@ def _plan(tx: Reading, request: Move) -> _Plan:
     if not (renames or joins):
         report.warnings.append(f"The project {shown(name)} holds no records, so this is a rename.")
     report.warnings += _sync_warnings(tx, source.id, target_id)
+    if both := moves.sessions_in_both(tx, source.id, target_id):
+        names = ", ".join(map(shown, both[:_MOST_NAMED])) + ", and more" * (len(both) > _MOST_NAMED)
+        report.warnings.append(f"A session or thread that is in both projects becomes one: {names}.")
     yielding = {}
     for pair in moves.key_clashes(tx, source.id, target_id):
         found = rows.by_seqs(tx, pair)
