@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from memoryd.schemas.problems import MEDIA_TYPE, Problem
+from memoryd.verbs import examples
 
 _SCHEMAS = "#/components/schemas/"
 _PROBLEM = {
@@ -24,11 +25,13 @@ def document(app: FastAPI) -> dict[str, Any]:
     schemas |= {"Problem": problem, "FieldProblem": problem.pop("$defs")["FieldProblem"]}
     spec["components"]["securitySchemes"] = {"api_key": {"type": "http", "scheme": "bearer"}}
     spec["security"] = [{"api_key": []}, {}]
-    for operation in (operation for path in spec["paths"].values() for operation in path.values()):
+    for method, operation in (pair for path in spec["paths"].values() for pair in path.items()):
         operation["responses"].pop("422", None)
         operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
         for parameter in operation.get("parameters", ()):
             _simplify(parameter)
+            if method == "get" and parameter["name"] in examples.QUERY:
+                parameter["example"] = examples.QUERY[parameter["name"]]
             _describe_default(parameter["schema"], beside=parameter)
     for model in schemas.values():
         for name, field in model.get("properties", {}).items():

@@ -10,6 +10,9 @@ SESSION_ID, ENDED_SESSION_ID, TASK_ID, BACKLOG_TASK_ID = (RECORD_ID[:-1] + digit
 SCRATCH_KEY = "branch"
 SCRATCH_ID = RECORD_ID[:-1] + "6"
 
+QUERY = {"project": PROJECT, "after": 0}
+"""For each read that takes them, so that it shows what the other examples wrote."""
+
 NEW_KEY = {"user": "", "name": "What the key is for"}
 """Refused until its user is filled in, since the first key closes an open server for good."""
 

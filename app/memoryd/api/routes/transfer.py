@@ -62,8 +62,9 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
         "requestBody": {
             "required": True,
             "content": {
-                MEDIA_TYPE: {"schema": {"type": "string"}, "example": examples.IMPORT},
-                "text/plain": {"schema": {"type": "string"}},
+                # Swagger UI would put quotes around the example of any type with "json" in its name.
+                "text/plain": {"schema": {"type": "string"}, "example": examples.IMPORT},
+                MEDIA_TYPE: {"schema": {"type": "string"}},
             },
         }
     },

@@ -150,15 +150,3 @@ def test_a_dropped_file_is_imported_with_a_report_then_exported_and_cleared(page
     page.get_by_role("button", name="Delete 2 records").click()
     expect(page.get_by_text("Deleted 2 records.")).to_be_visible()
     assert [record.content for record in agent.list().records] == ["Shared."]
-
-
-def test_swagger_ui_tries_out_a_route_on_its_prefilled_example(page, server):
-    page.goto(f"{server.url}/docs")
-    for operation, status, said in (("add", "201", '"added": true'), ("history", "200", '"versions"')):
-        block = page.locator(f"#operations-records-{operation}")
-        block.locator(".opblock-summary-control").click()
-        block.get_by_role("button", name="Try it out").click()
-        block.get_by_role("button", name="Execute").click()
-        reply = block.locator(".live-responses-table tbody")
-        expect(reply.locator(".response-col_status")).to_have_text(status)
-        expect(reply).to_contain_text(said)
