@@ -1,7 +1,8 @@
-// Import, export and clear.
+// Import, export, rename and clear.
 import { ask, request, write } from "../api.js";
 import { Card, Dialog, Failure, Heading, Select } from "../parts/basics.js";
 import { Import } from "../parts/import.js";
+import { MoveProject } from "../parts/move-project.js";
 import { html, useState } from "../preact.js";
 import { useAction, useApp } from "../state.js";
 import { count } from "../words.js";
@@ -26,6 +27,7 @@ export function Data() {
       <${Heading} title="Import & export" />
       ${!access.read_only && html`<${Import} />`}
       <${Export} where=${where} />
+      ${!access.read_only && !access.project && html`<${MoveProject} />`}
       ${!access.read_only && html`<${Clear} where=${where} />`}
     </div>
   `;
