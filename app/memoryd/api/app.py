@@ -1,5 +1,6 @@
 """Assemble the ASGI application."""
 
+from collections.abc import Callable
 from functools import cache
 
 from fastapi import FastAPI
@@ -17,6 +18,7 @@ from memoryd.api.request_log import RequestLog
 from memoryd.api.routes import events, server, transfer, verbs
 from memoryd.api.web import add_pages
 from memoryd.memory import Memory
+from memoryd.schemas.agents import Connected
 from memoryd.system.version import VERSION
 
 NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}
@@ -25,16 +27,23 @@ NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": Fal
 _DESCRIPTION = (
     "Memory for AI agents. Errors are RFC 9457 problem documents with a stable `code`. "
     "A patch or an upsert keeps the stored value of a field that it leaves out, and null resets one to its default. "
-    "The examples here write only to the project `docs-example`, which the example of `/v1/clear` empties."
+    "The examples here write only to the project `docs-example`, which the example of `/v1/clear` empties. "
+    "A key for another project cannot reach it, so put that project's name in them."
 )
 
 
 def create_app(
-    memory: Memory, *, api_key: str | None = None, owner_key: str | None = None, own_name: str | None = None
+    memory: Memory,
+    *,
+    api_key: str | None = None,
+    owner_key: str | None = None,
+    own_name: str | None = None,
+    agents: Callable[[], list[Connected]] = list,
 ) -> FastAPI:
     """`api_key` stands in when the settings have none. `own_name` is the host name the server was bound to.
 
     `owner_key` lets commands on the state folder in when a server without an `api_key` comes to need keys.
+    `agents` finds the coding agents that are set up on this machine.
     """
     app = FastAPI(
         title="memoryd",
@@ -46,6 +55,7 @@ def create_app(
         telemetry=NO_TELEMETRY,
     )
     app.state.memory = memory
+    app.state.agents = agents
     app.state.stopping = False
     app.state.log_watch = LogWatch(memory._news, stopping=lambda: app.state.stopping)
     for subject in (verbs, events, transfer, server):

@@ -5,7 +5,7 @@ import secrets
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
@@ -20,6 +20,7 @@ from memoryd.config import Settings
 from memoryd.config.discovery import Server, announced
 from memoryd.errors import ConfigError
 from memoryd.memory import Memory
+from memoryd.schemas.agents import Connected
 from memoryd.schemas.problems import MEDIA_TYPE, problem
 from memoryd.system.disk import replacing
 from memoryd.system.loopback import is_loopback
@@ -30,7 +31,7 @@ _SHUTDOWN_SECONDS = 8  # under the ten that Docker allows
 MAX_HEAD_BYTES = 128 * 2**10
 
 
-def serve(settings: Settings, *, host: str, port: int) -> None:
+def serve(settings: Settings, *, host: str, port: int, agents: Callable[[], list[Connected]] = list) -> None:
     """Serve until interrupted. Port 0 takes any free port."""
     with listen(host, port) as listener, Memory(settings) as memory:
         address, port = listener.getsockname()[:2]
@@ -45,7 +46,7 @@ def serve(settings: Settings, *, host: str, port: int) -> None:
         # Requests that name loopback are allowed anyway; listing it would also admit its other ports as origins.
         named = host.lower() if host != address and not is_loopback(host) else None
         owner_key = api_key or secrets.token_urlsafe(32)
-        app = create_app(memory, api_key=api_key, owner_key=owner_key, own_name=named)
+        app = create_app(memory, api_key=api_key, owner_key=owner_key, own_name=named, agents=agents)
         url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
         database_url = settings.database_url.get_secret_value() if settings.database_url else None
         with interruptible(), announced(settings.state_dir, Server(url, owner_key), database_url) as posted:

@@ -13,7 +13,7 @@ from memoryd.errors import UnavailableError
 from memoryd.project.detection import PACKAGE_FILE
 
 if TYPE_CHECKING:
-    from memoryd.agents.hosts.install import Connected
+    from memoryd.schemas.agents import Connected
 
 _RULES = {
     "given": "given by --project or the project setting",
@@ -33,12 +33,13 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8750,
 ) -> None:
     """Run the HTTP server."""
+    from memoryd.agents.hosts.install import connected
     from memoryd.api import request_log, server
     from memoryd.config import load_settings
 
     settings = load_settings()
     request_log.log_as_json()
-    server.serve(settings, host=host, port=port)
+    server.serve(settings, host=host, port=port, agents=lambda: connected(settings.state_dir))
 
 
 def status(user: User = None, project: Project = None, as_json: Json = False) -> None:

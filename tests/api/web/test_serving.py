@@ -2,10 +2,12 @@ import re
 from pathlib import Path
 from urllib.parse import urljoin
 
+import pytest
 from fastapi.testclient import TestClient
 
 import memoryd.api.web
 from memoryd.api.app import create_app
+from memoryd.schemas.agents import Connected
 
 STATIC = Path(memoryd.api.web.__file__).with_name("static")
 REFERENCE = re.compile(r"""(?:(?:src|href)=|\bfrom ?|url\()["']((?:static/|\.\.?/)[^"']+)["']""")
@@ -36,3 +38,20 @@ def test_the_page_may_load_nothing_inline_and_nothing_from_elsewhere(api):
 
 def test_every_vendored_library_has_its_licence():
     assert [folder.name for folder in (STATIC / "vendor").iterdir() if not (folder / "LICENSE").is_file()] == []
+
+
+@pytest.mark.parametrize(
+    ("client", "headers", "is_told"),
+    [
+        ("127.0.0.1", {}, True),
+        ("192.0.2.7", {}, False),
+        ("127.0.0.1", {"Host": "192.0.2.1"}, False),
+        ("127.0.0.1", {"X-Forwarded-For": "192.0.2.7"}, False),
+    ],
+)
+def test_only_an_administrator_at_the_machine_is_told_what_is_installed_on_it(memory, client, headers, is_told):
+    app = create_app(memory, api_key="secret", agents=lambda: [Connected("codex", True, True, True, None)])
+    with TestClient(app, base_url="http://localhost", client=(client, 1), headers=headers) as api:
+        for key, hosts in (("secret", ["codex"] * is_told), (memory.keys.create(all_users=True).key, [])):
+            told = api.get("/page/agents", headers={"Authorization": f"Bearer {key}"}).json()
+            assert [one["host"] for one in told] == hosts

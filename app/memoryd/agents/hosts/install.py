@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,22 +14,13 @@ from memoryd.agents.hosts.config_files import Change, content_of, understanding
 from memoryd.agents.hosts.relay import heard_file
 from memoryd.config.quick import quick_settings
 from memoryd.errors import ConfigError, MemorydError
+from memoryd.schemas.agents import Connected
 from memoryd.system.disk import make_private_folder, replacing
 
 Place = list[str]
 """The keys that lead to a value in a document. With no keys, it is the document itself."""
 
 _PLUGIN_COMMAND = "const COMMAND = "
-
-
-@dataclass(frozen=True)
-class Connected:
-    host: str
-    hooks: bool
-    tools: bool
-    capture: bool
-    last_heard: str | None
-    problem: str | None = None
 
 
 def changes_for(agent: str, *, remove: bool, capture: bool = True) -> list[Change]:

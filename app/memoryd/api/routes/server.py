@@ -10,9 +10,11 @@ from memoryd.api.problems import as_told
 from memoryd.api.routes.base import OpenMemory, router
 from memoryd.mcp.caller import Caller
 from memoryd.memory import Memory
+from memoryd.schemas.agents import Connected
 from memoryd.schemas.keys import Access, Rights
 from memoryd.schemas.reports import Health
 from memoryd.schemas.values import Name
+from memoryd.system.loopback import is_loopback
 from memoryd.verbs import Verbs
 
 routes = router()
@@ -23,6 +25,17 @@ async def access(memory: OpenMemory, request: Request) -> Access:
     if (key := memory.rights) is None:
         return Access.of_administrator(keys_required=await request.app.state.authenticator.keys_required())
     return Access(keys_required=True, administrator=False, **key.model_dump(include=set(Rights.model_fields)))
+
+
+@routes.get("/page/agents", include_in_schema=False)
+def agents(memory: OpenMemory, request: Request) -> list[Connected]:
+    """What is set up on this machine concerns only an administrator who sits at it. Others are told of none."""
+    is_relayed = any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-forwarded-proto"))
+    ends = (request.client.host if request.client else "", request.url.hostname or "")
+    if memory.rights or is_relayed or not all(map(is_loopback, ends)):
+        return []
+    found: list[Connected] = request.app.state.agents()
+    return found
 
 
 @routes.head("/health", include_in_schema=False)

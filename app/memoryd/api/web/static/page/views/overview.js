@@ -1,4 +1,5 @@
 import { byId, get, write } from "../api.js";
+import { Agents, loadAgents } from "../parts/agents.js";
 import { Card, Failure, Heading, Loaded, Time } from "../parts/basics.js";
 import { Feed } from "../parts/feed.js";
 import { Growth } from "../parts/growth.js";
@@ -19,11 +20,13 @@ export function Overview() {
     const toCheck = { ...scope, include_global: !project, only_stale: true, limit: MOST_STALE };
     return { stats, stale: stats.stale ? (await get("v1/records", toCheck, signal)).records : [] };
   });
+  const agents = useLoad(["agents", scope], (signal) => loadAgents(scope, signal));
   // Counting reads the whole scope, so a busy agent does not cause a count for each of its writes.
   const timer = useRef();
   useEffect(() => () => clearTimeout(timer.current), []);
   const recount = () => {
     overview.reload();
+    agents.reload();
     refresh();
   };
   const recountSoon = () => {
@@ -34,7 +37,7 @@ export function Overview() {
   };
 
   const counted = overview.data?.stats;
-  if (counted && !counted.records && !counted.archived) return html`<${Welcome} onEvents=${recount} />`;
+  if (counted && !counted.records && !counted.archived) return html`<${Welcome} agents=${agents.data} onEvents=${recount} />`;
   return html`
     <${Heading} title="Overview" />
     <${Loaded} from=${overview}>
@@ -46,6 +49,7 @@ export function Overview() {
           <${Feed} onEvents=${recountSoon} />
           <${Stale} records=${stale} total=${stats.stale} />
         </div>
+        <${Loaded} from=${agents}>${(found) => html`<${Agents} agents=${found} />`}<//>
       `}
     <//>
   `;

@@ -1,6 +1,7 @@
 // What the overview shows until there is a record.
 import { queryString } from "../api.js";
 import { useEvents } from "../events.js";
+import { Agents } from "../parts/agents.js";
 import { Card, Copy, Heading } from "../parts/basics.js";
 import { html } from "../preact.js";
 import { useApp } from "../state.js";
@@ -14,7 +15,7 @@ const Way = ({ title, code, children }) => html`
   <//>
 `;
 
-export function Welcome({ onEvents }) {
+export function Welcome({ agents, onEvents }) {
   const { access, user, project, to } = useApp();
   useEvents(onEvents);
   const at = (path) => new URL(path, location).href;
@@ -37,8 +38,10 @@ export function Welcome({ onEvents }) {
           <a class="button primary" href=${to(["new"])}>Add a record</a>
         `}
       <//>
-      <${Way} title="Claude Code, Cursor or Codex" code="memoryd install claude-code">
-        Run this where the store is, then restart the agent. It also takes <code>cursor</code> or <code>codex</code>.
+      ${agents?.length > 0 && html`<${Agents} agents=${agents} />`}
+      <${Way} title="A coding agent" code="memoryd install claude-code">
+        Run this where the store is, then restart the agent. It also takes <code>codex</code>, <code>cursor</code>,${" "}
+        <code>gemini</code> or <code>opencode</code>.
       <//>
       <${Way}
         title="Any MCP host"
