@@ -43,7 +43,7 @@ class Operation:
         return SPEC["components"]["schemas"][name].get("properties", {})
 
     def send(self, http, *, params=None, headers=None, content=None):
-        """Send what /docs prefills, with these changes."""
+        """Send what /docs prefills, with these changes. A parameter that is None is left out."""
         prefilled = {
             one["name"]: _example(one) for one in self.parameters("query") if one.keys() & {"example", "examples"}
         }
@@ -51,7 +51,8 @@ class Operation:
         if content is None and self.bodies:
             content = json.dumps(self.json_example) if self.takes_json else _example(self.bodies[media_type])
         headers = {"Content-Type": media_type, **(headers or {})}
-        return http.request(self.method, self.url, params=prefilled | (params or {}), headers=headers, content=content)
+        query = {name: value for name, value in (prefilled | (params or {})).items() if value is not None}
+        return http.request(self.method, self.url, params=query, headers=headers, content=content)
 
 
 def _example(holder):

@@ -22,6 +22,7 @@ UNSCOPED = {"GET /health", "GET /v1/policy", "GET /v1/access"}
 ADMINISTRATORS = {"POST /v1/compact"}
 OF_USERS = {"GET /v1/users", "DELETE /v1/users/{user}"}  # see test_grants.py
 OF_PROJECTS = {"POST /v1/projects/rename", "POST /v1/projects/merge"}  # see test_renamed_projects.py
+UPLOAD = "POST /page/import"  # see test_uploads.py
 SCOPED = [one for one in OPERATIONS if str(one) not in UNSCOPED | ADMINISTRATORS | OF_USERS | OF_PROJECTS]
 BY_ID = [one for one in SCOPED if "{id}" in one.path]
 READS = [one for one in SCOPED if one.method == "GET" or one.path in ("/v1/lookup", "/v1/context")]
@@ -72,9 +73,7 @@ def site(open_memory):
 def send(operation, http, **scope):
     """The example with its user and project replaced, wherever the route takes them."""
     in_query = {one["name"] for one in operation.parameters("query")}
-    params = {name: value for name, value in scope.items() if name in in_query}
-    if "after" in in_query:
-        params["after"] = 0
+    params = {"project": None} | {name: value for name, value in scope.items() if name in in_query}
     if not operation.takes_json:
         return operation.send(http, params=params)
 
@@ -100,7 +99,7 @@ def test_the_walks_miss_no_route_and_no_tool(site):
         for method in route.methods or ()
         if not is_static(route.path)
     }
-    unlisted = routes - {str(one) for one in OPERATIONS} - {"HEAD /health", "POST /mcp"}
+    unlisted = routes - {str(one) for one in OPERATIONS} - {"HEAD /health", "POST /mcp", UPLOAD}
     assert "POST /v1/keys" in unlisted
     http = site.holder(all_users=True)
     for route in unlisted | ADMINISTRATORS:

@@ -52,6 +52,5 @@ def test_every_vendored_library_has_its_licence():
 def test_only_an_administrator_at_the_machine_is_told_what_is_installed_on_it(memory, client, headers, is_told):
     app = create_app(memory, api_key="secret", agents=lambda: [Connected("codex", True, True, True, None)])
     with TestClient(app, base_url="http://localhost", client=(client, 1), headers=headers) as api:
-        for key, hosts in (("secret", ["codex"] * is_told), (memory.keys.create(all_users=True).key, [])):
-            told = api.get("/page/agents", headers={"Authorization": f"Bearer {key}"}).json()
-            assert [one["host"] for one in told] == hosts
+        told = api.get("/page/agents", headers={"Authorization": "Bearer secret"}).json()
+    assert [one["host"] for one in told] == ["codex"] * is_told

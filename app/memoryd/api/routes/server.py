@@ -29,10 +29,11 @@ async def access(memory: OpenMemory, request: Request) -> Access:
 
 @routes.get("/page/agents", include_in_schema=False)
 def agents(memory: OpenMemory, request: Request) -> list[Connected]:
-    """What is set up on this machine concerns only an administrator who sits at it. Others are told of none."""
+    """What is set up on this machine concerns only an administrator who sits at it. A remote one is told of none."""
+    require_administrator(memory.rights)
     is_relayed = any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-forwarded-proto"))
     ends = (request.client.host if request.client else "", request.url.hostname or "")
-    if memory.rights or is_relayed or not all(map(is_loopback, ends)):
+    if is_relayed or not all(map(is_loopback, ends)):
         return []
     found: list[Connected] = request.app.state.agents()
     return found

@@ -28,8 +28,9 @@ async function lastExchanges(scope, signal) {
 }
 
 /** Each is `{host, exchange, setup}`. Only an administrator at the server's own machine is given a `setup`. */
-export async function loadAgents(scope, signal) {
-  const [exchanges, setups] = await Promise.all([lastExchanges(scope, signal), get("page/agents", {}, signal)]);
+export async function loadAgents(scope, access, signal) {
+  const installed = access.administrator ? get("page/agents", {}, signal) : [];
+  const [exchanges, setups] = await Promise.all([lastExchanges(scope, signal), installed]);
   return [...new Set([...exchanges.keys(), ...setups.map((one) => one.host)])].map((host) => ({
     host,
     exchange: exchanges.get(host),

@@ -14,13 +14,13 @@ const MOST_STALE = 6;
 const RECOUNT_MS = 2000;
 
 export function Overview() {
-  const { user, project, scope, refresh } = useApp();
+  const { access, user, project, scope, refresh } = useApp();
   const overview = useLoad(["overview", scope], async (signal) => {
     const stats = await get("v1/stats", { user, project, by_day: true }, signal);
     const toCheck = { ...scope, include_global: !project, only_stale: true, limit: MOST_STALE };
     return { stats, stale: stats.stale ? (await get("v1/records", toCheck, signal)).records : [] };
   });
-  const agents = useLoad(["agents", scope], (signal) => loadAgents(scope, signal));
+  const agents = useLoad(["agents", scope], (signal) => loadAgents(scope, access, signal));
   // Counting reads the whole scope, so a busy agent does not cause a count for each of its writes.
   const timer = useRef();
   useEffect(() => () => clearTimeout(timer.current), []);
