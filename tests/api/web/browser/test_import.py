@@ -86,10 +86,11 @@ def test_a_preview_and_a_conflict_are_told_in_the_pages_words(page, visit, agent
     drop({"facts.jsonl": lines({"id": "a", "content": "Ship on Fridays."})})
     expect(reports).to_contain_text(["1 would be imported, 0 would be updated"])
     assert agent.list().records == []
+    page.get_by_label("Into the project").fill("till")
     page.get_by_role("button", name="Import it").click()
-    expect(reports).to_contain_text(["1 imported, 0 updated"])
+    expect(reports).to_contain_text(["1 imported, 0 updated, 0 already here.1 in till."])
 
-    agent.patch(agent.list().records[0].id, content="Ship on Mondays.")
+    agent.patch(agent.list(project="till").records[0].id, content="Ship on Mondays.")
     drop({"facts.jsonl": lines({"id": "a", "content": "Ship daily."})})
     expect(reports).to_contain_text(["Choose “Take the file’s” to make"])
     expect(reports).not_to_contain_text(["on_conflict"])

@@ -54,7 +54,7 @@ export function Agents({ agents }) {
     <li key=${host}>
       <div><b>${NAMES.get(host) ?? cut(host, 40)}</b>${setup && html`<${Setup} ...${setup} />`}</div>
       ${exchange &&
-      html`<a href=${to(["records", exchange.id])}>
+      html`<a class="quiet" href=${to(["records", exchange.id])}>
         Last exchange <${Time} of=${exchange.created_at} />, in ${cut(exchange.project, 40)}
       </a>`}
     </li>

@@ -1,7 +1,6 @@
 // What became of one drop of files or folders.
 import { html } from "../preact.js";
 import { address } from "../route.js";
-import { enqueue } from "../uploads.js";
 import { count, cut, number } from "../words.js";
 import { Failure } from "./basics.js";
 
@@ -34,7 +33,7 @@ function titleOf(listing) {
   return tops.length > 3 ? `${tops[0]} and ${number(tops.length - 1)} more` : cut(tops.join(", "), 120);
 }
 
-export function ImportReport({ upload: { query, listing, isUnderWay, report, error } }) {
+export function ImportReport({ upload: { query, listing, isUnderWay, report, error }, onImport }) {
   const isOff = report?.files.some((file) => file.reason);
   const failure = isOff ? new Error("Nothing was stored, because memory is turned off.") : error;
   const state = !listing ? "Looking through it…" : isUnderWay ? "Importing…" : "Waiting its turn";
@@ -48,13 +47,13 @@ export function ImportReport({ upload: { query, listing, isUnderWay, report, err
       ${failure
         ? html`<${Failure} error=${failure} />`
         : report
-          ? html`<${Outcome} report=${report} query=${query} listing=${listing} />`
+          ? html`<${Outcome} report=${report} query=${query} onImport=${onImport} />`
           : html`<p class="muted">${state}</p>`}
     </div>
   `;
 }
 
-function Outcome({ report: { files, notes, unread }, query, listing }) {
+function Outcome({ report: { files, notes, unread }, query, onImport }) {
   const faults = (name) =>
     files.flatMap((file) =>
       file[name].map((one) => ({ ...one, path: files.length > 1 ? `${file.path}:${one.line}` : `Line ${one.line}` })),
@@ -75,7 +74,7 @@ function Outcome({ report: { files, notes, unread }, query, listing }) {
     <${Lines} title="file" ending=" not read" lines=${unread} />
     ${query.dry_run &&
     sum(files, "imported") + sum(files, "updated") > 0 &&
-    html`<div><button onClick=${() => enqueue(listing, { ...query, dry_run: false })}>Import it</button></div>`}
+    html`<div><button onClick=${onImport}>Import it</button></div>`}
   `;
 }
 

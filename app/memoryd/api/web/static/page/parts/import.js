@@ -42,10 +42,13 @@ export function Import() {
     encoding,
     dry_run: dryRun,
   };
+  // With the form as it is now, since a preview may have led the reader to change it.
+  const report = (upload) =>
+    html`<${ImportReport} upload=${upload} onImport=${() => enqueue(upload.listing, { ...query, dry_run: false })} />`;
   return html`
     <${Card} title="Import">
       <p class="muted">
-        Records go to the user <b>${user}</b>. The format is detected, and importing something twice adds nothing.
+        Records go to the user <b>${user}</b>. Formats are detected, and importing twice adds nothing.
       </p>
       <div class="fields">
         <${SuggestingInput}
@@ -71,7 +74,7 @@ export function Import() {
           </p>`}
       <${Check} label="Only report what would happen" checked=${dryRun} onChange=${setDryRun} />
       <${DropArea} onListing=${(listing) => enqueue(listing, query)} />
-      <div class="stack" role="status">${uploads.map((upload) => html`<${ImportReport} upload=${upload} />`)}</div>
+      <div class="stack" role="status">${uploads.map(report)}</div>
     <//>
   `;
 }
