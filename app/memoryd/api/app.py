@@ -28,7 +28,7 @@ _DESCRIPTION = (
     "Memory for AI agents. Errors are RFC 9457 problem documents with a stable `code`. "
     "A patch or an upsert keeps the stored value of a field that it leaves out, and null resets one to its default. "
     "The examples here write only to the project `docs-example`, which the example of `/v1/clear` empties. "
-    "A key for another project cannot reach it, so put that project's name in them."
+    "A key that is limited to another project cannot run them."
 )
 
 
