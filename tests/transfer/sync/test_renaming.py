@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.transfer.sync.people import files_in, sync_all
+from tests.transfer.sync.people import files_in, sync_all, text_in
 
 
 def shared_id(ann, bob):
@@ -78,3 +78,22 @@ def test_a_store_that_takes_another_name_in_the_folder_leaves_no_text_behind(ann
     ann.memory.delete(record_id)
     ann.sync()
     assert [path.parent.name for path in files_in(folder)] == ["store"]
+
+
+def test_a_deletion_after_a_merge_takes_the_text_out_of_the_part_that_was_left(ann, folder):
+    till = ann.memory.add("of the till", project="till").id
+    ann.memory.add("of the shop")
+    for project in ("till", "shop"):
+        ann.sync(project=project)
+    ann.memory.merge_project("till", "shop")
+    ann.memory.delete(till)
+    ann.sync()
+    assert "of the till" not in text_in(folder)
+    assert "of the shop" in text_in(folder)
+
+
+def test_two_projects_may_each_go_by_the_others_name_in_the_folder(ann, folder):
+    for project, name in (("till", "shop"), ("shop", "till")):
+        ann.memory.add(f"of the {project}", project=project)
+        ann.sync(project=project, name=name)
+    assert len(files_in(folder)) == 2

@@ -89,6 +89,7 @@ class Syncs(Service):
                 scope_id = scopes.find(tx, options.user, options.project)
                 known, present = self._known(tx, scope_id, root), projects_in(root)
                 wanted = self._wanted(root, options, known, _name_in_folder(tx, options, known, present))
+                left = _names_left(tx, options, known, wanted) & set(present)
                 own_file = f"{safe_name(_person(options.user))[:40]}-{self._writer}"
                 folder = Folder(root, wanted.name, own_file)
                 report = SyncReport(folder=str(root), project=options.project, dry_run=options.dry_run)
@@ -100,8 +101,8 @@ class Syncs(Service):
             if not options.dry_run:
                 hook_files.sync_mark_in(self._core.settings.state_dir).touch(mode=0o600)
                 folder.save()
-                if known and known.name.casefold() != wanted.name.casefold():  # no deletion would reach that file
-                    Folder(root, known.name, own_file).remove_own()
+                for name in left:  # no deletion would reach the file there
+                    Folder(root, name, own_file).remove_own()
         return report
 
     def _merge(self, tx: Writing, options: SyncOptions, wanted: SyncFolder, folder: Folder, report: SyncReport) -> None:
@@ -179,6 +180,13 @@ def _name_in_folder(tx: Reading, options: SyncOptions, known: SyncFolder | None,
     projects = options.project, *scopes.former_names_of(tx, options.user, options.project)
     names = [name_for(project, present) for project in projects]
     return next((name for name in names if name in present), names[0])
+
+
+def _names_left(tx: Reading, options: SyncOptions, known: SyncFolder | None, wanted: SyncFolder) -> set[str]:
+    """Those that the project may have had in the folder, before a merge or before it was given another there."""
+    former = scopes.former_names_of(tx, options.user, options.project)
+    names = [*(name_for(project, ()) for project in former), (known or wanted).name]
+    return {name for name in names if name.casefold() != wanted.name.casefold()}
 
 
 def conflicts_in(tx: Reading, scope_id: int) -> list[Conflict]:
