@@ -23,7 +23,7 @@ _VERDICTS = {
 
 def backup(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A new file, or a folder to put one in.", path_type=str)],
     as_json: Json = False,
 ) -> None:
     """Copy the database to a file. Safe while the server runs."""
