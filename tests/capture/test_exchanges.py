@@ -14,7 +14,7 @@ def test_a_turn_becomes_a_valid_record_that_says_where_it_happened():
 
     record = records.Upsert(**exchanges_of([turn])[0])
 
-    assert record.kind == exchanges.EXCHANGE == records.EXCHANGE
+    assert record.kind == "exchange"
     assert asked_and_reply(record.content) == (TURN.prompt, TURN.reply)
     assert (record.session, record.source, record.sha) == ("monday", "codex", "ab12")
     assert (record.paths, record.metadata, record.created_at.day) == (["a.py", "b.py"], {"branch": "uploads"}, 4)

@@ -25,9 +25,10 @@ from memoryd.adapters.base import (
     text_was_edited,
 )
 from memoryd.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
+from memoryd.schemas.names import MAX_NAME
 from memoryd.schemas.queries import MAX_MATCHES, MAX_QUERY
 from memoryd.schemas.records import Record
-from memoryd.schemas.values import MAX_CONTENT, MAX_NAME
+from memoryd.schemas.values import MAX_CONTENT
 from memoryd.system.clock import Clock, system_clock
 
 with needs_extra("langgraph"):

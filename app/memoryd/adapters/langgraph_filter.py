@@ -11,8 +11,9 @@ from typing import Any
 
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import shown
+from memoryd.schemas.names import MAX_NAME
 from memoryd.schemas.records import same_json
-from memoryd.schemas.values import MAX_INTEGER, MAX_NAME
+from memoryd.schemas.values import MAX_INTEGER
 
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,

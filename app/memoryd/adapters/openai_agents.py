@@ -6,7 +6,6 @@ was added to the thread by other means is an item too.
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -19,6 +18,7 @@ from memoryd.schemas.records import Record
 from memoryd.schemas.threads import ASSISTANTS
 from memoryd.schemas.values import MAX_CONTENT, MAX_ITEMS, fits_in_metadata
 from memoryd.system.json_text import parse_json
+from memoryd.system.text import made_storable
 
 with needs_extra("openai-agents"):
     from agents import SessionABC, SessionSettings, TResponseInputItem
@@ -28,7 +28,6 @@ __all__ = ["MemorydSession"]
 
 _SOURCE = "openai-agents"
 _ROLES = ("user", "assistant", "system", "developer")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class MemorydSession(SessionABC):
@@ -109,7 +108,7 @@ def _said(item: dict[str, Any]) -> str:
     content = item.get("content") if "role" in item else None
     if isinstance(content, list):
         content = "\n".join(filter(None, map(_text_in, content)))
-    return _UNSTORABLE.sub("\ufffd", content)[:MAX_CONTENT] if isinstance(content, str) else ""
+    return made_storable(content)[:MAX_CONTENT] if isinstance(content, str) else ""
 
 
 def _text_in(part: Any) -> str:

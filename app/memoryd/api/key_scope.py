@@ -12,8 +12,9 @@ from memoryd.errors import ForbiddenError, InvalidInputError, NotFoundError
 from memoryd.memory import Memory
 from memoryd.schemas.base import Request, shown
 from memoryd.schemas.keys import Grant, Rights
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Extent, SharedScope, View
-from memoryd.schemas.records import GLOBAL, Record
+from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import Import
 from memoryd.schemas.values import MAX_IDEMPOTENCY_KEY
 from memoryd.verbs import Blocking, Call, Reach, Verbs

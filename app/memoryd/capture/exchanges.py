@@ -11,10 +11,9 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from memoryd.capture.prose import is_trivial, shortened, subject_of
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.system.redaction import REDACTED, redact, without_private
-
-# This repeats the schemas, which would bring pydantic into a hook. A test holds the two together.
-EXCHANGE = "exchange"
+from memoryd.system.text import made_storable
 
 LONGEST_PROMPT = 2_000
 LONGEST_REPLY = 4_000
@@ -31,8 +30,6 @@ _HOST_TAGS = (
 )
 # Codex's editor extension puts the open files and the selection before this line.
 _AFTER_EDITOR_CONTEXT = "\n## My request for Codex:"
-# JavaScript cuts strings between the halves of an emoji, and a record can hold neither a half nor a NUL.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -60,7 +57,7 @@ def typed_by_user(prompt: str, *, gap: str = "") -> str:
 def kept_text(text: str, limit: int) -> str:
     """Text as it may be stored: without secrets, private parts or blank lines, and within `limit`."""
     # Redacted before it is cut, since half a key no longer looks like one.
-    plain = redact(without_private(storable(text))).strip()
+    plain = redact(without_private(made_storable(text))).strip()
     return shortened(re.sub(r"\r?\n\s*\n", "\n", plain), limit)
 
 
@@ -111,16 +108,12 @@ def _mark(word: str) -> str:
     return f"private {zlib.crc32(word.casefold().encode()) & 0xFFFFF:05x}"
 
 
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
-
-
 def path_in(root: PurePath, file: str) -> str | None:
     """A file as records name it: from the top of the working tree. None for one outside it."""
     path = root / file
     if not path.is_relative_to(root) or ".." in path.parts or path == root:
         return None
-    return storable(path.relative_to(root).as_posix())
+    return made_storable(path.relative_to(root).as_posix())
 
 
 def exchange_key(turn: Turn, earlier_keys: Sequence[str] = ()) -> str:
@@ -145,7 +138,7 @@ def exchange_fields(turn: Turn, key: str) -> dict[str, Any] | None:
         "content": "\n\n".join(parts) or "Edited files.",
         "paths": list(dict.fromkeys(turn.files))[:MOST_FILES],
         "sha": turn.commit,
-        "metadata": {"branch": storable(turn.branch)} if turn.branch and turn.branch != "HEAD" else None,
+        "metadata": {"branch": made_storable(turn.branch)} if turn.branch and turn.branch != "HEAD" else None,
         "created_at": turn.at,
     }
     return {name: value for name, value in fields.items() if value}

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memoryd.capture.exchanges import EXCHANGE
 from memoryd.cli import options as o
 from memoryd.cli.connection import Connection, connect
 from memoryd.cli.options import Id, Json, Scope, User, given, option, text_or_stdin, with_groups
 from memoryd.cli.output import print_json, say, show, warn
 from memoryd.cli.tables import print_record, print_records
 from memoryd.errors import InvalidInputError
+from memoryd.schemas.kinds import EXCHANGE
 
 if TYPE_CHECKING:
     from memoryd.schemas.records import AddResult, UpsertResult

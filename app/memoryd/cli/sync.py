@@ -12,8 +12,9 @@ from memoryd.cli.connection import Connection
 from memoryd.cli.options import Json, Scope, given, option, with_groups, with_home
 from memoryd.cli.output import ExitCode, print_json, say, show, warn
 from memoryd.errors import InvalidInputError, MemorydError
-from memoryd.project.detection import GLOBAL, checkout_at
+from memoryd.project.detection import checkout_at
 from memoryd.project.names import Project
+from memoryd.schemas.names import GLOBAL
 
 if TYPE_CHECKING:
     from memoryd.memory import Memory

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from memoryd.project.placing import write_returned
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import DEFAULT_USER
 from memoryd.schemas.sessions import SessionWrite
 from memoryd.verbs import Blocking, Verbs
 

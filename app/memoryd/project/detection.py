@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from memoryd.errors import ConfigError, InvalidInputError
 from memoryd.project.git_config import Remote, bytes_of, remote_of, text_of
+from memoryd.schemas.names import GLOBAL, MAX_NAME, UNPRINTABLE
 
 Rule = Literal["given", "git remote", "git folder", "package", "claude project", "known name", "fallback"]
 
@@ -21,10 +22,6 @@ WORKSPACE_VARIABLE = "MEMORYD_WORKSPACE"
 PACKAGE_FILE = ".memoryd-project"
 """Makes a folder within a repository a project of its own, and holds its name."""
 
-# Copied from the schemas, to avoid importing pydantic. A test checks that they match.
-GLOBAL = "global"
-_MAX_NAME = 200
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 _COMMIT = "[0-9a-f]{40,64}"
 _SCHEME_AND_HOST = re.compile(r"[\w+.-]+://(.*@)?[^/]*|([^/]*@)?[^/]*:")
@@ -91,15 +88,15 @@ def repository_root(cwd: Path) -> Path | None:
 
 
 def valid_name(name: str) -> str:
-    if not name.strip() or len(name) > _MAX_NAME or _UNPRINTABLE.search(name):
-        raise InvalidInputError.at("project", f"must be printable text of 1 to {_MAX_NAME} characters")
+    if not name.strip() or len(name) > MAX_NAME or UNPRINTABLE.search(name):
+        raise InvalidInputError.at("project", f"must be printable text of 1 to {MAX_NAME} characters")
     return name
 
 
 def with_ending(name: str, ending: str) -> str:
     """The name gives way if the two are too long."""
-    ending = ending[: _MAX_NAME // 2]
-    return name[: _MAX_NAME - len(ending)] + ending
+    ending = ending[: MAX_NAME // 2]
+    return name[: MAX_NAME - len(ending)] + ending
 
 
 def project_of_remote(url: str) -> str | None:
@@ -155,9 +152,9 @@ def _package_at(folder: Path) -> str | None:
         raise ConfigError(f"{path} is a link. Replace it with a file, or set MEMORY_PROJECT.")
     content = bytes_of(path)
     name = content.decode(json.detect_encoding(content), "replace").strip()
-    if _UNPRINTABLE.search(name) or "\ufffd" in name or len(name) >= _MAX_NAME // 2:
+    if UNPRINTABLE.search(name) or "\ufffd" in name or len(name) >= MAX_NAME // 2:
         raise ConfigError(
-            f"{path} must hold only a name: one line of under {_MAX_NAME // 2} characters, saved as UTF-8. "
+            f"{path} must hold only a name: one line of under {MAX_NAME // 2} characters, saved as UTF-8. "
             "Correct it, or set MEMORY_PROJECT."
         )
     return name or as_name(folder.name)
@@ -249,4 +246,4 @@ def _from_known(folders: list[Path], names: Iterable[str]) -> Clues | None:
 
 
 def as_name(text: str) -> str | None:
-    return _UNPRINTABLE.sub("\ufffd", text.strip())[:_MAX_NAME] or None
+    return UNPRINTABLE.sub("\ufffd", text.strip())[:MAX_NAME] or None

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 
 from memoryd.errors import ConfigError, InvalidInputError, StorageError
 from memoryd.project.detection import (
-    GLOBAL,
     Clues,
     Rule,
     as_name,
@@ -27,6 +26,7 @@ from memoryd.project.detection import (
     with_ending,
 )
 from memoryd.project.git_config import bytes_of
+from memoryd.schemas.names import GLOBAL
 from memoryd.system import hook_files
 from memoryd.system.disk import make_private_folder, replacing
 

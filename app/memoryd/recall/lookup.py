@@ -16,8 +16,9 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.dedup import is_said_twice
 from memoryd.records.read import as_read
 from memoryd.schemas.base import shown
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Lookup, LookupRequest, LookupResult, Match, Term, View
-from memoryd.schemas.records import GLOBAL, SHORT_TERM_KINDS, NewRecord, Similar
+from memoryd.schemas.records import SHORT_TERM_KINDS, NewRecord, Similar
 from memoryd.schemas.where import operator_hint
 from memoryd.store import reindex, rows, scopes, selection
 from memoryd.store.transaction import Reading

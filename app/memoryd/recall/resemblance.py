@@ -15,8 +15,8 @@ from memoryd.recall.signals.strength import information
 from memoryd.recall.text.change_words import CHANGED, LEFT
 from memoryd.recall.text.function_words import is_english
 from memoryd.recall.text.terms import document_terms, fold, query_terms
-from memoryd.schemas.kinds import MESSAGE
-from memoryd.schemas.records import EXCHANGE, Record, RecordFields
+from memoryd.schemas.kinds import EXCHANGE, MESSAGE
+from memoryd.schemas.records import Record, RecordFields
 from memoryd.system.clock import to_micros
 from memoryd.system.memo import Memo
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
 from memoryd.schemas.kinds import KEPT_KINDS, KNOWN_KINDS, plain_kind
-from memoryd.schemas.records import GLOBAL, NewRecord
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import NewRecord
 
 _ONE_LETTER_OFF = 0.85
 

@@ -7,8 +7,9 @@ from memoryd.errors import InvalidInputError, NotFoundError
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.lifetimes import Policy
 from memoryd.schemas.base import shown
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Filters, View
-from memoryd.schemas.records import GLOBAL, History, HistoryRequest, Record
+from memoryd.schemas.records import History, HistoryRequest, Record
 from memoryd.schemas.reports import PolicyReport
 from memoryd.schemas.tasks import Edge, Neighbour, Related, RelatedRequest
 from memoryd.store import queries, rows, scopes

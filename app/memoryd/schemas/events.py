@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, Field
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import DEFAULT_USER
 from memoryd.schemas.values import Count, JsonObject, Name, OptionalKey, OptionalText
 
 MAX_EVENT_DATA = 16_000

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 MESSAGE = "message"
+EXCHANGE = "exchange"
 KEPT_KINDS = (
     *("decision", "fact", "learning", "preference", "rule", "task"),
     *("proposal", "roadmap", "entity", "document", "phase", "run"),

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL, Record, RecordChanges
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import DEFAULT_USER, Record, RecordChanges
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Fraction,

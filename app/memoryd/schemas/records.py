@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
-from memoryd.schemas.kinds import MESSAGE, plain_kind
+from memoryd.schemas.kinds import EXCHANGE, MESSAGE, plain_kind
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.values import (
     MAX_ITEMS,
     Content,
@@ -26,10 +27,8 @@ from memoryd.schemas.values import (
 )
 
 DEFAULT_USER = "default"
-GLOBAL = "global"
 SUPERSEDES = "supersedes"
 LIST_FIELDS = ("tags", "paths", "links", "relations")
-EXCHANGE = "exchange"
 SHORT_TERM_KINDS = (MESSAGE, "scratch", EXCHANGE)
 SESSION_KIND = "session"
 OPEN, CLOSED, FINALIZED = "open", "closed", "finalized"

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryd.schemas.base import NotStored, Reply, Request, omitted_when_absent
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Budget, View
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL
+from memoryd.schemas.records import DEFAULT_USER
 from memoryd.schemas.values import (
     MAX_ITEMS,
     JsonObject,

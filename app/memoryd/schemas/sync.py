@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from memoryd.schemas.base import Reply, Request
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import DEFAULT_USER
 from memoryd.schemas.values import MAX_ITEMS, Key, Label, Name
 
 Private = Literal["messages", "scratch", "sessions", "preferences"]

@@ -9,8 +9,9 @@ from pydantic import AfterValidator, Field
 
 from memoryd.errors import InvalidInputError
 from memoryd.schemas.base import Reply, Request, omitted_when_absent
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Extent
-from memoryd.schemas.records import DEFAULT_USER, GLOBAL, ScopedFields
+from memoryd.schemas.records import DEFAULT_USER, ScopedFields
 from memoryd.schemas.values import Count, JsonObject, Name, OptionalKey, OptionalText, OptionalTimestamp
 
 AT_SOURCE = "at_source"

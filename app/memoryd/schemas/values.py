@@ -9,17 +9,17 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from memoryd.schemas.names import MAX_NAME, UNPRINTABLE
+from memoryd.system.text import UNSTORABLE
+
 MAX_CONTENT = 1_000_000
 MAX_TEXT = 4_000
-MAX_NAME = 200
 MAX_KEY = 400
 MAX_ITEMS = 1_000
 MAX_JSON_DEPTH = 32
 MAX_IDEMPOTENCY_KEY = 255
 MAX_INTEGER = 2**53 - 1
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?([0-5]\d))?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
@@ -28,7 +28,7 @@ _SMALLEST_EPOCH = 100_000_000
 
 
 def storable(text: str) -> str:
-    if (not text.isascii() or "\x00" in text) and (found := _UNSTORABLE.search(text)):
+    if (not text.isascii() or "\x00" in text) and (found := UNSTORABLE.search(text)):
         what = "a NUL character" if found.group() == "\x00" else "a lone surrogate"
         raise ValueError(f"holds {what} at position {found.start()}; remove it")
     return text
@@ -41,7 +41,7 @@ def _not_blank(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    if not text.isprintable() and (found := _UNPRINTABLE.search(text)):
+    if not text.isprintable() and (found := UNPRINTABLE.search(text)):
         raise ValueError(f"must be printable text, but holds U+{ord(found.group()):04X}")
     return text
 

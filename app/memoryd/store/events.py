@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import and_, bindparam, delete, func, insert, select
 
 from memoryd.schemas.events import EventsRequest, NewEvent, News
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.names import GLOBAL
 from memoryd.store import changes, scopes
 from memoryd.store.tables import CHANGES, KEYS, NOTICES, RECORDS, SCOPES, VERSIONS
 from memoryd.store.transaction import Pending, Prepared, Reading, Writing

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, String, bindparam, case, false, func, literal, not_, or_, select, text, true
 
-from memoryd.schemas.records import CLOSED, GLOBAL, OPEN, SESSION_KIND, SUPERSEDES, Record
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import CLOSED, OPEN, SESSION_KIND, SUPERSEDES, Record
 from memoryd.schemas.tasks import TASK
 from memoryd.store import columns, rows
 from memoryd.store.conditions import IN_PARTITION, IS_ARCHIVED

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, delete, false, insert, null, select, text, update
 
-from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import SUPERSEDES, Record
 from memoryd.store import columns, dedup_keys, scopes
 from memoryd.store.tables import RECORDS, RELATIONS, SYNCED, VECTORS, VERSIONS
 from memoryd.store.transaction import ByList, Document, Insert, Op, Partition, Pending, Prepared, Reading, Writing

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Exists, Select, bindparam, exists, false, func, select, true, tuple_
 
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Extent
-from memoryd.schemas.records import GLOBAL, SUPERSEDES
+from memoryd.schemas.records import SUPERSEDES
 from memoryd.store.conditions import IN_PARTITION, IS_ARCHIVED, stale
 from memoryd.store.rows import NOT_CLEARED
 from memoryd.store.scope_sets import FEW, ByScopes

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, l
 
 from memoryd.errors import ConflictError
 from memoryd.schemas.base import shown
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import View
-from memoryd.schemas.records import GLOBAL
 from memoryd.store.tables import COUNTERS, FILES, NOTICES, RECORDS, SCOPES, SYNC_FOLDERS, SYNCED
 from memoryd.store.transaction import Prepared, Reading, Writing
 

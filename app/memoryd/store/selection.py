@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, Select, Table, and_, bindparam, exists, false, literal, not_, select, tuple_
 
 from memoryd.schemas.kinds import other_spellings, plain_kind
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Filters, Lookup, Order
-from memoryd.schemas.records import GLOBAL, SUPERSEDES
+from memoryd.schemas.records import SUPERSEDES
 from memoryd.schemas.where import Condition, Joined, Test, parse
 from memoryd.store import columns, scopes
 from memoryd.store.conditions import (

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from memoryd.errors import StorageError
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.names import GLOBAL
 
 
 class Staged(NamedTuple):

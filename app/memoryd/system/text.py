@@ -1,4 +1,4 @@
-"""Bytes to text, for imported files and standard input."""
+"""Bytes to text, for imported files and standard input, and the characters that a record cannot hold."""
 
 import codecs
 import io
@@ -8,6 +8,12 @@ from typing import IO, cast
 
 UNDECODED = re.compile("[\udc00-\udcff]")
 """Finds the bytes that `open_text` could not decode. Each is kept as U+DC00 plus its value."""
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def made_storable(text: str) -> str:
+    """For text that cannot be refused. JavaScript, for one, cuts strings between the halves of an emoji."""
+    return UNSTORABLE.sub("\ufffd", text)
 
 
 def open_text(file: IO[bytes], encoding: str | None = None, *, newline: str | None = None) -> io.TextIOWrapper:

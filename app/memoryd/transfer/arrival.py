@@ -10,7 +10,9 @@ from datetime import datetime
 from typing import Any
 
 from memoryd.records.lifetimes import Policy
-from memoryd.schemas.records import EXCHANGE, GLOBAL, RECORD_FIELDS, SESSION_KIND, Record
+from memoryd.schemas.kinds import EXCHANGE
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import RECORD_FIELDS, SESSION_KIND, Record
 from memoryd.schemas.transfer import AT_SOURCE, DELETED, Import
 from memoryd.store import rows, scopes
 from memoryd.store.database import Store

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from memoryd.schemas.records import GLOBAL, Relation
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
 from memoryd.store import rows, scopes
 from memoryd.store.staging import Staged, Staging

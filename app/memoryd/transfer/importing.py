@@ -17,7 +17,8 @@ from memoryd.errors import InvalidInputError
 from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent_in_steps
 from memoryd.records.lifetimes import Policy
-from memoryd.schemas.records import GLOBAL, Record
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import Record
 from memoryd.schemas.transfer import (
     PROVENANCE,
     Destination,

@@ -13,8 +13,9 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
 from memoryd.errors import ConfigError, MemorydError
-from memoryd.project.detection import GLOBAL, as_name, checkout_at, project_of_remote
+from memoryd.project.detection import as_name, checkout_at, project_of_remote
 from memoryd.project.names import ProjectNames
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.transfer import Import
 from memoryd.transfer.formats.detection import TRANSCRIPTS
 from memoryd.transfer.formats.entries import Transcript

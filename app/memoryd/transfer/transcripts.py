@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memoryd.capture.exchanges import EXCHANGE, Turn, exchange_fields, exchange_key, path_in, public_turns
+from memoryd.capture.exchanges import Turn, exchange_fields, exchange_key, path_in, public_turns
 from memoryd.capture.instructions import replaces
 from memoryd.capture.preferences import instructions_in
 from memoryd.capture.remarks import tags_for
-from memoryd.schemas.records import GLOBAL, SUPERSEDES, Record
-from memoryd.schemas.values import MAX_NAME
+from memoryd.schemas.kinds import EXCHANGE
+from memoryd.schemas.names import GLOBAL, MAX_NAME
+from memoryd.schemas.records import SUPERSEDES, Record
 from memoryd.store import rows, scans, scopes
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading

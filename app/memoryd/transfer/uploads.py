@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 from memoryd.errors import InvalidInputError, TooLargeError
 from memoryd.project.names import ProjectNames
 from memoryd.records.core import Core
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.transfer import Import, ImportReport
 from memoryd.schemas.uploads import MAX_LISTED, MAX_LISTING_BYTES, TOO_MANY, FileReport, Note, Upload, UploadReport
 from memoryd.store import scopes

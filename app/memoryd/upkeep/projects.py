@@ -12,8 +12,9 @@ from memoryd.records.core import Core, Service, handles
 from memoryd.records.idempotency import idempotency_key_of, idempotent
 from memoryd.schemas.base import shown, suggestion
 from memoryd.schemas.keys import ApiKey
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.projects import KeyClash, MergeProject, MovedProject, RenameProject
-from memoryd.schemas.records import GLOBAL, Record
+from memoryd.schemas.records import Record
 from memoryd.store import keys, moves, rows, scopes, synced
 from memoryd.store.scopes import Scope
 from memoryd.store.transaction import Reading, Writing

@@ -4,8 +4,9 @@ from memoryd.capture.given import given_in, path_hash
 from memoryd.recall.lookup import Search
 from memoryd.recall.pairs import NEVER_PAIRED, Found, Pairs
 from memoryd.records.core import Core, Service, reads
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.schemas.queries import Filters, View
-from memoryd.schemas.records import EXCHANGE, Record
+from memoryd.schemas.records import Record
 from memoryd.schemas.review import MissingFiles, Pair, Review, ReviewCounts, ReviewRequest
 from memoryd.store import queries, rows, selection
 from memoryd.store.selection import Selection

@@ -13,7 +13,8 @@ from memoryd.capture.exchanges import asked_and_reply
 from memoryd.errors import NotFoundError
 from memoryd.records import details
 from memoryd.schemas.base import shown
-from memoryd.schemas.records import CLOSED, EXCHANGE, FINALIZED, OPEN, SESSION_KIND, Record
+from memoryd.schemas.kinds import EXCHANGE
+from memoryd.schemas.records import CLOSED, FINALIZED, OPEN, SESSION_KIND, Record
 from memoryd.schemas.sessions import Session, SessionStatus
 from memoryd.schemas.values import MAX_ITEMS
 from memoryd.store import queries, rows

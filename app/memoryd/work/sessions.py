@@ -11,8 +11,9 @@ from memoryd.records.change import Changes
 from memoryd.records.core import Core, Service, handles, reads
 from memoryd.records.listing import page
 from memoryd.schemas.base import Reply, suggestion
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.schemas.queries import MAX_QUERY, ContextRequest, Listing, View
-from memoryd.schemas.records import EXCHANGE, FINALIZED, SESSION_KIND, Record
+from memoryd.schemas.records import FINALIZED, SESSION_KIND, Record
 from memoryd.schemas.sessions import (
     Finalize,
     FinalizeResult,

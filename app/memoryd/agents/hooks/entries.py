@@ -10,9 +10,10 @@ from typing import NamedTuple
 from memoryd.agents.hooks import handoff
 from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt, opening_words
-from memoryd.capture.exchanges import EXCHANGE, asked_and_reply
+from memoryd.capture.exchanges import asked_and_reply
 from memoryd.capture.prose import is_trivial
-from memoryd.project.detection import GLOBAL
+from memoryd.schemas.kinds import EXCHANGE
+from memoryd.schemas.names import GLOBAL
 from memoryd.system.framing import CLOSE, OPEN, defused, entry_line
 from memoryd.system.redaction import redact
 

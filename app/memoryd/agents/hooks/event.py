@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from memoryd.capture.exchanges import storable
 from memoryd.errors import InvalidInputError
+from memoryd.system.text import made_storable
 
 # The events that memoryd answers, each with the field that carries its text.
 TEXT_FIELDS = {
@@ -52,7 +52,7 @@ def parse_event(data: bytes) -> Event | None:
         value = "" if fields.get(field) is None else fields[field]
         if not isinstance(value, str) or (required and not value.strip()):
             raise InvalidInputError.at(field, "must be given as text")
-        return storable(value)
+        return made_storable(value)
 
     name = text("hook_event_name", required=True)
     if name not in TEXT_FIELDS:
@@ -73,4 +73,4 @@ def parse_event(data: bytes) -> Event | None:
 
 def _file_in(tool_input: object, cwd: Path) -> Path | None:
     named = isinstance(tool_input, dict) and (tool_input.get("file_path") or tool_input.get("notebook_path"))
-    return cwd / storable(named) if isinstance(named, str) else None
+    return cwd / made_storable(named) if isinstance(named, str) else None

@@ -13,9 +13,9 @@ from memoryd.agents.hooks.keeping import MOST_PREFERENCES
 from memoryd.agents.hooks.seen import iso_time
 from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt, has_open_ends
-from memoryd.capture.exchanges import EXCHANGE
 from memoryd.capture.prose import is_trivial, topic_of
 from memoryd.errors import MemorydError
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.system.redaction import redact
 
 # Claude Code shows only a preview of more than 10,000 characters, and counts an emoji as two.

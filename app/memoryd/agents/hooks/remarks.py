@@ -6,10 +6,12 @@ from memoryd.agents.hooks import entries
 from memoryd.agents.hooks.entries import Entry
 from memoryd.agents.hooks.keeping import MOST_PREFERENCES
 from memoryd.agents.hooks.visit import Record, Visit
-from memoryd.capture.exchanges import EXCHANGE, asked_and_reply, storable, typed_by_user
+from memoryd.capture.exchanges import asked_and_reply, typed_by_user
 from memoryd.capture.instructions import replaces
 from memoryd.capture.prose import shortened
 from memoryd.capture.remarks import REMARK, Remark, Subject, remarks_in, subject_for_remarks, terms_of, words_in
+from memoryd.schemas.kinds import EXCHANGE
+from memoryd.system.text import made_storable
 
 _MOST = 2
 _LONGEST_PROMPT = 1_000
@@ -20,7 +22,7 @@ _MOST_READ = 1_000
 
 
 def at_prompt(visit: Visit) -> str:
-    prompt = shortened(storable(typed_by_user(visit.event.text)), _LONGEST_PROMPT)
+    prompt = shortened(made_storable(typed_by_user(visit.event.text)), _LONGEST_PROMPT)
     subject = subject_for_remarks(prompt)
     if len(subject.terms) < subject.needed:
         return ""

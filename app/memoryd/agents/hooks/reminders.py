@@ -15,8 +15,9 @@ from memoryd.agents.hooks.entries import TRUNKS, Entry, branch_of, is_past_work,
 from memoryd.agents.hooks.keeping import prompt_in_progress, turns_so_far
 from memoryd.agents.hooks.visit import Record, Visit
 from memoryd.capture.excerpts import excerpt
-from memoryd.capture.exchanges import EXCHANGE, typed_by_user
+from memoryd.capture.exchanges import typed_by_user
 from memoryd.capture.prose import shortened, subject_of, topic_of
+from memoryd.schemas.kinds import EXCHANGE
 
 # The least `strength` of a match: for a note, for past work, and for past work on the very file.
 _FOR_A_NOTE, _FOR_PAST_WORK, _ON_THE_FILE = 0.4, 0.7, 0.5

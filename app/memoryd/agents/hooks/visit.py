@@ -11,8 +11,9 @@ from memoryd.agents.hooks.event import Event
 from memoryd.agents.hooks.seen import Seen
 from memoryd.capture.exchanges import holds_a_secret, path_in
 from memoryd.config.quick import QuickSettings
-from memoryd.project.detection import GLOBAL, Checkout, checkout_at, repository_root
+from memoryd.project.detection import Checkout, checkout_at, repository_root
 from memoryd.project.names import Project, ProjectNames
+from memoryd.schemas.names import GLOBAL
 
 Record = dict[str, Any]
 """As the REST API gives it."""

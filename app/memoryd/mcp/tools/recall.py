@@ -8,8 +8,8 @@ from memoryd.capture.given import GIVEN
 from memoryd.mcp.caller import Caller
 from memoryd.mcp.replies import FIELD_ROOM, Json, brief, leading, whole
 from memoryd.mcp.tools.base import Budget, FromText, Object, Tags, Texts, Tool
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.schemas.queries import MAX_MATCHES, ContextFormat, Match, SharedScope, Term
-from memoryd.schemas.records import EXCHANGE
 from memoryd.schemas.values import Count, PrNumber
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from memoryd.errors import InvalidInputError, StorageError
 from memoryd.schemas.base import shown
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.sync import Problem
 from memoryd.system.disk import replacing
 from memoryd.system.file_names import safe_name

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memoryd.records.core import fields_without_secrets
-from memoryd.schemas.kinds import MESSAGE, plain_kind
-from memoryd.schemas.records import EXCHANGE, SESSION_KIND, Record
+from memoryd.schemas.kinds import EXCHANGE, MESSAGE, plain_kind
+from memoryd.schemas.records import SESSION_KIND, Record
 from memoryd.schemas.sync import Private
 from memoryd.system.redaction import redact
 from memoryd.transfer.sync.lines import Fields, Line, fields_of

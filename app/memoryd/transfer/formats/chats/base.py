@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from memoryd.schemas.kinds import MESSAGE
+from memoryd.schemas.names import MAX_NAME
 from memoryd.schemas.transfer import AT_SOURCE, REPLACED
-from memoryd.schemas.values import MAX_CONTENT, MAX_NAME, MAX_TEXT
+from memoryd.schemas.values import MAX_CONTENT, MAX_TEXT
 from memoryd.transfer.formats import times
 from memoryd.transfer.formats.entries import Format, Found, Item, Remark, some_of
 from memoryd.transfer.formats.json.base import own_id

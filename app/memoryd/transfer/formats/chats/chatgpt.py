@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from memoryd.capture.exchanges import storable
 from memoryd.schemas.kinds import MESSAGE
 from memoryd.system.json_text import parse_if_json
+from memoryd.system.text import made_storable
 from memoryd.transfer.formats.chats import base
 from memoryd.transfer.formats.chats.base import Conversation, Node, Text
 from memoryd.transfer.formats.entries import Item, Remark, Revision
@@ -64,7 +64,7 @@ def _parts(message: Json) -> Iterator[Text | str]:
     author, content, about = (object_at(message, name) for name in ("author", "content", "metadata"))
     role, recipient = text_at(author, "role"), text_at(message, "recipient")
     parts = content["parts"] if isinstance(content.get("parts"), list) else [content.get("text") or ""]
-    texts = [text_at(one, "text") if isinstance(one, dict) else storable(str(one or "")) for one in parts]
+    texts = [text_at(one, "text") if isinstance(one, dict) else made_storable(str(one or "")) for one in parts]
     text = _MARKS.sub(" ", _CITATION.sub("", "\n".join(filter(None, texts)))).strip()
     if about.get("attachments") or any(isinstance(one, dict) and "asset_pointer" in one for one in parts):
         yield base.FILES

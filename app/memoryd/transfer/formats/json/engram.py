@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from memoryd.schemas.kinds import MESSAGE
-from memoryd.schemas.records import GLOBAL, SUPERSEDES
+from memoryd.schemas.names import GLOBAL
+from memoryd.schemas.records import SUPERSEDES
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats.entries import Format, Item, Remark, Revision, header_remark
 from memoryd.transfer.formats.field_values import Fields

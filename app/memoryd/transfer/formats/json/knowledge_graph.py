@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from memoryd.errors import TooLargeError
-from memoryd.schemas.values import MAX_ITEMS, MAX_NAME
+from memoryd.schemas.names import MAX_NAME
+from memoryd.schemas.values import MAX_ITEMS
 from memoryd.system.json_text import parse_if_json
 from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.entries import Format, Found, Item, header_remark

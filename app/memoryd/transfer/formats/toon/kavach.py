@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from memoryd.schemas.records import GLOBAL
+from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.tasks import TASK
 from memoryd.transfer.formats import field_values, times
 from memoryd.transfer.formats.entries import Format, Found, Item

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from memoryd.capture.exchanges import Turn, storable
+from memoryd.capture.exchanges import Turn
+from memoryd.system.text import made_storable
 from memoryd.transfer.formats.entries import Remark
 from memoryd.transfer.formats.lines import BadLine
 from memoryd.transfer.formats.source import Source
@@ -39,7 +40,7 @@ def objects_in(source: Source, remarks: list[Remark]) -> Iterator[tuple[int, Jso
 
 def text_at(value: Json, name: str) -> str:
     found = value.get(name)
-    return storable(found) if isinstance(found, str) else ""
+    return made_storable(found) if isinstance(found, str) else ""
 
 
 def object_at(value: Json, name: str) -> Json:
