@@ -40,9 +40,9 @@ from memoryd.system.clock import Clock, IdSource, system_clock, uuid7
 from memoryd.system.jobs import Job
 from memoryd.system.version import VERSION
 from memoryd.transfer.exporting import Exports
-from memoryd.transfer.importing import Imports
+from memoryd.transfer.imports.importing import Imports
+from memoryd.transfer.imports.uploads import import_upload
 from memoryd.transfer.sync.syncing import Syncs
-from memoryd.transfer.uploads import import_upload
 from memoryd.upkeep import partial_backups, state_folder
 from memoryd.upkeep.compaction import CompactionSteps, Compactor
 from memoryd.upkeep.keys import Keys

@@ -17,7 +17,7 @@ from memoryd.config import Settings
 from memoryd.recall.text.analyzer import analyze
 from memoryd.store import checks
 from memoryd.store.transaction import Reading, Writing
-from memoryd.transfer import importing
+from memoryd.transfer.imports import importing
 from memoryd.upkeep import compaction
 
 Write = Callable[[str], object]

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import soak
 from benchmarks.durability import faults, kills, model, races, retries
 from memoryd.config import load_settings
-from memoryd.transfer import importing
+from memoryd.transfer.imports import importing
 from memoryd.upkeep import compaction
 
 pytestmark = pytest.mark.slow

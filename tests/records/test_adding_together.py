@@ -9,7 +9,7 @@ import pytest
 
 from memoryd import ConflictError, InvalidInputError, MemorydError
 from memoryd.schemas.records import NewRecord
-from memoryd.transfer import importing, merging
+from memoryd.transfer.imports import importing, merging
 from memoryd.verbs import Call, Verbs
 from tests.contents import exported, found, listed, load
 

@@ -7,8 +7,8 @@ from typing import Any
 from memoryd.cli.connection import Connection
 from memoryd.cli.options import given
 from memoryd.schemas.transfer import ImportReport, LineFault
-from memoryd.transfer.import_folder import Input
-from memoryd.transfer.transcript_projects import (
+from memoryd.transfer.imports.import_folder import Input
+from memoryd.transfer.imports.transcript_projects import (
     Origin,
     claude_folder_of,
     is_the_users,

@@ -17,7 +17,7 @@ from memoryd.errors import InvalidInputError, TooLargeError
 
 if TYPE_CHECKING:
     from memoryd.schemas.transfer import ImportReport
-    from memoryd.transfer.import_folder import Input
+    from memoryd.transfer.imports.import_folder import Input
 
 _STDIN = Path("-")
 _MOST_NAMED = 10
@@ -51,7 +51,7 @@ def import_files(
     """Import memory in any known format. --user and --project move every record into that scope."""
     from memoryd.cli import transcripts
     from memoryd.schemas.transfer import Import
-    from memoryd.transfer.file_set import FileSet, refused
+    from memoryd.transfer.imports.file_set import FileSet, refused
 
     encoding = Import.parse({"encoding": encoding}).encoding
     inputs = list({(one.folder, one.name): one for path in paths for one in _inputs_at(path)}.values())
@@ -119,7 +119,7 @@ def export(
 
 
 def _inputs_at(path: Path) -> "list[Input]":
-    from memoryd.transfer.import_folder import Input, Unread, inputs_at, places_in_project
+    from memoryd.transfer.imports.import_folder import Input, Unread, inputs_at, places_in_project
 
     if path == _STDIN:
         return [Input(path, "")]

@@ -1,1 +1,1 @@
-"""Import and export."""
+"""Import, export and sync."""

@@ -10,7 +10,7 @@ from memoryd.store import rows, synced
 from memoryd.store.rows import Stored
 from memoryd.store.scopes import Scope
 from memoryd.store.transaction import Writing
-from memoryd.transfer.identity import derived_id
+from memoryd.transfer.imports.identity import derived_id
 from memoryd.transfer.sync.applying import Applier, Target
 from memoryd.transfer.sync.folder import Folder
 from memoryd.transfer.sync.lines import Deletion, Fields, Line, digest

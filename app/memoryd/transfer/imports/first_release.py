@@ -11,8 +11,8 @@ from memoryd.schemas.records import Record
 from memoryd.store import queries, rows, scopes
 from memoryd.store.database import Store
 from memoryd.transfer.formats import times
-from memoryd.transfer.identity import is_derived, name_for_id, name_for_text, stored_id, text_digest
-from memoryd.transfer.pages import Scope
+from memoryd.transfer.imports.identity import is_derived, name_for_id, name_for_text, stored_id, text_digest
+from memoryd.transfer.imports.pages import Scope
 
 # It left these in metadata. Each has the prefix that makes an entry's id of it.
 _IDS = {"uuid": "", "sync_id": "engram:"}

@@ -12,8 +12,8 @@ from memoryd.store.rows import Stored
 from memoryd.store.staging import Staged
 from memoryd.store.transaction import Document, Writing
 from memoryd.store.versions import Version, made_here
-from memoryd.transfer.identity import Identities
-from memoryd.transfer.reimport import Reimport
+from memoryd.transfer.imports.identity import Identities
+from memoryd.transfer.imports.reimport import Reimport
 
 _USE_REPLACE = "Import with on_conflict=replace to make the file's the next version."
 _OF_ANOTHER_FILE = (

@@ -21,12 +21,12 @@ from memoryd.schemas.uploads import MAX_LISTED, MAX_LISTING_BYTES, TOO_MANY, Fil
 from memoryd.store import scopes
 from memoryd.store.database import Store
 from memoryd.system.json_text import holds_more_values, parse_json
-from memoryd.transfer import documents
-from memoryd.transfer.file_set import FileSet, refused
-from memoryd.transfer.import_folder import MARKDOWN, Input, Unread, inputs_at, places_in_project
-from memoryd.transfer.listed_paths import Listing
-from memoryd.transfer.pages import Slots, Text, digest, imported_before
-from memoryd.transfer.transcript_projects import as_path, project_called, projects_by_name
+from memoryd.transfer.imports import documents
+from memoryd.transfer.imports.file_set import FileSet, refused
+from memoryd.transfer.imports.import_folder import MARKDOWN, Input, Unread, inputs_at, places_in_project
+from memoryd.transfer.imports.listed_paths import Listing
+from memoryd.transfer.imports.pages import Slots, Text, digest, imported_before
+from memoryd.transfer.imports.transcript_projects import as_path, project_called, projects_by_name
 from memoryd.verbs import Call, Verbs
 
 _MOST_NOTES = 1_000

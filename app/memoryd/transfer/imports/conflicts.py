@@ -11,7 +11,7 @@ from pathlib import Path
 from memoryd.errors import MemorydError
 from memoryd.schemas.transfer import Import
 from memoryd.transfer.formats.entries import Found
-from memoryd.transfer.import_folder import MARKDOWN, Input
+from memoryd.transfer.imports.import_folder import MARKDOWN, Input
 
 
 def conflicting_files(inputs: Sequence[Input], options: Import) -> dict[Path, Path]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memoryd.schemas.transfer import Import
 from memoryd.transfer.formats.markdown.link_syntax import Link, link_name, links_in, names_of
-from memoryd.transfer.import_folder import MARKDOWN, Input
+from memoryd.transfer.imports.import_folder import MARKDOWN, Input
 
 
 def dangling(link: Link) -> str:

@@ -17,7 +17,6 @@ from memoryd.schemas.transfer import AT_SOURCE, DELETED, Import
 from memoryd.store import rows, scopes
 from memoryd.store.database import Store
 from memoryd.system.clock import DAY, from_micros, to_micros
-from memoryd.transfer.first_release import FormerRecords
 from memoryd.transfer.formats import field_values, prose, retirement, times
 from memoryd.transfer.formats.entries import (
     Deletion,
@@ -31,7 +30,8 @@ from memoryd.transfer.formats.entries import (
     some_of,
 )
 from memoryd.transfer.formats.lines import BadLine
-from memoryd.transfer.identity import name_for_id, stored_id
+from memoryd.transfer.imports.first_release import FormerRecords
+from memoryd.transfer.imports.identity import name_for_id, stored_id
 
 _REVISED_AT = "revised_at"
 # Nobody chose to keep these, and which of them is the latest decides what a session resumes from.

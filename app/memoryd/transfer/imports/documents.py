@@ -21,8 +21,8 @@ from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Found, Passage, Remark
 from memoryd.transfer.formats.markdown import link_syntax
 from memoryd.transfer.formats.statuses import is_a_placeholder, is_retired, status_in
-from memoryd.transfer.links import Linker, Redirects
-from memoryd.transfer.pages import TOP, Page, Scope, Slots, Text, digest, imported_before
+from memoryd.transfer.imports.links import Linker, Redirects
+from memoryd.transfer.imports.pages import TOP, Page, Scope, Slots, Text, digest, imported_before
 
 SAME_EDITION = 2 / 3
 """The `likeness` from which a text with no known place updates an earlier one."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from memoryd.errors import MemorydError
 from memoryd.schemas.transfer import Import, ImportReport, LineFault
-from memoryd.transfer.conflicts import conflicting_files
-from memoryd.transfer.dangling_links import answered_within
-from memoryd.transfer.import_folder import Input
-from memoryd.transfer.transcript_projects import origins_of
+from memoryd.transfer.imports.conflicts import conflicting_files
+from memoryd.transfer.imports.dangling_links import answered_within
+from memoryd.transfer.imports.import_folder import Input
+from memoryd.transfer.imports.transcript_projects import origins_of
 
 
 class FileSet:

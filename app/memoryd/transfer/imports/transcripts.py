@@ -21,10 +21,10 @@ from memoryd.store import rows, scans, scopes
 from memoryd.store.rows import Stored
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import from_micros
-from memoryd.transfer.documents import AlreadyHere
 from memoryd.transfer.formats.entries import Found, Transcript
-from memoryd.transfer.identity import derived_id
-from memoryd.transfer.transcript_projects import as_path
+from memoryd.transfer.imports.documents import AlreadyHere
+from memoryd.transfer.imports.identity import derived_id
+from memoryd.transfer.imports.transcript_projects import as_path
 
 _PREFERENCE = "preference"
 

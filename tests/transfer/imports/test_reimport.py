@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memoryd.transfer.identity import derived_id, name_for_id, name_for_text, text_digest
+from memoryd.transfer.imports.identity import derived_id, name_for_id, name_for_text, text_digest
 from tests.contents import exported, listed, load
 
 OLD = "2020-03-04T09:30:00Z"

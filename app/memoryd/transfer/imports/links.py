@@ -15,11 +15,11 @@ from memoryd.schemas.records import SUPERSEDES, Record, Relation
 from memoryd.schemas.values import MAX_ITEMS
 from memoryd.store import postings, queries, rows, scopes
 from memoryd.store.transaction import Partition, Reading, Writing
-from memoryd.transfer.dangling_links import dangling
 from memoryd.transfer.formats.entries import Passage, Remark
 from memoryd.transfer.formats.markdown.link_syntax import Link, link_name, links_in, names_of
-from memoryd.transfer.identity import derived_id, name_for_id
-from memoryd.transfer.pages import TOP, Page, digest, imported_before
+from memoryd.transfer.imports.dangling_links import dangling
+from memoryd.transfer.imports.identity import derived_id, name_for_id
+from memoryd.transfer.imports.pages import TOP, Page, digest, imported_before
 
 
 class Redirects(NamedTuple):

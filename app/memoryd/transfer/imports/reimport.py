@@ -13,8 +13,8 @@ from memoryd.store.staging import Staging
 from memoryd.store.transaction import Reading
 from memoryd.system.clock import to_micros
 from memoryd.transfer.formats import retirement, statuses
-from memoryd.transfer.identity import Identities
-from memoryd.transfer.pages import digest
+from memoryd.transfer.imports.identity import Identities
+from memoryd.transfer.imports.pages import digest
 
 IMPORTED_FROM = "imported_from"
 """Holds the hashes of a file's name and folder. Like `origin`, it is stored with a version, and is in no reply."""

@@ -9,7 +9,7 @@ from memoryd.records import details
 from memoryd.store import queries, rows, scopes
 from memoryd.store.transaction import Reading
 from memoryd.transfer.formats import field_values
-from memoryd.transfer.identity import name_for_id, stored_id
+from memoryd.transfer.imports.identity import name_for_id, stored_id
 
 TOP = "top"
 """The slot of a file's first passage, which links to the file point at."""

@@ -19,7 +19,7 @@ from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.transfer import Import
 from memoryd.transfer.formats.detection import TRANSCRIPTS
 from memoryd.transfer.formats.entries import Transcript
-from memoryd.transfer.import_folder import Input
+from memoryd.transfer.imports.import_folder import Input
 
 _DASHED = re.compile(r"-|[A-Za-z]--")
 _OTHER_HOME = re.compile(r"^(?:Users|home)-[^-]+-")

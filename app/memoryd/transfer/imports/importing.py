@@ -34,18 +34,18 @@ from memoryd.store.database import Store
 from memoryd.store.staging import Staged, Staging, temporary_staging
 from memoryd.store.transaction import Analyzer, Writing
 from memoryd.system.disk import open_to_read, spooling
-from memoryd.transfer import documents, links, transcripts
-from memoryd.transfer.arrival import Arrivals, Settled
 from memoryd.transfer.formats.detection import format_of
 from memoryd.transfer.formats.entries import Deletion, Found, Passage, Remark, Transcript, validated
 from memoryd.transfer.formats.json import native
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine
 from memoryd.transfer.formats.source import Source
-from memoryd.transfer.identity import Identities, name_for_id
-from memoryd.transfer.merging import Outcome, PreparedEntry, merge_all
-from memoryd.transfer.past_retention import PastRetention
-from memoryd.transfer.reimport import IMPORTED_FROM, Reimport
-from memoryd.transfer.transcript_projects import recorded_project
+from memoryd.transfer.imports import documents, links, transcripts
+from memoryd.transfer.imports.arrival import Arrivals, Settled
+from memoryd.transfer.imports.identity import Identities, name_for_id
+from memoryd.transfer.imports.merging import Outcome, PreparedEntry, merge_all
+from memoryd.transfer.imports.past_retention import PastRetention
+from memoryd.transfer.imports.reimport import IMPORTED_FROM, Reimport
+from memoryd.transfer.imports.transcript_projects import recorded_project
 from memoryd.verbs import Call, Verbs
 
 E = TypeVar("E", bound=LineFault)
