@@ -13,6 +13,8 @@ def upgrade() -> None:
     op.add_column("api_keys", sa.Column("shared", TEXT, nullable=True))
     op.add_column("receipts", sa.Column("owner", sa.LargeBinary(), nullable=True))
     op.add_column("scopes", sa.Column("moved_to", TEXT, nullable=True))
+    moved = sa.text("moved_to IS NOT NULL")
+    op.create_index("scopes_moved", "scopes", ["owner", "moved_to"], sqlite_where=moved, postgresql_where=moved)
     op.create_table(
         "synced",
         sa.Column("scope_id", sa.BigInteger(), primary_key=True),

@@ -53,7 +53,7 @@ def test_upsert_makes_a_version_only_for_a_change(api):
 def test_get_patch_and_delete_each_give_the_whole_record(api):
     url = f"/v1/records/{add(api, 'a', tags=['t'], pr_number='5', created_at='2026-03-18T13:00:00+02:00')}"
     record = api.get(url).json()
-    assert record.keys() == Record.model_fields.keys() - {"superseded_by"}
+    assert record.keys() == Record.model_fields.keys() - {"superseded_by", "synced_from"}
     assert (record["user"], record["project"], record["kind"], record["pr_number"]) == ("default", "global", "note", 5)
     assert record["created_at"] == record["updated_at"] == "2026-03-18T11:00:00Z"
     changed = record | {"content": "b", "version": 2, "updated_at": NOW}
@@ -100,7 +100,7 @@ def test_lookup_gives_records_with_score_and_why(api):
     body = api.post("/v1/lookup", json={"query": "deploy"}).json()
     assert list(body) == ["results"]
     assert [one.keys() for one in body["results"]] == [
-        {*Record.model_fields, "score", "why", "strength"} - {"superseded_by"}
+        {*Record.model_fields, "score", "why", "strength"} - {"superseded_by", "synced_from"}
     ] * 3
     assert refused_fields(api.post("/v1/lookup", json={"limit": 201})) == ["limit"]
 

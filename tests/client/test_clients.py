@@ -73,11 +73,14 @@ def methods(target):
     }
 
 
-@pytest.mark.parametrize("group", [None, "sessions", "scratch", "tasks", "events", "keys"])
+@pytest.mark.parametrize("group", [None, "sessions", "scratch", "tasks", "events", "keys", "threads", "users"])
 def test_the_library_and_both_clients_have_the_same_methods(memory, group):
     library, sync, awaited = (
         methods(getattr(one, group) if group else one) for one in (memory, Client(), AsyncClient())
     )
+
+    if group is None:
+        del library["sync_folder"]  # a server must not read or write a folder because a caller names it
 
     assert sync == awaited
     assert {name: list(one) for name, one in sync.items()} == {name: list(one) for name, one in library.items()}

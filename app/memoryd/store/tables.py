@@ -42,7 +42,11 @@ class MetaRow(_Table, table=True):
 
 class ScopeRow(_Table, table=True):
     __tablename__ = "scopes"
-    __table_args__ = (UniqueConstraint("owner", "project", name="scopes_by_name"), _NEVER_REUSE_IDS)
+    __table_args__ = (
+        UniqueConstraint("owner", "project", name="scopes_by_name"),
+        _partial("scopes_moved", "owner", "moved_to", where="moved_to IS NOT NULL"),
+        _NEVER_REUSE_IDS,
+    )
 
     id: int = Field(primary_key=True, sa_type=_SERIAL)
     owner: str = Field(sa_type=_TEXT)  # `user` is a reserved word in PostgreSQL
