@@ -6,6 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memoryd.api.app import create_app
+from memoryd.transfer.formats.json import synthetic_memory
+from memoryd.transfer.imports import uploads
 from tests.processes import run_command
 
 TOOLS = "# Tools\n\n## Language\n\nPython 3.12 with uv, ruff and mypy on every commit.\n\n## Database\n\n"
@@ -21,6 +23,14 @@ BLOG = {
 }
 
 
+def bank_of(business):
+    """Little of the template has been filled in."""
+    rules = "".join(
+        f"## {part}\n\nKeep the {part} short, and update it often.\n\n" for part in ("scope", "plan", "log")
+    )
+    return {"memory-bank/brief.md": f"# Brief\n\n## Goal\n\nA site for a {business}.\n\n{rules}"}
+
+
 def lines(*entries):
     return "".join(json.dumps(one) + "\n" for one in entries)
 
@@ -33,17 +43,19 @@ def transcript(folder, prompt):
     )
 
 
-def body_of(files, sent=()):
-    first = {"paths": list(files), "sent": [[name, len(files[name].encode())] for name in sent]}
+def body_of(files, sent=(), **more):
+    first = {"paths": list(files), "sent": [[name, len(files[name].encode())] for name in sent], **more}
     return json.dumps(first) + "\n" + "".join(files[name] for name in sent)
 
 
-def upload(api, files, **options):
+def upload(api, files, is_update=None, **options):
     """As the page does it. The reply also has what was `sent`."""
     sent = []
-    while (reply := api.post("/page/import", params=options, content=body_of(files, sent)).json())["wanted"]:
+    while True:
+        reply = api.post("/page/import", params=options, content=body_of(files, sent, is_update=is_update)).json()
+        if not reply.get("wanted"):
+            return reply | {"sent": sent}
         sent += reply["wanted"]
-    return reply | {"sent": sent}
 
 
 def totals(reply):
@@ -105,8 +117,30 @@ def test_two_banks_of_one_name_stay_apart_and_each_is_known_again(api, memory):
 
     for bank, old, new in ((BLOG, "anybody", "readers"), (SHOP, "monthly", "weekly")):
         edited = {name: text.replace(old, new) for name, text in bank.items()}
-        assert totals(upload(api, edited, default_project="notes")) == [0, 1, 3]
+        assert totals(upload(api, edited, is_update=True, default_project="notes")) == [0, 1, 3]
     assert texts() == {text.replace("anybody", "readers").replace("monthly", "weekly") for text in both}
+
+
+def test_a_bank_from_the_same_template_overwrites_nothing_unless_it_is_said_to_be_an_update(api, memory):
+    def goals():
+        return sorted(one.content for one in memory.list().records if "site" in one.content)
+
+    upload(api, bank_of("bakery"))
+    asked = upload(api, bank_of("clinic") | {"new/a.md": "Not yet."})
+    [doubt] = asked["doubts"]
+    assert (doubt["path"], asked["files"], memory.stats().records) == ("memory-bank", [], 4)
+    assert "in 1 of 4 sections, such as “A site for a bakery.”" in doubt["reason"]
+
+    assert totals(upload(api, bank_of("clinic"), is_update=False)) == [1, 0, 3]
+    for business in ("bakery", "clinic"):
+        assert totals(upload(api, bank_of(business))) == [0, 0, 4]
+    assert goals() == ["A site for a bakery.", "A site for a clinic."]
+
+
+def test_a_bank_that_has_only_grown_raises_no_doubt(api):
+    upload(api, SHOP)
+    grown = {name: f"{text}\n## Later\n\nMore on {name}.\n" for name, text in SHOP.items()}
+    assert totals(upload(api, grown)) == [2, 0, 4]
 
 
 def test_banks_are_known_again_after_their_projects_are_merged(api, memory):
@@ -114,7 +148,7 @@ def test_banks_are_known_again_after_their_projects_are_merged(api, memory):
     upload(api, BLOG, default_project="blog")
     memory.merge_project("blog", "shop")
     edited = {name: text.replace("anybody", "readers") for name, text in BLOG.items()}
-    assert totals(upload(api, edited, default_project="shop")) == [0, 1, 3]
+    assert totals(upload(api, edited, is_update=True, default_project="shop")) == [0, 1, 3]
     assert totals(upload(api, SHOP, default_project="shop")) == [0, 0, 4]
 
 
@@ -157,6 +191,35 @@ def test_a_key_confines_an_upload(api, memory):
     assert [(one.user, one.project) for one in memory.projects().projects] == [("ann", "shop")]
     del api.headers["Authorization"]
     assert api.post("/page/import", content=body_of(files, files)).status_code == 401
+
+
+def test_a_key_for_all_users_must_name_one_and_stays_in_its_project(api, memory):
+    api.headers["Authorization"] = f"Bearer {memory.keys.create(all_users=True, project='shop').key}"
+    files = under("blog", SHOP) | {"logs/1.jsonl": transcript("/home/ann/till", "Why does the cart lose items?")}
+    assert api.post("/page/import", content=body_of(files, files)).status_code == 422
+    upload(api, files, user="bob")
+    assert [(one.user, one.project) for one in memory.projects().projects] == [("bob", "shop")]
+
+
+def test_a_listed_path_is_never_looked_for_on_the_servers_disk(api, memory, tmp_path, monkeypatch):
+    names = ["notes/a.md", "notes/features/cart/SHOP-1/summary.json", "notes/features/cart/SHOP-1/prompt.txt"]
+    for name in (*names, "notes/unlisted.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("Of the server.", encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    reply = upload(api, dict(zip(names, ["Sent.", '{"changes_made": "Sent."}', "Sent."], strict=True)))
+    assert (sorted(reply["sent"]), totals(reply)[0]) == (sorted(names), 2)
+    assert "Of the server" not in api.get("/v1/export").text
+
+
+def test_files_that_are_held_together_share_the_limit_of_one_document(api, memory, monkeypatch):
+    for module in (uploads, synthetic_memory):
+        monkeypatch.setattr(module, "MAX_DOCUMENT", 100)
+    refusal = upload(api, {f"notes/{number}.md": "A short page. " * 5 for number in range(2)})
+    assert (refusal["status"], memory.stats().records) == (413, 0)
+    run = {"summary.json": '{"changes_made": "Added the cart."}', "z.txt": "A short text. " * 5}
+    [report] = upload(api, under("features/cart/SHOP-1", run))["files"]
+    assert "the folder's files are over" in json.dumps(report)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,8 @@ class Upload(Request):
     """Every file, from the folder that was chosen downwards."""
     sent: list[tuple[_Path, Annotated[int, Field(ge=0)]]] = Field(default_factory=list)
     """Each with its size."""
+    is_update: bool | None = None
+    """The answer to `doubts`: whether these are later states of the folders that were imported under their names."""
 
 
 class FileReport(ImportReport):
@@ -44,6 +46,8 @@ class Note(Reply):
 class UploadReport(Reply):
     wanted: list[str] = Field(default_factory=list)
     """The files to send. While any is named, nothing has been imported."""
+    doubts: list[Note] = Field(default_factory=list)
+    """The folders that may be later states of earlier ones. While any is named, nothing has been imported."""
     files: list[FileReport] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     """What a folder or file was taken for."""

@@ -6,11 +6,12 @@ The browser first lists every file, and is told which to send. So a project's co
 import hashlib
 import os
 import posixpath
+import textwrap
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from memoryd.errors import InvalidInputError, TooLargeError
 from memoryd.project.names import ProjectNames
@@ -21,6 +22,8 @@ from memoryd.schemas.uploads import MAX_LISTED, MAX_LISTING_BYTES, TOO_MANY, Fil
 from memoryd.store import scopes
 from memoryd.store.database import Store
 from memoryd.system.json_text import holds_more_values, parse_json
+from memoryd.transfer.formats.entries import Passage
+from memoryd.transfer.formats.json.json_values import MAX_DOCUMENT
 from memoryd.transfer.imports import documents
 from memoryd.transfer.imports.file_set import FileSet, refused
 from memoryd.transfer.imports.import_folder import MARKDOWN, Input, Unread, inputs_at, places_in_project
@@ -30,6 +33,7 @@ from memoryd.transfer.imports.transcript_projects import as_path, project_called
 from memoryd.verbs import Call, Verbs
 
 _MOST_NOTES = 1_000
+_QUOTED = 160
 _ANOTHER = (
     "Files of these names were imported before, but say something else, so both are kept. To update those instead, "
     "import with on_conflict=replace."
@@ -37,8 +41,19 @@ _ANOTHER = (
 _THE_SAME = "Taken for a later state of what was imported under this name. Any text that it replaces is in history."
 
 
+class _Plan(NamedTuple):
+    """Where the files of one group go."""
+
+    projects: dict[Input, str]
+    folders: dict[Input, str | None]
+    guess: str = ""
+    """What to say, if the folders are a guess."""
+    doubt: str = ""
+    """What the guess could overwrite, if it is wrong."""
+
+
 def import_upload(core: Core, body: IO[bytes], options: Import, names: ProjectNames) -> UploadReport:
-    listing, report = _listing_in(body), UploadReport()
+    (upload, listing), report = _read(body), UploadReport()
     groups = _groups(cast("Path", listing.top()), report)
     inputs = [one for group in groups.values() for one in group]
     for one in inputs:
@@ -51,10 +66,15 @@ def import_upload(core: Core, body: IO[bytes], options: Import, names: ProjectNa
         if names.overlap({own[path], as_path(files.origins[path].folder).name}, core.settings.capture_except):
             report.unread.append(Note(path=str(path), reason=f"capture is turned off for {own[path]}"))
     passed_over = {one.path for one in report.unread}
+    plans = {}
     for top, group in groups.items():
         usual = options.named("default_project") or _project_of(top, set(names.stored.values()))
         projects = {one: own.get(one.path, usual) for one in group if str(one.path) not in passed_over}
-        folders, guess = _folders(core.store, projects, options, is_alone=len(group) == 1 and not top.name)
+        is_alone = len(group) == 1 and not top.name
+        plans[top] = _plan(core.store, projects, options, is_alone=is_alone, is_update=upload.is_update)
+    if doubts := [Note(path=top.name, reason=plan.doubt) for top, plan in plans.items() if plan.doubt]:
+        return UploadReport(doubts=doubts)
+    for top, (projects, folders, guess, _) in plans.items():
         reports = [
             _imported(core, one, files, options, folder=folders[one], default_project=projects[one])
             for one in files.inputs
@@ -81,7 +101,7 @@ def _imported(core: Core, one: Input, files: FileSet, options: Import, **place: 
     return FileReport(path=str(one.path), **vars(report))
 
 
-def _listing_in(body: IO[bytes]) -> Listing:
+def _read(body: IO[bytes]) -> tuple[Upload, Listing]:
     line = body.readline(MAX_LISTING_BYTES).decode(errors="replace")
     if body.tell() == MAX_LISTING_BYTES or holds_more_values(line, MAX_LISTED):
         raise TooLargeError(TOO_MANY)
@@ -93,7 +113,7 @@ def _listing_in(body: IO[bytes]) -> Listing:
     listing = Listing(upload.paths, upload.sent, body)
     if listing.end != body.seek(0, os.SEEK_END):
         raise InvalidInputError.at("body", "is not as long as the files that it lists")
-    return listing
+    return upload, listing
 
 
 def _groups(top: Path, report: UploadReport) -> dict[Path, list[Input]]:
@@ -122,20 +142,20 @@ def _project_of(top: Path, known: Collection[str]) -> str:
     return (is_a_root and project_called(top.name, known)) or GLOBAL
 
 
-def _folders(
-    store: Store, projects: dict[Input, str], options: Import, *, is_alone: bool
-) -> tuple[dict[Input, str | None], str]:
-    """The `folder` of each file in a group, and what to say if that was a guess.
+def _plan(
+    store: Store, projects: dict[Input, str], options: Import, *, is_alone: bool, is_update: bool | None
+) -> _Plan:
+    """A browser does not say where a folder is, and every project's is called `memory-bank`.
 
-    A browser does not say where a folder is, and every project's is called `memory-bank`. So its Markdown must tell
-    whether it was imported before. A file that came alone may be of any folder, and is left to the import's own guess.
+    Its Markdown can show that a folder is new. It cannot tell an edited folder from another made from the same
+    template, so the user is asked. A file that came alone may be of any folder, and is left to the import's own guess.
     """
     user = options.user or options.default_user
     pages = [one for one in projects if one.name.lower().endswith(MARKDOWN)]
     others = {one: _folder_of_its_own(one, options) for one in projects.keys() - pages}
     if is_alone or not pages:
-        return dict.fromkeys(pages) | others, ""
-    passages = {one: found for one in pages if (found := one.passages(options))}
+        return _Plan(projects, dict.fromkeys(pages) | others)
+    passages = _passages(pages, options)
     with store.read() as tx:
         present = {one: scopes.present_name(tx, user, options.project or projects[one]) for one in pages}
         known = {one: imported_before(tx, (user, present[one]), found[0].file) for one, found in passages.items()}
@@ -149,12 +169,46 @@ def _folders(
         for each in passages[one]
     ]
     scores = {place: documents.likeness(texts, now) for place, texts in earlier.items()}
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best and (scores[best] >= documents.SAME_EDITION or options.on_conflict == "replace"):
+    # Folders made from one template are all alike, so of those it is the one that would lose the fewest sections.
+    alike = [place for place in scores if scores[place] >= documents.SAME_EDITION]
+    closest = min(alike, key=lambda place: (len(_lost(earlier[place], now)), -scores[place]), default=None)
+    best = closest or max(scores, key=scores.__getitem__, default=None)
+    guess = doubt = ""
+    if best and (options.on_conflict == "replace" or (closest and is_update is not False)):
         place, guess = best, _THE_SAME
+        if is_update is None and options.on_conflict != "replace":
+            doubt = _doubt(project, earlier[best], now)
     else:
-        place, guess = next(one for one in _places(project) if one not in earlier), _ANOTHER if earlier else ""
-    return {**{one: _folder_at(place, one) for one in pages}, **others}, guess
+        place = next(one for one in _places(project) if one not in earlier)
+        guess = _ANOTHER if earlier and is_update is None else ""
+    return _Plan(projects, {**{one: _folder_at(place, one) for one in pages}, **others}, guess, doubt)
+
+
+def _passages(pages: Iterable[Input], options: Import) -> dict[Input, list[Passage]]:
+    """They are held together, so together they have the limit of one document."""
+    passages, size = {}, 0
+    for one in pages:
+        if found := one.passages(options):
+            passages[one] = found
+        if (size := size + sum(len(each.fields["content"]) for each in found)) > MAX_DOCUMENT:
+            raise TooLargeError(f"A folder may hold {MAX_DOCUMENT // 2**20} MB of Markdown. Import it in parts.")
+    return passages
+
+
+def _lost(before: list[Text], now: list[Text]) -> list[Text]:
+    """The sections that an update could overwrite. There are none if sections were only added, or only removed."""
+    kept = set(before) & set(now)
+    return [] if kept.issuperset(now) else [text for text in before if text not in kept]
+
+
+def _doubt(project: str, before: list[Text], now: list[Text]) -> str:
+    if not (lost := _lost(before, now)):
+        return ""
+    example = textwrap.shorten(lost[0].content or lost[0].title, _QUOTED, placeholder="…")
+    return (
+        f"Files of these names are already in {project}. This folder differs from them in {len(lost):,} of "
+        f"{len(before):,} sections, such as “{example}”"
+    )
 
 
 def _places(project: str) -> Iterator[str]:

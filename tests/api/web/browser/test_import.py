@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.test_uploads import BLOG, SHOP, lines, under
+from tests.api.test_uploads import BLOG, SHOP, bank_of, lines, under
 from tests.api.web.browser.test_slow_replies import HOLD
 
 pytestmark = pytest.mark.browser
@@ -66,6 +66,35 @@ def test_what_is_dropped_during_an_import_waits_its_turn_even_in_another_view(pa
     expect(page.locator(".row")).to_have_count(7)
     page.go_back()
     expect(reports).to_contain_text(["4 imported", "both are kept. To update those instead, choose “Take the file’s”."])
+
+
+def test_a_bank_that_resembles_an_earlier_one_waits_for_an_answer(page, visit, agent, drop, reports):
+    def goals():
+        return sorted(
+            (one.project, one.content) for one in agent.list(all_projects=True).records if "site" in one.content
+        )
+
+    visit("data")
+    drop(bank_of("bakery"))
+    expect(reports).to_contain_text(["4 imported"])
+    drop(bank_of("patisserie"))
+    page.get_by_role("button", name="Yes, update it").click()
+    expect(reports).to_contain_text(["0 imported, 1 updated"])
+
+    drop(bank_of("clinic"))
+    expect(reports).to_contain_text(["such as “A site for a patisserie.”"])
+    page.get_by_label("Into the project").fill("clinic")
+    page.get_by_role("button", name="No, keep both").click()
+    expect(reports).to_contain_text(["4 in clinic."])
+    assert goals() == [("clinic", "A site for a clinic."), ("shop", "A site for a patisserie.")]
+
+
+def test_a_project_name_that_is_too_long_is_refused_in_the_pages_words(page, visit, drop, reports, refusals):
+    refusals.add(422)
+    visit("data")
+    page.get_by_label("Into the project").fill("x" * 201)
+    drop(SHOP)
+    expect(reports).to_contain_text(["The project’s name should have at most 200 characters"])
 
 
 def test_an_export_of_all_projects_is_gathered_into_one_only_on_request(page, visit, agent, drop, reports):

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memoryd.errors import MemorydError
+from memoryd.errors import MemorydError, TooLargeError
 from memoryd.schemas.values import MAX_ITEMS
 from memoryd.transfer.formats import field_values
 from memoryd.transfer.formats.entries import Format, Found, Item, Remark
 from memoryd.transfer.formats.field_values import Fields
 from memoryd.transfer.formats.json import base, json_values
 from memoryd.transfer.formats.json.base import take_text, word
+from memoryd.transfer.formats.json.json_values import MAX_DOCUMENT
 from memoryd.transfer.formats.lines import LEGACY_REMARK, BadLine, Line
 from memoryd.transfer.formats.source import Source
 
@@ -32,7 +33,7 @@ class _Place(NamedTuple):
 
 def ticket_document(folder: Path, encoding: str | None = None) -> bytes:
     """One ticket's files as one file to import, with those of its earlier runs. Symbolic links are not followed."""
-    texts, unread, legacy = {}, {}, []
+    texts, unread, legacy, size = {}, {}, [], 0
     for path in sorted([*folder.glob("*"), *folder.glob("runs/[0-9]*/*")]):
         name = path.relative_to(folder).as_posix()
         if path.name.startswith(".") or path.is_dir():
@@ -42,7 +43,9 @@ def ticket_document(folder: Path, encoding: str | None = None) -> bytes:
             continue
         try:
             with path.open("rb") as file:
-                source = Source(file, name, encoding)
+                source = Source(file, name, encoding, is_trusted=False)
+                if (size := size + len(source.text)) > MAX_DOCUMENT:
+                    raise TooLargeError(f"with it, the folder's files are over {MAX_DOCUMENT // 2**20} MB")
                 texts[name] = source.text
             if source.first_legacy_line:
                 legacy.append(name)

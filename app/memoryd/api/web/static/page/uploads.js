@@ -38,11 +38,12 @@ export async function listingOfDropped({ items, files }) {
 }
 
 /** The server is given the names, and asks for the files that hold memory. */
-async function send(listing, query) {
+async function send({ listing, query, isUpdate }) {
   if (!listing.size) throw new Problem({ detail: "There is no file in that." });
   const files = new Map();
   for (;;) {
-    const first = { paths: [...listing.keys()], sent: [...files].map(([path, file]) => [path, file.size]) };
+    const sent = [...files].map(([path, file]) => [path, file.size]);
+    const first = { paths: [...listing.keys()], sent, is_update: isUpdate };
     const body = new Blob([JSON.stringify(first), "\n", ...files.values()]);
     const report = await write("POST", "page/import", { query, file: body });
     if (!report.wanted.length) return report;
@@ -68,10 +69,16 @@ const changed = () => changes.dispatchEvent(new Event("change"));
 
 export const isUnfinished = (upload) => !upload.report && !upload.error;
 
-/** `listing` may be a promise. The reports of earlier uploads give way, unless one of them is still unfinished. */
-export function enqueue(listing, query) {
-  const upload = { query };
-  uploads = [...(uploads.some(isUnfinished) ? uploads : []), upload];
+const isAsking = (upload) => upload.report?.doubts.length > 0;
+
+/**
+ * `listing` may be a promise. `isUpdate` answers the doubts of an earlier try. The reports of earlier uploads give way,
+ * unless one of them is still unfinished, and their questions stay until they are answered.
+ */
+export function enqueue(listing, query, isUpdate) {
+  const upload = { query, isUpdate };
+  const others = uploads.filter((one) => one.listing !== listing);
+  uploads = [...(others.some(isUnfinished) ? others : others.filter(isAsking)), upload];
   const update = (fields) => changed(Object.assign(upload, fields));
   const listed = Promise.resolve(listing).then(
     (listing) => update({ listing }),
@@ -81,7 +88,7 @@ export function enqueue(listing, query) {
     await listed;
     if (upload.error) return;
     update({ isUnderWay: true });
-    await send(upload.listing, query).then(
+    await send(upload).then(
       (report) => update({ report }),
       (error) => update({ error }),
     );
@@ -89,7 +96,7 @@ export function enqueue(listing, query) {
   changed();
 }
 
-/** Each is `{query, listing, isUnderWay, report, error}`, as far as it has come. */
+/** Each is `{query, isUpdate, listing, isUnderWay, report, error}`, as far as it has come. */
 export function useUploads() {
   const [, redraw] = useState();
   useLayoutEffect(() => {

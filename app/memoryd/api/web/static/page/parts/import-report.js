@@ -7,6 +7,7 @@ import { Failure } from "./basics.js";
 const MOST_OPEN = 5;
 // The server's advice names options of the API and of the command. These are the page's controls for them.
 const ADVICE = [
+  [/^(default_)?project: (string )?/, "The project’s name "],
   [/send its folder each time, or import/, "import"],
   [/(i)mport with on_conflict=replace/i, (_, i) => `${i === "I" ? "C" : "c"}hoose “Take the file’s”`],
   [/, which on_conflict=keep left as it is/, ", which was kept"],
@@ -33,7 +34,7 @@ function titleOf(listing) {
   return tops.length > 3 ? `${tops[0]} and ${number(tops.length - 1)} more` : cut(tops.join(", "), 120);
 }
 
-export function ImportReport({ upload: { query, listing, isUnderWay, report, error }, onImport }) {
+export function ImportReport({ upload: { query, listing, isUnderWay, report, error }, onImport, onAnswer }) {
   const isOff = report?.files.some((file) => file.reason);
   const failure = isOff ? new Error("Nothing was stored, because memory is turned off.") : error;
   const state = !listing ? "Looking through it…" : isUnderWay ? "Importing…" : "Waiting its turn";
@@ -45,13 +46,25 @@ export function ImportReport({ upload: { query, listing, isUnderWay, report, err
         ${query.dry_run && html`<span class="badge warning">only a preview</span>`}
       </h3>
       ${failure
-        ? html`<${Failure} error=${failure} />`
-        : report
-          ? html`<${Outcome} report=${report} query=${query} onImport=${onImport} />`
-          : html`<p class="muted">${state}</p>`}
+        ? html`<${Failure} error=${new Error(inOurWords(failure.message))} />`
+        : !report
+          ? html`<p class="muted">${state}</p>`
+          : report.doubts.length
+            ? html`<${Question} doubts=${report.doubts} onAnswer=${onAnswer} />`
+            : html`<${Outcome} report=${report} query=${query} onImport=${onImport} />`}
     </div>
   `;
 }
+
+const Question = ({ doubts, onAnswer }) => html`
+  <p class="banner warning">Nothing is imported yet. Is this a later state of what you imported before?</p>
+  ${doubts.map(({ path, reason }) => html`<p>${doubts.length > 1 && path && html`<b>${path}</b>: `}${reason}</p>`)}
+  <p class="muted">If it is another project’s, you can first type that project above.</p>
+  <div class="actions">
+    <button onClick=${() => onAnswer(true)}>Yes, update it</button>
+    <button onClick=${() => onAnswer(false)}>No, keep both</button>
+  </div>
+`;
 
 function Outcome({ report: { files, notes, unread }, query, onImport }) {
   const faults = (name) =>

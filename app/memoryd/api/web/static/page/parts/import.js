@@ -42,9 +42,15 @@ export function Import() {
     encoding,
     dry_run: dryRun,
   };
-  // With the form as it is now, since a preview may have led the reader to change it.
+  // That a folder is an update was said of one project, and must not overwrite another's.
+  const answerFor = (upload) => (upload.query.default_project === into ? upload.isUpdate : undefined);
+  // With the form as it is now, since a preview or a question may have led the reader to change it.
   const report = (upload) =>
-    html`<${ImportReport} upload=${upload} onImport=${() => enqueue(upload.listing, { ...query, dry_run: false })} />`;
+    html`<${ImportReport}
+      upload=${upload}
+      onImport=${() => enqueue(upload.listing, { ...query, dry_run: false }, answerFor(upload))}
+      onAnswer=${(isUpdate) => enqueue(upload.listing, query, isUpdate && answerFor({ ...upload, isUpdate }))}
+    />`;
   return html`
     <${Card} title="Import">
       <p class="muted">
