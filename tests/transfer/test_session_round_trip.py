@@ -63,3 +63,20 @@ def test_a_session_is_the_same_when_its_records_come_kind_by_kind(memory, other,
         other.import_(path)
 
     assert seen(other, session) == seen(memory, session)
+
+
+@pytest.mark.parametrize("move", [{}, {"user": "bob"}, {"project": "till"}], ids=str)
+def test_a_turn_still_names_what_it_was_given(memory, open_memory, tmp_path, move):
+    texts = {"shop": "Carts expire.", "global": "Be brief."}
+    given = [{"id": memory.add(text, project=project).id, "on": "start"} for project, text in texts.items()]
+    memory.add("Asked: why?", kind="exchange", project="shop", session="monday", metadata={"given": [*given, None]})
+    other = open_memory(state_dir=tmp_path / "other")
+    for expected in (3, 0):
+        with memory.export() as file:
+            report = other.import_(file, **move)
+        assert (report.imported, report.updated, report.conflicts) == (expected, 0, [])
+
+    [turn] = other.list(kinds=["exchange"], **{"project": "shop"} | move).records
+    *entries, odd = turn.metadata["given"]
+    assert [other.get(one["id"], user=turn.user).content for one in entries] == list(texts.values())
+    assert odd is None

@@ -8,7 +8,7 @@ in the working tree. That is how a server, which may be on another machine, lear
 """
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 GIVEN = "given"
@@ -24,8 +24,19 @@ def given_in(metadata: Mapping[str, Any]) -> Iterator[tuple[str, list[Any]]]:
     """Each record's id and its `gone`, in order. A caller can put any JSON there, so the rest is passed over."""
     entries = metadata.get(GIVEN)
     for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and isinstance(entry.get("id"), str):
+        if _is_an_entry(entry):
             yield entry["id"], entry["gone"] if isinstance(entry.get("gone"), list) else []
+
+
+def with_given_ids(metadata: dict[str, Any], new_id: Callable[[str], str]) -> dict[str, Any]:
+    """For records that have moved, and so have other ids."""
+    if not isinstance(entries := metadata.get(GIVEN), list):
+        return metadata
+    return metadata | {GIVEN: [one | {"id": new_id(one["id"])} if _is_an_entry(one) else one for one in entries]}
+
+
+def _is_an_entry(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("id"), str)
 
 
 def path_hash(path: str) -> str:

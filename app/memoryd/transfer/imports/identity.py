@@ -3,9 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import count
 from typing import Any
 
+from memoryd.capture.given import with_given_ids
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.records import Relation
 from memoryd.schemas.transfer import Entry, EntryVersion, Import
@@ -101,11 +104,20 @@ class Identities:
 
     def follow(self, tx: Reading, entry: Entry, relation: Relation) -> Relation:
         """The relation, pointing at the id that its target has in this store."""
-        if staged := self._staging.nearest(name_for_id(relation.to), *self.scope(entry)):
-            target = self._in_the_file(tx, staged)
-        else:
-            target = self._outside_the_file(tx, entry, relation.to)
+        target = self._id_here(tx, entry, relation.to)
         return relation if target == relation.to else Relation(type=relation.type, to=target)
+
+    def follow_given(self, tx: Reading, entry: Entry, fields: EntryVersion) -> dict[str, Any]:
+        """The metadata, in which an exchange names the records that its agent was given. Only a move changes ids."""
+        is_moved = self._options.user is not None or self._options.project is not None
+        if fields.kind != EXCHANGE or not is_moved:
+            return fields.metadata
+        return with_given_ids(fields.metadata, partial(self._id_here, tx, entry))
+
+    def _id_here(self, tx: Reading, entry: Entry, target: str) -> str:
+        if staged := self._staging.nearest(name_for_id(target), *self.scope(entry)):
+            return self._in_the_file(tx, staged)
+        return self._outside_the_file(tx, entry, target)
 
     def _in_the_file(self, tx: Reading, staged: Staged) -> str:
         """An entry that is new by its id, but whose key is taken, stands for the record that has the key."""

@@ -220,5 +220,6 @@ def _version(tx: Writing, fields: EntryVersion, entry: Entry, record_id: str, id
         archived_at=fields.archived_at,
         synced_from=fields.synced_from,
         relations=[identities.follow(tx, entry, relation) for relation in fields.relations],
+        metadata=identities.follow_given(tx, entry, fields),
     )
     return made_here(record, tx.origin) if entry.format_version is None else Version(record, fields.extra)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from memoryd import Client, Memory
 from memoryd.capture.exchanges import Turn, exchanges_of
 from memoryd.capture.given import given_entry
+from tests.api.web.browser.test_tending import delete_selected
 from tests.processes import running_server
 
 pytestmark = pytest.mark.browser
@@ -73,6 +74,30 @@ def test_the_keyboard_goes_from_item_to_item_and_a_choice_can_be_undone(page, vi
     assert agent.review().counts.preferences == 2
 
 
+@pytest.mark.parametrize("choice", ["Forget", "Both are right"])
+def test_a_record_that_changed_while_a_choice_waited_is_spared(page, visit, agent, refusals, choice):
+    refusals.add(409)
+    fields = FROM_A_PROMPT if choice == "Forget" else {"kind": "fact"}
+    *_, newer = (agent.add(text, **fields).id for text in (THIRTY, SIXTY))
+    visit("review")
+    press(page, SIXTY, choice)
+    edited = agent.patch(newer, tags=["uploads"])
+    page.get_by_role("button", name="Do it now").click()
+    expect(page.get_by_role("alert")).to_contain_text("skipped (changed in the meantime).")
+    assert agent.get(newer) == edited
+
+
+def test_a_record_that_is_about_to_be_deleted_is_not_offered_for_review(page, visit, agent):
+    agent.add("Be brief.", **FROM_A_PROMPT)
+    visit("records")
+    page.get_by_label("Select all shown").click()
+    delete_selected(page)
+    page.get_by_role("link", name="Review").click()
+    expect(page.get_by_text("That was the last one")).to_be_visible()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".review li")).to_contain_text(["Be brief."])
+
+
 def test_a_sync_conflict_is_settled_for_the_other_edit_but_not_by_a_read_only_key(page, tmp_path, refusals):
     refusals.add(401)
     ann, bob = (Memory(state_dir=tmp_path / name, project="shop", background=False) for name in ("ann", "bob"))
@@ -120,7 +145,7 @@ def test_a_turn_shows_what_it_was_given_and_what_has_become_of_each(page, visit,
         [
             "note Never push to main.",
             f"note {THIRTY} changed since",
-            "A record that has since been deleted",
+            "A record that has been deleted, or was not imported",
             "note Mail is queued. archived since",
             "note Logs go to Loki. replaced since",
         ]

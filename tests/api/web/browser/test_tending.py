@@ -1,5 +1,6 @@
 """Selecting records and changing them together, with a time to undo."""
 
+import io
 import re
 
 import pytest
@@ -46,6 +47,20 @@ def test_deleting_all_matches_takes_just_what_was_counted(page, visit, agent, pa
 
     expect(page.locator(".passage")).to_contain_text(["Junk that came later."])
     assert contents(agent, all_projects=True) == ["Junk from elsewhere.", "Junk that came later.", *spared]
+
+
+def test_a_selection_that_is_not_every_match_says_where_it_stopped(page, visit, agent):
+    agent.import_(io.BytesIO("".join(f'{{"content": "Junk {number}."}}\n' for number in range(5001)).encode()))
+    bar = page.get_by_role("group", name="Selection")
+    visit("records")
+    press(page, "Select all matches")
+    expect(bar).to_contain_text("5,000 selectedOnly the newest 5,000 can be selected at once.")
+
+    page.get_by_label("Search").fill("junk")
+    expect(page.locator("mark").first).to_be_visible()
+    press(page, "Select all matches")
+    expect(bar).to_contain_text("200 selectedA search stops at the best 200.")
+    expect(page.locator(".tick :checked")).to_have_count(200)
 
 
 @pytest.mark.parametrize("change", ["Delete", "Archive", "Pin"])

@@ -76,7 +76,7 @@ export function Given({ turn, known }) {
 
 function Memory({ entry, record, since }) {
   const { to } = useApp();
-  if (!record) return html`<li class="muted">A record that has since been deleted</li>`;
+  if (!record) return html`<li class="muted">A record that has been deleted, or was not imported</li>`;
   const isWork = record.kind === "exchange";
   const text = isWork ? headline({ content: askedAndReply(record).find(Boolean) ?? "" }, 160) : headline(record, 160);
   return html`<li>

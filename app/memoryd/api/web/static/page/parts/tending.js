@@ -22,7 +22,7 @@ const REASONS = {
 export const mayChange = (access, record) => !access.read_only && (!access.project || access.project === record.project);
 
 /** A key may have a rate, which many records can exceed. */
-async function call(method, record, rest, { query, json } = {}) {
+export async function call(method, record, rest, { query, json } = {}) {
   for (;;) {
     try {
       return await request(method, byId("records", record.id, rest), { query: { user: record.user, ...query }, json });
@@ -33,13 +33,20 @@ async function call(method, record, rest, { query, json } = {}) {
   }
 }
 
+export const reasonFor = (error) => REASONS[error.code] ?? error.message;
+
+export const isOutage = (error) => !error.status || error.status >= 500 || error.status === 401;
+
 const moving = (doing, done, rest) => ({ doing, done, after: () => null, send: (one) => call("POST", one, rest) });
+
+/** Refused if the record has changed since it was shown. */
+export const patch = (one, fields) => call("PATCH", one, "", { json: { ...fields, expected_version: one.version } });
 
 const patching = (doing, done, fieldsOf) => ({
   doing,
   done,
   after: (one) => ({ ...one, ...fieldsOf(one), version: one.version + 1 }),
-  send: (one) => call("PATCH", one, "", { json: { ...fieldsOf(one), expected_version: one.version } }),
+  send: (one) => patch(one, fieldsOf(one)),
 });
 
 const hasTag = (record, tag) => record.tags.some((one) => one.toLowerCase() === tag.toLowerCase());
@@ -85,8 +92,8 @@ async function sendEach(change, records, report) {
       await change.send(record);
       report(`${number(++done)} done`);
     } catch (error) {
-      const reason = REASONS[error.code] ?? error.message;
-      if (!error.status || error.status >= 500 || error.status === 401) outage = error;
+      const reason = reasonFor(error);
+      if (isOutage(error)) outage = error;
       else refused.set(reason, (refused.get(reason) ?? 0) + 1);
     }
   });

@@ -1,7 +1,8 @@
 // What waits for a person. One press settles an item, and there is a moment to undo it.
-import { byId, get, write } from "../api.js";
+import { get } from "../api.js";
 import { useEvents } from "../events.js";
 import { Card, Empty, Heading, Loaded, Text, Time } from "../parts/basics.js";
+import { call, CHANGES, isOutage, patch, reasonFor } from "../parts/tending.js";
 import { holdBack, usePreviewed } from "../parts/undo.js";
 import { reviewScope, waitingIn } from "../parts/waiting.js";
 import { html, useLayoutEffect, useMemo, useRef } from "../preact.js";
@@ -82,9 +83,9 @@ const inReview = (id) => `review ${id}`;
 
 function Sections({ review }) {
   const all = useMemo(() => SECTIONS.map((section) => section.items(review[section.name])), [review]);
-  const marks = useMemo(() => all.flat().flatMap(({ ids }) => ids.map((id) => ({ id: inReview(id) }))), [all]);
+  const marks = useMemo(() => all.flat().flatMap(({ ids }) => ids.flatMap((id) => [{ id }, { id: inReview(id) }])), [all]);
   const open = new Set(usePreviewed(marks).map((mark) => mark.id));
-  const left = all.map((items) => items.filter(({ ids }) => ids.every((id) => open.has(inReview(id)))));
+  const left = all.map((items) => items.filter(({ ids }) => ids.every((id) => open.has(id) && open.has(inReview(id)))));
   const unlisted = SECTIONS.map(({ name }, at) => review.counts[name] - all[at].length);
   const root = useFocusOnTheNext();
   const isDone = left.every((items, at) => !items.length && !unlisted[at]);
@@ -122,22 +123,19 @@ function useFocusOnTheNext() {
   return root;
 }
 
-/** `send(call)` makes the change. `removes` is the id of a record that then leaves the lists. */
+/** `send()` makes the change. `removes` is the id of a record that then leaves the lists. */
 function Choice({ ids, doing, done, send, removes, children }) {
-  const { access, user } = useApp();
-  if (access.read_only) return null;
-  const call = (method, id, rest, json) => write(method, byId("records", id, rest), { query: { user }, json });
+  if (useApp().access.read_only) return null;
+  const refused = (error) => {
+    throw isOutage(error) ? error : new Error(`skipped (${reasonFor(error)}).`);
+  };
   const choose = (event) => {
     if (event.detail > 1) return; // the second click of a double click would land on the next item
     const leaving = [...ids.map(inReview), ...(removes ? [removes] : [])];
-    holdBack({ doing, send: () => send(call).then(() => done), preview: new Map(leaving.map((id) => [id, null])) });
+    holdBack({ doing, send: () => send().then(() => done, refused), preview: new Map(leaving.map((id) => [id, null])) });
   };
   return html`<button class="small" onClick=${choose}>${children}</button>`;
 }
-
-/** Refused if the record has changed since it was shown, because a list is replaced whole. */
-const patch = (record, changes) => (call) =>
-  call("PATCH", record.id, "", { ...changes, expected_version: record.version });
 
 const quoted = (record) => `“${headline(record, 40)}”`;
 
@@ -161,12 +159,12 @@ function Shown({ record, children }) {
 }
 
 function Confirm({ record, children }) {
-  const send = (call) => call("POST", record.id, "/verify");
+  const send = () => call("POST", record, "/verify");
   return html`<${Choice} ids=${[record.id]} doing="Keeping ${quoted(record)}" done="Kept." send=${send}>${children}<//>`;
 }
 
 function Archive({ record: { id }, record }) {
-  const send = (call) => call("POST", id, "/archive");
+  const send = () => CHANGES.archive.send(record);
   return html`<${Choice} ids=${[id]} removes=${id} doing="Archiving ${quoted(record)}" done="Archived." send=${send}>
     Archive
   <//>`;
@@ -175,7 +173,7 @@ function Archive({ record: { id }, record }) {
 function Preference({ ids, record }) {
   const replaces = record.relations.some((one) => one.type === "supersedes");
   // Deleted and not archived, so that the instruction which it replaced holds again.
-  const forget = (call) => call("DELETE", record.id);
+  const forget = () => CHANGES.delete.send(record);
   const done = replaces ? "Forgotten. The instruction that it replaced holds again." : "Forgotten.";
   return html`
     <${Shown} record=${record}>${replaces && html`<span>replaced an earlier one</span>`}<//>
@@ -196,7 +194,7 @@ function Stale({ record }) {
 }
 
 function MissingFiles({ ids, record, paths }) {
-  const send = patch(record, { paths: record.paths.filter((path) => !paths.includes(path)) });
+  const send = () => patch(record, { paths: record.paths.filter((path) => !paths.includes(path)) });
   const them = paths.length === 1 ? "the file" : "the files";
   return html`
     <${Shown} record=${record}>${paths.map((path) => html`<del><code>${path}</code></del>`)}<//>
@@ -210,7 +208,8 @@ function MissingFiles({ ids, record, paths }) {
 }
 
 function Pair({ ids, older, newer, disagree }) {
-  const relate = (record, type, other) => patch(record, { relations: [...record.relations, { type, to: other.id }] });
+  const relate = (record, type, other) => () =>
+    patch(record, { relations: [...record.relations, { type, to: other.id }] });
   const side = (record, other, age) => html`
     <div class="side" role="group" aria-label=${label(age)}>
       <${Shown} record=${record}>${older.updated_at !== newer.updated_at && html`<span>${age}</span>`}<//>
@@ -235,7 +234,7 @@ function Pair({ ids, older, newer, disagree }) {
 }
 
 function Conflict({ ids, fields }) {
-  const { to } = useApp();
+  const { user, to } = useApp();
   const [{ id, headline }] = fields;
   const side = (name, of, take, action) => html`
     <div class="side" role="group" aria-label=${name}>
@@ -244,7 +243,7 @@ function Conflict({ ids, fields }) {
         ids=${ids}
         doing="Settling “${cut(headline, 40)}”"
         done="Settled. The next sync tells the others."
-        send=${(call) => call("POST", id, "/settle", { take })}
+        send=${() => call("POST", { id, user }, "/settle", { json: { take } })}
       >
         ${action}
       <//>
