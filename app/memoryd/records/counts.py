@@ -28,6 +28,7 @@ class Counting(Service):
             pending_embeddings=self._pending_embeddings(tx, extent) if self._pending_embeddings else 0,
             compacted_at=from_micros(last_compaction) if last_compaction else None,
             by_day=scans.count_by_day(tx, extent) if extent.by_day else None,
+            sessions=scans.count_sessions(tx, extent) if extent.sessions else None,
         )
 
     @reads(Verbs.projects)

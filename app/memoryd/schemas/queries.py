@@ -263,6 +263,8 @@ class Extent(Request):
 class StatsRequest(Extent):
     by_day: bool = False
     """Also count the records by the day of their creation."""
+    sessions: bool = False
+    """Also count the sessions."""
 
 
 class ContextRequest(Lookup):

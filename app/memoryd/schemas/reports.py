@@ -53,6 +53,8 @@ class Stats(Counts):
     compacted_at: datetime | None
     by_day: dict[date, int] | None = omitted_when_absent()
     """Live and archived records by the UTC day of `created_at`, the earliest first."""
+    sessions: int | None = omitted_when_absent()
+    """Live sessions. `kinds` leaves out those that hooks captured, which have no record but their exchanges."""
 
 
 class Project(Counts):

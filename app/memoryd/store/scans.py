@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Exists, Select, bindparam, exists, false, func, select, true, tuple_
 
+from memoryd.schemas.kinds import EXCHANGE
 from memoryd.schemas.names import GLOBAL
 from memoryd.schemas.queries import Extent
-from memoryd.schemas.records import SUPERSEDES
+from memoryd.schemas.records import SESSION_KIND, SUPERSEDES
 from memoryd.store.conditions import IN_PARTITION, IS_ARCHIVED, stale
 from memoryd.store.rows import NOT_CLEARED
 from memoryd.store.scope_sets import FEW, ByScopes
@@ -213,6 +214,16 @@ def count_by_day(tx: Reading, extent: Extent) -> dict[date, int]:
     days = within(select(((RECORDS.c.created_at + _EPOCH * DAY) // DAY).label("day")), extent).subquery()
     statement = select(days.c.day, func.count()).group_by(days.c.day).order_by(days.c.day)
     return {date.fromordinal(int(day)): count for day, count in tx.rows(statement)}
+
+
+def count_sessions(tx: Reading, extent: Extent) -> int:
+    """Those that were started, and those that are known only by their exchanges."""
+    live = within(select(RECORDS.c.scope_id), extent).where(RECORDS.c.archived == false())
+    started = live.where(RECORDS.c.kind == SESSION_KIND)
+    captured = live.add_columns(RECORDS.c.session).where(RECORDS.c.kind == EXCHANGE, RECORDS.c.session.is_not(None))
+    return sum(
+        tx.rows(select(func.count()).select_from(one.subquery()))[0][0] for one in (started, captured.distinct())
+    )
 
 
 def bodies_with(

@@ -17,6 +17,7 @@ from memoryd.verbs.records import ScopeFields, ViewFields
 
 class StatsFields(ScopeFields, total=False):
     by_day: bool
+    sessions: bool
 
 
 class ReviewFields(ViewFields, total=False):

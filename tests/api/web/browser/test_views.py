@@ -70,13 +70,26 @@ def test_a_captured_session_shows_its_exchanges_branch_and_files(page, visit, ag
     first = Turn("codex", "monday", "Why do uploads retry?", "They no longer do.", ["src/upload.py"], "uploads")
     for fields in exchanges_of([first, first._replace(prompt="Add a test", reply="Added test_no_retry.")]):
         agent.upsert(**fields)
-    visit("sessions")
+    agent.sessions.start(project="global")
+    visit()
+    page.get_by_role("link", name="Sessions 1").click()
+    expect(page.locator(".row")).to_have_count(1)
     row = page.get_by_role("link", name="Why do uploads retry?")
     expect(row).to_contain_text("2 exchanges")
     expect(row).to_contain_text("codex")
     row.click()
     expect(page.locator(".timeline > li")).to_contain_text(["Started", "They no longer do.", "Added test_no_retry."])
     expect(page.get_by_role("region", name="Files edited")).to_contain_text("src/upload.py")
+
+
+def test_a_preference_follows_the_turn_that_it_was_picked_up_from(page, visit, agent):
+    first = Turn("codex", "monday", "Why do uploads retry?", "They no longer do.")
+    before, after = exchanges_of([first, first._replace(prompt="Always sign commits", reply="I will from now on.")])
+    turn = agent.upsert(**before).id
+    agent.add("Always sign commits", kind="preference", author="user", session="monday")
+    agent.upsert(**after)
+    visit(f"sessions/{turn}")
+    expect(page.locator(".timeline > li")).to_contain_text(["Started", "no longer", "from now on", "preference"])
 
 
 def test_tasks_move_by_button_and_by_dragging_within_the_boards_rules(page, visit, agent, refusals):

@@ -16,7 +16,7 @@ const RECOUNT_MS = 2000;
 export function Overview() {
   const { access, user, project, scope, refresh } = useApp();
   const overview = useLoad(["overview", scope], async (signal) => {
-    const stats = await get("v1/stats", { user, project, by_day: true }, signal);
+    const stats = await get("v1/stats", { user, project, by_day: true, sessions: true }, signal);
     const toCheck = { ...scope, include_global: !project, only_stale: true, limit: MOST_STALE };
     return { stats, stale: stats.stale ? (await get("v1/records", toCheck, signal)).records : [] };
   });
@@ -58,15 +58,14 @@ export function Overview() {
 /** Counts leave `global` out of a project, so the lists that they lead to do as well. */
 function useListAddress() {
   const { project, to } = useApp();
-  return (filters) => to(["records"], { ...filters, global: project && project !== "global" ? "no" : null });
+  return (filters, view = "records") => to([view], { ...filters, global: project && project !== "global" ? "no" : null });
 }
 
 function Totals({ stats }) {
-  const { to } = useApp();
   const list = useListAddress();
   const totals = [
     ["Records", stats.records, list({})],
-    ["Sessions", stats.kinds.session ?? 0, to(["sessions"])],
+    ["Sessions", stats.sessions, list({}, "sessions")],
     ["Stale", stats.stale, list({ show: "stale" })],
     ["Archived", stats.archived, list({ show: "archived" })],
   ];

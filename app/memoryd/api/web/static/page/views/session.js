@@ -37,6 +37,13 @@ async function load(id, user, signal) {
   return { session, name, isCut, known, steps: shown, handoff: last("handoff"), run: last("run") };
 }
 
+/** A preference is stored when its prompt is sent, and the turn only when it ends. */
+function withPreferencesAfterTheirTurns(steps) {
+  const turnOf = (one) => steps.find((turn) => isTurn(turn) && new Date(turn.created_at) >= new Date(one.created_at));
+  const moved = Map.groupBy(steps, (one) => one.kind === "preference" && turnOf(one));
+  return steps.flatMap((one) => (one.kind === "preference" && turnOf(one) ? [] : [one, ...(moved.get(one) ?? [])]));
+}
+
 /** A visit to a phase ends with its summary. */
 function visits(steps, session) {
   const found = [];
@@ -68,7 +75,9 @@ export function Session({ id }) {
                 <p class="meta"><b>Started</b><${Time} of=${session.started_at} /></p>
               </li>
               ${session.host
-                ? steps.map((one) => (isTurn(one) ? html`<${Turn} key=${one.id} turn=${one} known=${known} />` : step(one)))
+                ? withPreferencesAfterTheirTurns(steps).map((one) =>
+                    isTurn(one) ? html`<${Turn} key=${one.id} turn=${one} known=${known} />` : step(one),
+                  )
                 : visits(steps, session).map((visit) => html`<${Visit} ...${visit} />`)}
               ${handoff &&
               html`<${Step} record=${handoff} name=${session.status === "finalized" ? "Handoff" : "Handoff so far"} major />`}

@@ -30,7 +30,8 @@ export const SessionFacts = ({ session }) => html`
 
 export function Sessions() {
   const { scope, params, to } = useApp();
-  const query = { ...scope, status: params.status, cursor: params.cursor, limit: PAGE };
+  const reach = { ...scope, include_global: params.global !== "no" };
+  const query = { ...reach, status: params.status, cursor: params.cursor, limit: PAGE };
   const page = useLoad(["sessions", query], (signal) => get("v1/sessions", query, signal));
   useEvents((events) => events.some((event) => event.session) && page.reload());
   const row = (session) => html`
