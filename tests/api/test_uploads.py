@@ -137,6 +137,15 @@ def test_a_bank_from_the_same_template_overwrites_nothing_unless_it_is_said_to_b
     assert goals() == ["A site for a bakery.", "A site for a clinic."]
 
 
+@pytest.mark.parametrize(("is_update", "counts"), [(True, [0, 1, 3]), (False, [1, 0, 3])])
+def test_a_page_that_comes_alone_also_waits_for_the_answer(api, is_update, counts):
+    upload(api, bank_of("bakery"))
+    page = {"brief.md": bank_of("clinic")["memory-bank/brief.md"]}
+    asked = upload(api, page)
+    assert (len(asked["doubts"]), asked["files"]) == (1, [])
+    assert totals(upload(api, page, is_update=is_update)) == counts
+
+
 def test_a_bank_that_has_only_grown_raises_no_doubt(api):
     upload(api, SHOP)
     grown = {name: f"{text}\n## Later\n\nMore on {name}.\n" for name, text in SHOP.items()}

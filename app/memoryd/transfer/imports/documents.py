@@ -43,7 +43,7 @@ def identified(
 ) -> Iterator[Found | Remark | AlreadyHere | Redirects]:
     file = passages[0].file
     folder = (options.folder or (options.name or "").replace("\\", "/").rpartition("/")[0]) if file else ""
-    texts = [Text(one.fields.get("title", ""), one.fields["content"]) for one in passages]
+    texts = [text_of(one) for one in passages]
     known = imported_before(tx, scope, file)
     if folder:
         origin, relatives = digest(folder), _relatives(known, digest(folder), texts)
@@ -86,6 +86,10 @@ def identified(
     if retired:
         status = status_in(retired[0].fields["status"])
         yield Remark(retired[0].number, f"Sections that go to the archive, being marked {status}: {len(retired)}.")
+
+
+def text_of(passage: Passage) -> Text:
+    return Text(passage.fields.get("title", ""), passage.fields["content"])
 
 
 def _on_the_guess(file: str, before: Slots, texts: list[Text]) -> Iterator[Remark]:

@@ -70,8 +70,8 @@ def import_upload(core: Core, body: IO[bytes], options: Import, names: ProjectNa
     for top, group in groups.items():
         usual = options.named("default_project") or _project_of(top, set(names.stored.values()))
         projects = {one: own.get(one.path, usual) for one in group if str(one.path) not in passed_over}
-        is_alone = len(group) == 1 and not top.name
-        plans[top] = _plan(core.store, projects, options, is_alone=is_alone, is_update=upload.is_update)
+        is_alone = len(group) == len(projects) == 1 and not top.name and group[0].name.lower().endswith(MARKDOWN)
+        plans[top] = (_plan_alone if is_alone else _plan)(core.store, projects, options, is_update=upload.is_update)
     if doubts := [Note(path=top.name, reason=plan.doubt) for top, plan in plans.items() if plan.doubt]:
         return UploadReport(doubts=doubts)
     for top, (projects, folders, guess, _) in plans.items():
@@ -142,19 +142,17 @@ def _project_of(top: Path, known: Collection[str]) -> str:
     return (is_a_root and project_called(top.name, known)) or GLOBAL
 
 
-def _plan(
-    store: Store, projects: dict[Input, str], options: Import, *, is_alone: bool, is_update: bool | None
-) -> _Plan:
+def _plan(store: Store, projects: dict[Input, str], options: Import, *, is_update: bool | None) -> _Plan:
     """A browser does not say where a folder is, and every project's is called `memory-bank`.
 
     Its Markdown can show that a folder is new. It cannot tell an edited folder from another made from the same
-    template, so the user is asked. A file that came alone may be of any folder, and is left to the import's own guess.
+    template, so the user is asked.
     """
     user = options.user or options.default_user
     pages = [one for one in projects if one.name.lower().endswith(MARKDOWN)]
     others = {one: _folder_of_its_own(one, options) for one in projects.keys() - pages}
-    if is_alone or not pages:
-        return _Plan(projects, dict.fromkeys(pages) | others)
+    if not pages:
+        return _Plan(projects, {**others})
     passages = _passages(pages, options)
     with store.read() as tx:
         present = {one: scopes.present_name(tx, user, options.project or projects[one]) for one in pages}
@@ -163,11 +161,7 @@ def _plan(
     # A place names its project, so that two folders stay apart when their projects are merged.
     earlier = {place: texts for name in (project, *former) for place, texts in _namesakes(name, known)}
     # Judged as one text, since two projects may well have a file that is nearly the same.
-    now = [
-        _in(one, Text(each.fields.get("title", ""), each.fields["content"]))
-        for one in passages
-        for each in passages[one]
-    ]
+    now = [_in(one, documents.text_of(each)) for one in passages for each in passages[one]]
     scores = {place: documents.likeness(texts, now) for place, texts in earlier.items()}
     # Folders made from one template are all alike, so of those it is the one that would lose the fewest sections.
     alike = [place for place in scores if scores[place] >= documents.SAME_EDITION]
@@ -182,6 +176,22 @@ def _plan(
         place = next(one for one in _places(project) if one not in earlier)
         guess = _ANOTHER if earlier and is_update is None else ""
     return _Plan(projects, {**{one: _folder_at(place, one) for one in pages}, **others}, guess, doubt)
+
+
+def _plan_alone(store: Store, projects: dict[Input, str], options: Import, *, is_update: bool | None) -> _Plan:
+    """A page that came alone may be of any folder. It is left to the import's own guess, once the user agrees."""
+    [(page, project)], user = projects.items(), options.user or options.default_user
+    if is_update is False:
+        return _Plan(projects, {page: _folder_of_its_own(page, options)})
+    if is_update or options.on_conflict == "replace" or not (passages := page.passages(options)):
+        return _Plan(projects, {page: None})
+    with store.read() as tx:
+        project = scopes.present_name(tx, user, options.project or project)
+        earlier = [list(slots.values()) for slots in imported_before(tx, (user, project), passages[0].file).values()]
+    now = [documents.text_of(one) for one in passages]
+    best = max(earlier, key=lambda texts: documents.likeness(texts, now), default=[])
+    is_alike = documents.likeness(best, now) >= documents.SAME_EDITION
+    return _Plan(projects, {page: None}, doubt=_doubt(project, best, now) if is_alike else "")
 
 
 def _passages(pages: Iterable[Input], options: Import) -> dict[Input, list[Passage]]:
@@ -206,7 +216,7 @@ def _doubt(project: str, before: list[Text], now: list[Text]) -> str:
         return ""
     example = textwrap.shorten(lost[0].content or lost[0].title, _QUOTED, placeholder="…")
     return (
-        f"Files of these names are already in {project}. This folder differs from them in {len(lost):,} of "
+        f"An earlier import into {project} had this name. It differs from this one in {len(lost):,} of "
         f"{len(before):,} sections, such as “{example}”"
     )
 
