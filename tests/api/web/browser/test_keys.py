@@ -51,3 +51,11 @@ def test_a_projects_key_sees_its_new_task_and_cannot_move_a_global_one(
     expect(page.get_by_role("region", name="In progress").get_by_role("listitem").first).to_contain_text("The newest")
     expect(page.get_by_text("The newest")).to_have_count(1)
     page.evaluate("sessionStorage.clear()")
+
+
+def test_a_read_only_key_gets_no_form_even_at_its_address(page, locked_server, administrator, user, refusals):
+    refusals.add(401)
+    sign_in(page, f"{locked_server.url}/#/new", administrator.keys.create(user=user, read_only=True).key)
+    expect(page.get_by_role("main")).to_contain_text("This key can only read")
+    page.get_by_role("button", name="Forget key").click()
+    expect(page.get_by_label("API key")).to_be_visible()

@@ -116,7 +116,8 @@ function Scoped({ access, projects, users, usualUser, health, route, refresh }) 
     if (!focusFirst() && arrival) main.current.focus({ preventScroll: true });
   }, [arrival]);
 
-  const View = VIEWS.get(path.map((part, index) => (index === 1 ? ":id" : part)).join("/")) ?? Missing;
+  const named = VIEWS.get(path.map((part, index) => (index === 1 ? ":id" : part)).join("/")) ?? Missing;
+  const View = named === Edit && access.read_only ? ReadOnly : named;
   const warnings = [
     ...health.problems,
     ...(health.enabled ? [] : ["Memory is turned off: nothing is stored or recalled."]),
@@ -141,6 +142,8 @@ function Contained({ children }) {
 }
 
 const Missing = () => html`<${Empty} title="There is no such page">Choose a view from the menu.<//>`;
+
+const ReadOnly = () => html`<${Empty} title="This key can only read">Adding or editing a record needs another.<//>`;
 
 // A file dropped beside the import area would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {
