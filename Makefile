@@ -26,7 +26,7 @@ test-platforms:
 
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright
-	$(BIN)/python -m pytest -m browser tests/api/web $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) -m browser tests/api/web $(ARGS)
 
 test-hosts: $(INSTALLED)
 	$(BIN)/python -m tests.hosts $(ARGS)
