@@ -17,3 +17,8 @@ from memoryd.recall.context.token_count import estimate_tokens
 def test_the_estimate_is_high_but_not_absurd(text, real):
     """`real` is the larger of the counts by cl100k_base and o200k_base."""
     assert real <= estimate_tokens(text) <= 2.2 * real
+
+
+def test_every_id_costs_the_same():
+    ids = ("01a2c973-1a2b-7c3d-9e4f-a1b2c3d4e5f6", "01900000-0000-7000-8000-000000000001")
+    assert [estimate_tokens(f"- [{one} 2026") for one in ids] == [32, 32]

@@ -14,6 +14,9 @@ _CHUNK = re.compile(r" ?\S+|\s+(?= \S)|\s+")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^ ]")
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]{3,}$|q[^u]|[jx][^aeiouptc]", re.IGNORECASE)
 _MIXED = re.compile(r"[A-Za-z][0-9]+[A-Za-z]")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TOKENS_IN_A_UUID = 27
+"""The mean by the other rules. It is fixed, so that what fits a budget does not depend on the luck of an id."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -27,6 +30,8 @@ def _line(line: str) -> int:
 def _chunk(chunk: str) -> int:
     if chunk.isspace():
         return math.ceil(len(chunk) / MOST_CHARACTERS_PER_TOKEN) if set(chunk) == {" "} else len(chunk.encode())
+    if len(around := _UUID.split(chunk)) > 1:
+        return _TOKENS_IN_A_UUID * (len(around) - 1) + sum(map(_line, around))
     # In a hash or an id, even a run of letters that looks like a word is split.
     random = bool(_MIXED.search(chunk))
     lone_space = chunk[0] == " " and (chunk[1].isdigit() or not chunk[1].isascii())
