@@ -197,7 +197,9 @@ def test_clearing_all_of_a_former_name_is_refused_and_a_clear_of_chosen_records_
         with pytest.raises(ConflictError, match="shop is now store"):
             memory.clear(user="default", project="shop", **options)
     for name in ("clear", "reset"):
-        assert "shop is now store" in command(name, "--project", "shop").stderr
+        refused = command(name, "--project", "shop")
+        assert "shop is now store" in refused.stderr
+        assert refused.returncode == 4
     assert memory.clear(user="default", project="shop", where={"kind": "note"}).cleared == 1
     assert memory.clear(user="default", project="store").cleared == 1
     sound()
@@ -302,3 +304,11 @@ def test_capture_stays_off_under_any_name_even_once_the_project_is_empty(memory,
     monkeypatch.setenv("MEMORY_CAPTURE_EXCEPT", "blog")
     hook("Stop", "The upload client now retries three times, and then alerts.", session="tuesday")
     assert memory.stats().records == 1
+
+
+def test_over_rest_a_clear_of_the_old_name_is_a_conflict(memory, api):
+    memory.add("a note", project="shop")
+    memory.rename_project("shop", "store")
+    reply = api.post("/v1/clear", json={"user": "default", "project": "shop"})
+    assert reply.status_code == 409
+    assert "shop is now store" in reply.json()["detail"]

@@ -40,7 +40,7 @@ _EXIT_CODES = {
 
 
 def exit_code(error: errors.MemorydError) -> ExitCode:
-    return _EXIT_CODES.get(type(error), ExitCode.FAILED)
+    return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), ExitCode.FAILED)
 
 
 @contextmanager

@@ -43,7 +43,8 @@ def problem(status: int, code: str, detail: str) -> Problem:
 
 
 def to_problem(error: errors.MemorydError) -> Problem:
-    result = problem(_STATUS.get(type(error), 500), error.code, error.detail)
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+    result = problem(status, error.code, error.detail)
     if isinstance(error, errors.InvalidInputError):
         result.errors = [FieldProblem(**fault) for fault in error.errors]
     if isinstance(error, errors.ConflictError):
